@@ -1,0 +1,85 @@
+"""What learners from replay share: the buffer, the pace of updates, and saving their state."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from agents.core import Settings, Task, Transition
+from agents.networks import best_device, shifted, to_tensor
+from agents.replay import Replay
+
+
+class OffPolicySettings(Settings):
+    gamma: float = Field(0.95, ge=0, le=1)
+    n_step: int = Field(3, ge=1, le=100)
+    learning_rate: float = Field(5e-4, gt=0)
+    batch_size: int = Field(32, ge=1)
+    updates_per_step: float = Field(0.5, gt=0)
+    warmup_steps: int = Field(300, ge=20)
+    replay_size: int = Field(100_000, ge=200)
+    tau: float = Field(0.02, gt=0, le=1)
+    shift_px: int = Field(2, ge=0, le=8)
+    features: int = Field(256, ge=1)
+    initial_value: float = 1.0
+    longest_hold: int = Field(4, ge=1)
+
+
+@dataclass(frozen=True)
+class Tensors:
+    """A `replay.Batch`, augmented and on the learner's device."""
+
+    observations: torch.Tensor
+    actions: torch.Tensor
+    returns: torch.Tensor
+    discounts: torch.Tensor
+    next_observations: torch.Tensor
+
+
+class OffPolicyAgent(ABC):
+    """A subclass builds its networks, names them in `parts`, and writes `update`."""
+
+    parts: dict[str, torch.nn.Module | torch.optim.Optimizer]
+
+    def __init__(self, task: Task, settings: OffPolicySettings, seed: int) -> None:
+        torch.manual_seed(seed)
+        self.device = best_device()
+        self.rng = np.random.default_rng(seed)
+        self.replay = Replay(task, settings.replay_size, settings.n_step, settings.gamma)
+        self.steps = 0
+        self._common = settings
+        self._updates_owed = 0.0
+
+    @abstractmethod
+    def update(self, batch: Tensors) -> dict[str, float]: ...
+
+    def observe(self, transition: Transition) -> None:
+        self.replay.add(transition)
+        self.steps += 1
+        if len(self.replay) >= min(self._common.warmup_steps, self._common.replay_size):
+            self._updates_owed += self._common.updates_per_step
+
+    def learn(self) -> dict[str, float]:
+        metrics: dict[str, float] = {}
+        while self._updates_owed >= 1:
+            self._updates_owed -= 1
+            metrics = self.update(self._sample())
+        return metrics
+
+    def state(self) -> dict[str, Any]:
+        return {"steps": self.steps} | {name: part.state_dict() for name, part in self.parts.items()}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.steps = state["steps"]
+        for name, part in self.parts.items():
+            part.load_state_dict(state[name])
+
+    def _sample(self) -> Tensors:
+        batch = self.replay.sample(self._common.batch_size, self.rng)
+        now = shifted(batch.observations, self._common.shift_px, self.rng)
+        later = shifted(batch.next_observations, self._common.shift_px, self.rng)
+        arrays = (now, batch.actions, batch.returns, batch.discounts, later)
+        return Tensors(*(to_tensor(array, self.device) for array in arrays))

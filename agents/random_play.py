@@ -1,0 +1,39 @@
+"""The baseline: uniformly random actions, and no learning."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from agents.core import Actor, Settings, Task, Transition
+
+
+class RandomSettings(Settings):
+    pass
+
+
+class RandomAgent:
+    def __init__(self, task: Task, settings: RandomSettings, seed: int) -> None:
+        self._space = copy.deepcopy(task.action_space)
+        self._space.seed(seed)
+
+    def actor(self, explore: bool) -> Actor:
+        return self
+
+    def begin_episode(self) -> None:
+        """It remembers nothing."""
+
+    def act(self, observation: np.ndarray) -> Any:
+        return self._space.sample()
+
+    def observe(self, transition: Transition) -> None:
+        """It keeps nothing."""
+
+    def learn(self) -> dict[str, float]:
+        return {}
+
+    def state(self) -> dict[str, Any]:
+        return {}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        """It has no weights."""

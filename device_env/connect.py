@@ -1,0 +1,88 @@
+"""Chooses a device and a game from what the user gave, and opens them."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from device_env import footage, recording
+from device_env.adb import AdbPhone, NoAdbError, list_phones
+from device_env.capture.screencap import Screencap
+from device_env.clock import RealClock
+from device_env.control.shell_input import ShellInput
+from device_env.device import Device
+from device_env.errors import InputError
+from device_env.files import suggest
+from device_env.fit import CaptureMethod
+from device_env.games import game_for_app
+from device_env.replay_device import REPLAY, Tape
+from device_env.status import foreground_app
+from device_env.virtual_device import VIRTUAL, VirtualLink, VirtualSettings
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`notice` is set when the virtual phone stands in, and says why."""
+
+    name: str
+    notice: str | None = None
+
+
+def choose_device(wanted: str | None) -> Choice:
+    """A phone that is attached but unusable is an error, never a reason to go virtual."""
+    if wanted is not None and not wanted.strip():
+        raise InputError("--device is empty. Give a serial, 'virtual' or 'replay:PATH'.")
+    wanted = wanted or os.environ.get("ANDROID_SERIAL") or None
+    if wanted and (wanted == VIRTUAL or wanted.startswith(REPLAY)):
+        return Choice(wanted)
+    try:
+        phones = {phone.serial: phone for phone in list_phones()}
+    except NoAdbError as error:
+        if wanted:
+            raise
+        return Choice(VIRTUAL, f"No phone can be seen, so this uses the virtual phone. {error}")
+    if wanted is None and not phones:
+        return Choice(VIRTUAL, "No phone is attached, so this uses the virtual phone.")
+    if wanted is None and len(phones) > 1:
+        listed = ", ".join(f"{p.serial} ({p.state})" if p.fix else p.serial for p in phones.values())
+        raise InputError(f"Several phones are attached: {listed}. Choose one with --device SERIAL.")
+    phone = phones.get(wanted or next(iter(phones)))
+    if phone is None:
+        raise InputError(
+            f"No phone '{wanted}' is attached{suggest(str(wanted), [*phones, VIRTUAL])}. Give "
+            f"--device (or ANDROID_SERIAL) one of: {', '.join([*phones, VIRTUAL, 'replay:PATH'])}."
+        )
+    if phone.fix:
+        raise InputError(f"The phone {phone.serial} cannot be used ({phone.state}). {phone.fix}")
+    return Choice(phone.serial)
+
+
+def default_game(device: str) -> str:
+    if device == VIRTUAL:
+        return "practice"
+    if device.startswith(REPLAY):
+        return recorded_game(replay_path(device)) or "balloma"
+    return game_for_app(foreground_app(AdbPhone(device))) or "balloma"
+
+
+def recorded_game(path: Path) -> str | None:
+    return recording.read_header(path).game if footage.is_recording(path) else None
+
+
+def replay_path(device: str) -> Path:
+    if device == REPLAY:
+        raise InputError("'replay:' needs a path after it: a recording, a video or a folder.")
+    return Path(device.removeprefix(REPLAY)).expanduser()
+
+
+def open_device(
+    name: str, rate_hz: float, capture: CaptureMethod | None, virtual: VirtualSettings
+) -> Device:
+    """`name` comes from `choose_device`."""
+    if name == VIRTUAL:
+        return VirtualLink(virtual).device()
+    if name.startswith(REPLAY):
+        return Tape(replay_path(name), rate_hz).device()
+    phone, clock = AdbPhone(name), RealClock()
+    source = Screencap(phone, clock, png=capture == "screencap-png")
+    return Device(name, clock, source, ShellInput(phone), partial(foreground_app, phone))

@@ -1,0 +1,170 @@
+"""Reads and writes the program's small files: versioned YAML, and pictures."""
+
+import difflib
+import json
+import os
+import typing
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+import pydantic
+import yaml
+from PIL import Image, ImageOps
+
+from device_env.errors import InputError
+
+M = TypeVar("M", bound=pydantic.BaseModel)
+
+
+class Model(pydantic.BaseModel):
+    """Base of everything that is read from a file: typed, fixed, and with no unknown keys."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, which YAML would let overwrite the first without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = f"the key '{key.value}' is given twice"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_text(path: Path) -> str:
+    """The text of a file as an editor saved it: UTF-8, UTF-16 with a mark, or Windows-1252."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    try:
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """The keys and values of a YAML file, or of a JSON file if it is named so."""
+    text = read_text(path)
+    try:
+        data = json.loads(text) if path.suffix.lower() == ".json" else yaml.load(text, _Loader)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}. Correct the JSON.") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        raise InputError(f"{path}, line {line}: {error.problem}. Correct the YAML.{hint}") from error
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not readable as YAML. Save it as plain text.") from error
+    if not isinstance(data, dict):
+        raise InputError(f"{path} must hold 'key: value' lines, and does not. Check the path.")
+    return data
+
+
+def check_version(version: object, newest: int, source: object) -> None:
+    if not isinstance(version, int) or isinstance(version, bool) or version < 1:
+        raise InputError(f"{source} has no valid format version. Add the line 'version: {newest}'.")
+    if version > newest:
+        raise InputError(
+            f"{source} has format version {version}, and this balloma-agent reads up to version "
+            f"{newest}. Upgrade balloma-agent."
+        )
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    data = read_mapping(path)
+    check_version(data.pop("version", None), newest, path)
+    return data
+
+
+def validate(model: type[M], data: object, source: object) -> M:
+    """Builds `model`, or raises an `InputError` that names each wrong key of `source`."""
+    try:
+        return model.model_validate(data)
+    except pydantic.ValidationError as error:
+        problems = []
+        for problem in error.errors()[:4]:
+            key = ".".join(str(part) for part in problem["loc"])
+            message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+            if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+                message = "unknown key" + suggest(str(problem["loc"][-1]), _key_names(model))
+            elif problem["type"] == "missing":
+                message = "this key is missing"
+            elif not isinstance(problem["input"], dict | list):
+                message += f" (it is {problem['input']!r})"
+            problems.append(f"{key}: {message}" if key else message)
+        raise InputError(f"Correct {source}: " + "; ".join(problems) + ".") from error
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(word.lower(), list(choices), n=1)
+    return f" (did you mean '{nearest[0]}'?)" if nearest else ""
+
+
+def _key_names(kind: Any) -> set[str]:
+    fields = getattr(kind, "model_fields", {})
+    inner = [field.annotation for field in fields.values()] or typing.get_args(kind)
+    return set(fields).union(*map(_key_names, inner))
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, key by key at every depth."""
+    result = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both else value
+    return result
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replaces `path` so that it is always either the old file or the whole new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def write_versioned(path: Path, version: int, data: Mapping[str, Any]) -> None:
+    text = yaml.safe_dump(
+        {"version": version, **data}, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+    write_atomically(path, text.encode())
+
+
+def read_picture(path: Path) -> np.ndarray:
+    """A picture of any common kind as upright BGR bytes, with transparency over black."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(path, formats=("PNG", "JPEG", "BMP", "WEBP", "GIF", "TIFF")) as opened:
+                picture = ImageOps.exif_transpose(opened)
+        if picture.mode.startswith("I"):
+            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        if picture.has_transparency_data:
+            black = Image.new("RGBA", picture.size, "black")
+            picture = Image.alpha_composite(black, picture.convert("RGBA"))
+        return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file {path}. Check the path.") from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise InputError(f"{path} is far larger than any screen. Scale it down.") from error
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError(
+            f"{path} is not a picture, or is damaged. Give a whole PNG or JPEG file."
+        ) from error
+
+
+def write_picture(path: Path, image: np.ndarray) -> None:
+    write_atomically(path, cv2.imencode(".png", image)[1].tobytes())

@@ -1,0 +1,78 @@
+"""Stored frames, in order: from a recording, a video file, a folder of screenshots or a picture."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+
+from device_env import files, recording
+from device_env.errors import InputError
+
+_PICTURES = {".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff"}
+# Containers only. A playlist would make FFmpeg open other files, or the network.
+_VIDEO_FORMATS = "mov,mp4,matroska,webm,avi,h264,hevc,mpegts,gif,flv"
+
+
+@dataclass(frozen=True)
+class Shot:
+    """`time_s` is None for screenshots, and `row` is there for a recording's frames."""
+
+    image: np.ndarray
+    source: Path
+    index: int = 0
+    time_s: float | None = None
+    row: recording.Row | None = None
+
+
+def is_recording(path: Path) -> bool:
+    return (path / recording.HEADER_FILE).is_file()
+
+
+def shots(path: Path) -> Iterator[Shot]:
+    if not path.exists():
+        raise InputError(f"There is no file or folder {path}. Check the path.")
+    if is_recording(path):
+        recording.read_header(path)
+        frames = _video(path / recording.VIDEO_FILE)
+        for row, shot in zip(recording.read_rows(path), frames, strict=False):
+            yield Shot(shot.image, path, shot.index, row.time_s, row)
+    elif path.is_dir():
+        pictures = [p for p in path.iterdir() if p.suffix.lower() in _PICTURES and p.name[0] != "."]
+        if not pictures:
+            raise InputError(f"{path} holds no recording and no PNG or JPEG files. Check the path.")
+        for picture in sorted(pictures, key=_natural_order):
+            yield Shot(files.read_picture(picture), picture)
+    elif path.suffix.lower() in _PICTURES:
+        yield Shot(files.read_picture(path), path)
+    else:
+        yield from _video(path)
+
+
+def _natural_order(path: Path) -> list[tuple[int, str]]:
+    """Puts shot9 before shot10."""
+    parts = re.split(r"([0-9]+)", path.stem.lower())
+    return [(int(part), "") if i % 2 else (0, part) for i, part in enumerate(parts)]
+
+
+def _video(path: Path) -> Iterator[Shot]:
+    index = -1
+    problem = InputError(f"{path} is not a picture or a video. Give a PNG, JPEG, MP4 or MKV file.")
+    try:
+        options = {"format_whitelist": _VIDEO_FORMATS}
+        with av.open(str(path.resolve()), container_options=options) as container:
+            for stream in container.streams.video[:1]:
+                for index, frame in enumerate(container.decode(stream)):
+                    image = np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90))
+                    time_s = frame.time if frame.pts is not None else index / 30
+                    yield Shot(np.ascontiguousarray(image), path, index, time_s)
+    except av.FFmpegError as error:
+        if index >= 0:
+            raise InputError(f"{path} is damaged after frame {index}. Copy it again.") from error
+    if index < 0:
+        try:
+            yield Shot(files.read_picture(path), path)
+        except InputError as error:
+            raise problem from error

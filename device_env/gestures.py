@@ -1,0 +1,28 @@
+"""What can be done to a phone. Points are shares of the game area's width and height."""
+
+from dataclasses import dataclass
+
+XY = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Tap:
+    at: XY
+
+
+@dataclass(frozen=True)
+class Swipe:
+    start: XY
+    end: XY
+    duration_ms: int
+
+
+@dataclass(frozen=True)
+class Tilt:
+    """The downhill pull along the screen in m/s2. It lasts until the next tilt."""
+
+    right: float
+    down: float
+
+
+Gesture = Tap | Swipe | Tilt

@@ -1,0 +1,87 @@
+"""Builds the environment from settings."""
+
+from typing import Any
+
+from pydantic import Field
+
+from device_env import connect
+from device_env.actions import ActionMap
+from device_env.env import GameEnv, ReplayEnv
+from device_env.errors import InputError
+from device_env.files import Model, suggest
+from device_env.fit import load_fit
+from device_env.games import Game, load_game
+from device_env.observation import Observer
+from device_env.player import Player
+from device_env.replay_device import REPLAY
+from device_env.virtual_device import VIRTUAL, VirtualSettings
+
+
+class EnvSettings(Model):
+    """What is left as None comes from the device or from the game's profile."""
+
+    device: str | None = None
+    game: str | None = None
+    seconds: float = Field(45, gt=0)
+    rate: float | None = Field(None, gt=0, le=120)
+    actions: str | None = None
+    continuous: bool = False
+    observation: str | None = None
+    reward: dict[str, Any] = {}
+    virtual: VirtualSettings = VirtualSettings()
+
+
+def resolve(settings: EnvSettings) -> tuple[EnvSettings, Game]:
+    """Fills in every setting, so that the result says all that a run depends on."""
+    device = connect.choose_device(settings.device).name
+    name = connect.default_game(device) if settings.game is None else settings.game
+    game = load_game(name, {"reward": settings.reward} if settings.reward else None)
+    profile = game.profile
+    if device == VIRTUAL and profile.app != load_game("practice").profile.app:
+        raise InputError(
+            f"The virtual phone runs only the practice game, not '{game.name}'. Plug in a phone "
+            "(see 'balloma-agent devices'), or use --game practice."
+        )
+    filled = {
+        "device": device,
+        "game": name,
+        "rate": settings.rate or profile.rate_hz,
+        "actions": _choose("actions", settings.actions, profile.actions, game),
+        "observation": _choose("observation", settings.observation, profile.observations, game),
+        "reward": profile.reward.model_dump(),
+    }
+    return settings.model_copy(update=filled), game
+
+
+def open_player(settings: EnvSettings, game: Game) -> Player:
+    """`settings` and `game` come from `resolve`."""
+    assert settings.device and settings.rate
+    fit = load_fit(game, settings.device)
+    capture = fit.capture if fit else None
+    return Player(connect.open_device(settings.device, settings.rate, capture, settings.virtual), game, fit)
+
+
+def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) -> GameEnv:
+    """`settings` and `game` come from `resolve`."""
+    assert settings.actions and settings.observation and settings.rate
+    profile, player = game.profile, open_player(settings, game)
+    control = profile.actions[settings.actions]
+    if control.kind == "tilt" and not player.device.controller.can_tilt:
+        others = [name for name, other in profile.actions.items() if other.kind != "tilt"]
+        raise InputError(
+            f"{player.device.name} cannot be tilted over ADB. Use --device virtual"
+            + (f", or --actions with one of: {', '.join(others)}." if others else ".")
+        )
+    kind = ReplayEnv if player.device.name.startswith(REPLAY) else GameEnv
+    actions = ActionMap(control, settings.continuous, profile.no_touch.values())
+    observer = Observer(profile.observations[settings.observation])
+    return kind(player, actions, observer, settings.seconds, settings.rate, render_mode)
+
+
+def _choose(flag: str, wanted: str | None, offered: dict[str, Any], game: Game) -> str:
+    if wanted is not None and wanted not in offered:
+        raise InputError(
+            f"'{game.name}' has no {flag} named '{wanted}'{suggest(wanted, offered)}. "
+            f"Give --{flag} one of: {', '.join(offered)}."
+        )
+    return wanted or next(iter(offered))

@@ -1,0 +1,121 @@
+"""Eyes and hands on one game on one device, and the way from any known screen back to play."""
+
+from collections.abc import Callable
+
+from device_env import files
+from device_env.device import Device
+from device_env.errors import DeviceError
+from device_env.fit import Fit
+from device_env.games import Game
+from device_env.geometry import Point
+from device_env.gestures import Gesture, Tap
+from device_env.profile import PLAYING, UNKNOWN
+from device_env.sight import Eyes, Sight
+
+_POLL_S = 0.1
+_REACTION_S = 2.5  # for a tapped button to do something, before it is tapped again
+_MENU_OPENS_S = 0.4
+_LOADING_S = 20
+_MOST_TAPS = 8
+_FRESH_TIMER_S = 2
+
+
+class Player:
+    def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
+        self.device, self.game = device, game
+        self.eyes = Eyes(game, fit)
+
+    def look(self) -> Sight:
+        return self.eyes.see(self.device.source.grab())
+
+    def look_until(self, wanted: Callable[[Sight], bool], timeout_s: float) -> Sight:
+        """The first sight that is wanted, or else one taken after the time ran out."""
+        clock = self.device.clock
+        deadline_s = clock.now() + timeout_s - 1e-6
+        while not wanted(sight := self.look()) and sight.frame.time_s < deadline_s:
+            clock.wait_until(sight.frame.time_s + _POLL_S)
+        return sight
+
+    def do(self, gesture: Gesture, sight: Sight) -> None:
+        """Carries out the gesture, in the game area as `sight` found it, to its end."""
+        self.device.controller.send(gesture, sight.viewport)
+        self.device.controller.wait()
+
+    def tap(self, button: Point, sight: Sight) -> None:
+        size = sight.viewport.area.size
+        x, y = button.pixel(size)
+        self.do(Tap((x / size[0], y / size[1])), sight)
+
+    def restart(self, untouched: bool = False) -> Sight:
+        """Brings the game to the start of play, and returns the sight that confirms it.
+
+        If `untouched`, play that has only just begun is taken as it is.
+        """
+        sight = self.known_sight()
+        if untouched and sight.screen == PLAYING and self._just_begun(sight):
+            return sight
+        for _ in range(_MOST_TAPS):
+            sight, begun = self._leave(sight)
+            if begun:
+                return sight
+            if sight.screen == UNKNOWN:
+                sight = self.known_sight()
+                if sight.screen == PLAYING and self._counts_are_zero(sight):
+                    return sight
+        raise self.lost(sight, f"the game stays on '{sight.screen}' however often its button is tapped")
+
+    def known_sight(self) -> Sight:
+        sight = self.look_until(lambda sight: sight.screen != UNKNOWN, _LOADING_S)
+        if sight.screen == UNKNOWN:
+            raise self.lost(sight, f"no known screen came up in {_LOADING_S} s")
+        return sight
+
+    def lost(self, sight: Sight, what: str) -> DeviceError:
+        picture = self.game.local / "last-unexpected-screen.png"
+        files.write_picture(picture, sight.frame.image)
+        missing = self.eyes.reader.missing_screens()
+        lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
+        return DeviceError(
+            f"On {self.device.name}, {what}. The screen is saved in {picture}.{lacks} Open a level "
+            f"of {self.game.profile.app}, and run 'balloma-agent calibrate --game {self.game.name}'."
+        )
+
+    def _leave(self, sight: Sight) -> tuple[Sight, bool]:
+        """Taps the screen's button. Returns what followed, and whether that is new play."""
+        screens = self.game.profile.screens
+        before, screen = sight, screens[sight.screen]
+        if screen.button is None and sight.screen == PLAYING:
+            return sight, True  # a game that cannot be restarted goes on from where it is
+        if screen.button is not None:
+            self.tap(screen.button, sight)
+        menu = screens[screen.leads_to]
+        if not self.eyes.reader.knows(screen.leads_to) and menu.button is not None:
+            # The profile has only the position of this menu's button, and no way to see it.
+            sight = self.look_until(lambda now: now.screen != before.screen, _REACTION_S)
+            self.device.clock.wait_until(sight.frame.time_s + _MENU_OPENS_S)
+            sight = self.look()
+            if sight.screen not in (UNKNOWN, before.screen):
+                return sight, False
+            self.tap(menu.button, sight)
+            opened = sight.screen == UNKNOWN
+
+            def begun(now: Sight) -> bool:
+                return now.screen == PLAYING and (opened or self._went_back(before, now))
+
+            sight = self.look_until(begun, _REACTION_S)
+            return sight, begun(sight)
+        sight = self.look_until(lambda now: now.screen != before.screen, _REACTION_S)
+        return sight, before.screen != PLAYING and sight.screen == PLAYING
+
+    def _just_begun(self, sight: Sight) -> bool:
+        timer = sight.reading.values.get("time")
+        return timer is not None and timer < _FRESH_TIMER_S and self._counts_are_zero(sight)
+
+    def _went_back(self, before: Sight, now: Sight) -> bool:
+        earlier, later = before.reading.values.get("time"), now.reading.values.get("time")
+        if later is None or earlier is None:
+            return (later or 0) < _REACTION_S + _FRESH_TIMER_S and self._counts_are_zero(now)
+        return later < earlier or self._just_begun(now)
+
+    def _counts_are_zero(self, sight: Sight) -> bool:
+        return not any(sight.reading.values[name] for name in self.game.profile.reward.numbers)

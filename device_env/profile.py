@@ -1,0 +1,124 @@
+"""What a game profile says. docs/profiles.md describes each key."""
+
+import re
+import string
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Annotated, Literal, Self
+
+import pydantic
+from pydantic import Field
+
+from device_env.actions import Control
+from device_env.files import Model
+from device_env.geometry import Box, Point
+from device_env.observation import ObservationSettings
+from device_env.reward import RewardSettings
+
+PLAYING, SUCCESS, FAIL, UNKNOWN = "playing", "success", "fail", "unknown"
+
+
+def _inside_the_profile(path: str) -> str:
+    if PureWindowsPath(path).anchor or ".." in PureWindowsPath(path).parts:
+        raise ValueError("must be a path inside the profile's folder")
+    return str(PurePosixPath(*PureWindowsPath(path).parts))
+
+
+def _colour(text: object) -> object:
+    if not (isinstance(text, str) and re.fullmatch(r"#[0-9a-fA-F]{6}", text)):
+        raise ValueError('must be a colour in quotes, such as "#ffbf8f"')
+    return text
+
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")]
+LocalPath = Annotated[str, pydantic.AfterValidator(_inside_the_profile)]
+Colour = Annotated[str, pydantic.BeforeValidator(_colour)]
+
+
+class Template(Model):
+    """A picture that marks a screen. With `ink`, only pixels of that colour are compared."""
+
+    image: LocalPath
+    box: Box
+    ink: Colour | None = None
+    threshold: float = Field(0.7, gt=0, le=1)
+
+
+class Screen(Model):
+    """Known by its template, or by any of the lines of numbers that it `shows`."""
+
+    template: Template | None = None
+    shows: tuple[Name, ...] = ()
+    button: Point | None = None
+    leads_to: Name = PLAYING
+
+
+class Font(Model):
+    """A folder of masks named 0.png to 9.png, and the colour that its digits are drawn in."""
+
+    folder: LocalPath
+    ink: Colour
+
+
+class NumberLine(Model):
+    """A line of text in the HUD, such as `{diamonds} / {diamonds_total}` or `{time:.1f}`."""
+
+    box: Box
+    format: str
+    height: float = Field(gt=0.005, le=0.5)
+    font: Name = "hud"
+
+    @property
+    def fields(self) -> dict[str, int]:
+        """Each value's name and its count of decimals, from left to right."""
+        parts = string.Formatter().parse(self.format)
+        return {name: int(spec[1]) if spec else 0 for _, name, spec, _ in parts if name}
+
+    @pydantic.field_validator("format")
+    @classmethod
+    def _known_form(cls, text: str) -> str:
+        field = r"\s*\{[A-Za-z]\w*(:\.[1-9]f)?\}\s*"
+        if not re.fullmatch(f"{field}(/{field})*", text):
+            raise ValueError('must be like "{score}", "{time:.1f}" or "{got} / {total}", in quotes')
+        return text
+
+
+class Profile(Model):
+    app: str = Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)+$")
+    orientation: Literal["landscape", "portrait"]
+    rate_hz: float = Field(5, gt=0, le=120)
+    screens: dict[Name, Screen]
+    fonts: dict[Name, Font] = {}
+    numbers: dict[Name, NumberLine] = {}
+    reward: RewardSettings = RewardSettings()
+    actions: dict[Name, Control] = Field(min_length=1)
+    observations: dict[Name, ObservationSettings] = Field(min_length=1)
+    no_touch: dict[Name, Box] = {}
+
+    @property
+    def value_names(self) -> list[str]:
+        return [name for line in self.numbers.values() for name in line.fields]
+
+    @pydantic.model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        if PLAYING not in self.screens or UNKNOWN in self.screens:
+            raise ValueError(f"screens must have '{PLAYING}', and cannot have '{UNKNOWN}'")
+        if len(set(self.value_names)) < len(self.value_names):
+            raise ValueError("two lines under numbers give a value the same name")
+        for name, screen in self.screens.items():
+            if not (screen.template or screen.shows):
+                raise ValueError(f"screens.{name} needs a template, or numbers that it shows")
+            _require(f"screens.{name}.leads_to", screen.leads_to, list(self.screens))
+            for shown in screen.shows:
+                _require(f"screens.{name}.shows", shown, list(self.numbers))
+        for name, line in self.numbers.items():
+            _require(f"numbers.{name}.font", line.font, list(self.fonts))
+        for name, term in self.reward.numbers.items():
+            _require("reward.numbers", name, self.value_names)
+            if term.total_from:
+                _require(f"reward.numbers.{name}.total_from", term.total_from, self.value_names)
+        return self
+
+
+def _require(key: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        raise ValueError(f"{key} names '{name}', which is not among: {', '.join(known) or 'none'}")

@@ -1,0 +1,126 @@
+"""The few shell commands that the virtual phone knows, worded as its Android version words them."""
+
+import shlex
+import struct
+import time
+from dataclasses import dataclass
+
+import cv2
+
+from device_env.virtual.phone import VirtualPhone
+
+_INJECTION_REFUSED = (
+    "java.lang.SecurityException: Injecting input events requires the caller (or the source of "
+    "the instrumentation, if any) to have the INJECT_EVENTS permission.\n"
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    stdout: bytes = b""
+    stderr: bytes = b""
+    status: int = 0
+
+
+class Shell:
+    def __init__(self, phone: VirtualPhone) -> None:
+        self.phone = phone
+
+    @property
+    def properties(self) -> dict[str, str]:
+        android = self.phone.hardware.android
+        levels = {5: 22, 6: 23, 7: 25, 8: 27, 9: 28, 10: 29, 11: 30, 12: 31}
+        return {
+            "ro.product.name": "virtual",
+            "ro.product.model": "Virtual Phone",
+            "ro.product.device": "virtual",
+            "ro.build.version.release": str(android),
+            "ro.build.version.sdk": str(levels.get(android, android + 20)),
+        }
+
+    def run(self, line: str) -> Output:
+        try:
+            words = shlex.split(line)
+        except ValueError:
+            return Output(stderr=b"/system/bin/sh: no closing quote\n", status=1)
+        output = self._dispatch([word for word in words if word != "2>/dev/null"])
+        return Output(output.stdout, b"", output.status) if "2>/dev/null" in words else output
+
+    def _dispatch(self, words: list[str]) -> Output:
+        match words:
+            case []:
+                return Output(stderr=b"The virtual phone runs one command at a time.\n", status=1)
+            case ["screencap", *flags]:
+                return Output(self._screencap(png="-p" in flags))
+            case ["input", "touchscreen", *rest] | ["input", *rest]:
+                return self._input(rest)
+            case ["wm", "size"]:
+                return _text(self._wm_size())
+            case ["dumpsys", "input"]:
+                return _text(self._dumpsys_input())
+            case ["dumpsys", "window", *section]:
+                return _text(self._dumpsys_window(section))
+            case ["dumpsys", service, *_]:
+                return Output(stderr=f"Can't find service: {service}\n".encode())
+            case ["getprop"]:
+                return _text(*(f"[{key}]: [{value}]" for key, value in self.properties.items()))
+            case ["getprop", key]:
+                return _text(self.properties.get(key, ""))
+            case ["echo", *rest]:
+                return _text(" ".join(rest))
+        missing = f"/system/bin/sh: {words[0]}: inaccessible or not found\n"
+        return Output(stderr=missing.encode(), status=127)
+
+    def _screencap(self, png: bool) -> bytes:
+        image = cv2.cvtColor(self.phone.screen(), cv2.COLOR_BGR2BGRA if png else cv2.COLOR_BGR2RGBA)
+        time.sleep(self.phone.hardware.capture_delay_s)
+        if png:
+            return cv2.imencode(".png", image)[1].tobytes()
+        header = struct.pack("<III", image.shape[1], image.shape[0], 1)
+        colour_space = struct.pack("<I", 1) if self.phone.hardware.android >= 8 else b""
+        return header + colour_space + image.tobytes()
+
+    def _input(self, words: list[str]) -> Output:
+        if self.phone.hardware.refuses_touches:
+            return Output(stderr=_INJECTION_REFUSED.encode(), status=255)
+        try:
+            match words:
+                case ["tap", x, y]:
+                    self.phone.swipe((float(x), float(y)), (float(x), float(y)), 0)
+                case ["swipe", x1, y1, x2, y2, *duration_ms]:
+                    duration_s = min(max(int(duration_ms[0]), 0), 60_000) / 1000 if duration_ms else 0.3
+                    self.phone.swipe((float(x1), float(y1)), (float(x2), float(y2)), duration_s)
+                    time.sleep(duration_s)
+                case ["keyevent", _]:
+                    pass
+                case _:
+                    raise ValueError
+        except ValueError:
+            return Output(stderr=f"Error: Invalid arguments for command: {' '.join(words)}\n".encode())
+        return Output()
+
+    def _wm_size(self) -> str:
+        hardware = self.phone.hardware
+        sizes = {"Physical": hardware.panel, "Override": hardware.override}
+        return "\n".join(f"{kind} size: {size[0]}x{size[1]}" for kind, size in sizes.items() if size)
+
+    def _dumpsys_input(self) -> str:
+        hardware, (width, height) = self.phone.hardware, self.phone.size
+        place = f"orientation={hardware.rotation}, logicalFrame=[0, 0, {width}, {height}]"
+        viewport = f"Viewport INTERNAL: displayId=0, uniqueId=local:0, port=0, {place}"
+        if hardware.android < 10:
+            viewport = f"Viewport: displayId=0, {place}"
+        surface = f"SurfaceOrientation: {hardware.rotation}"
+        if hardware.android >= 13:
+            surface = "InputDeviceOrientation: 0"
+        return f"INPUT MANAGER (dumpsys input)\n\nInput Reader State:\n      {viewport}\n      {surface}"
+
+    def _dumpsys_window(self, section: list[str]) -> str:
+        holds_focus = "displays" if self.phone.hardware.android >= 10 else "windows"
+        package = self.phone.app.package
+        focus = f"\n  mCurrentFocus=Window{{5f3c2d1 u0 {package}/{package}.MainActivity}}"
+        return "WINDOW MANAGER (dumpsys window)" + (focus if section in ([], [holds_focus]) else "")
+
+
+def _text(*lines: str) -> Output:
+    return Output("".join(f"{line}\n" for line in lines).encode())

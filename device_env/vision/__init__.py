@@ -1,0 +1,1 @@
+"""From pixels to the name of a screen and the numbers on it. Pictures are BGR."""

@@ -1,0 +1,114 @@
+"""Tells which digit a blob of ink is, or that it is none of those with a mask."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from device_env.vision.pixels import zoomed
+
+DIGITS = "0123456789"
+GLYPH_HEIGHT_PX = 32  # the height at which text is cut into glyphs
+
+_GRID = (16, 24)
+_NARROW = 0.6  # width over height
+_SMALLEST_HOLE = 0.004  # of the glyph's box; anything less is noise
+_HOLE_SHIFT = 0.12
+_ASPECT_SLACK = 0.16
+_MEAN_ERROR = 0.2
+_LOCAL_ERROR = 0.65
+_LEAD = 1.25  # how much worse the second-best digit must fit
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A glyph stretched onto a fixed grid, its width over height, and the heights of its holes."""
+
+    grid: np.ndarray
+    aspect: float
+    holes: tuple[float, ...]
+
+    @classmethod
+    def of(cls, mask: np.ndarray) -> "Shape":
+        """`mask` is 0 or 255, and cropped to its ink."""
+        height, width = mask.shape
+        contours, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+        holes = []
+        for contour, parent in zip(contours, tree[0, :, 3].tolist(), strict=True):
+            if parent >= 0:
+                _, y, w, h = cv2.boundingRect(contour)  # runs along the ink around the hole
+                if (w - 2) * (h - 2) > _SMALLEST_HOLE * mask.size:
+                    holes.append((y + h / 2) / height)
+        if (spare := round(_NARROW * height) - width) > 0:
+            # Stretching a 1 would magnify every error in its width, so it is centred instead.
+            moments = cv2.moments(mask, binaryImage=True)
+            left = round((width + spare - 1) / 2 - moments["m10"] / moments["m00"])
+            left = min(max(left, 0), spare)
+            mask = cv2.copyMakeBorder(mask, 0, 0, left, spare - left, cv2.BORDER_CONSTANT)
+        grid = cv2.resize(mask, _GRID, interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+        return cls(grid, width / height, tuple(sorted(holes)))
+
+
+class DigitMasks:
+    """The known digits of one font, each given as a white glyph on black of any size."""
+
+    def __init__(self, masks: Mapping[str, np.ndarray]) -> None:
+        self.digits = sorted(masks)
+        self._shapes = [Shape.of(_standard(masks[digit])) for digit in self.digits]
+        self._grids = np.array([shape.grid.ravel() for shape in self._shapes])
+        self.widest = max((shape.aspect for shape in self._shapes), default=0.8)
+        inks = [float(s.grid.mean()) * max(s.aspect, _NARROW) for s in self._shapes]
+        self.least_ink = min([*inks, 0.28])  # in squared glyph heights
+
+    def identify(self, mask: np.ndarray) -> str | None:
+        """The digit, if one fits everywhere and clearly best.
+
+        The nearest mask is not enough: without one for 8, that is 0 or 3. So the holes must agree,
+        and no part of the glyph may differ by a whole stroke.
+        """
+        if not self.digits:
+            return None
+        shape = Shape.of(mask)
+        errors = np.abs(self._grids - shape.grid.ravel()).mean(axis=1).tolist()
+        ranked = sorted(
+            (error, index)
+            for index, (error, known) in enumerate(zip(errors, self._shapes, strict=True))
+            if abs(known.aspect - shape.aspect) < _ASPECT_SLACK
+        )
+        if not ranked or ranked[0][0] > _MEAN_ERROR:
+            return None
+        error, index = ranked[0]
+        known = self._shapes[index]
+        same_holes = len(known.holes) == len(shape.holes) and all(
+            abs(a - b) < _HOLE_SHIFT for a, b in zip(known.holes, shape.holes, strict=True)
+        )
+        rivals = [e for e, i in ranked[1:] if len(self._shapes[i].holes) == len(shape.holes)]
+        local = np.abs(cv2.blur(known.grid - shape.grid, (5, 5))).max()
+        clear = local < _LOCAL_ERROR and not (rivals and rivals[0] < _LEAD * error)
+        return self.digits[index] if same_holes and clear else None
+
+
+def is_slash(mask: np.ndarray) -> bool:
+    """One straight stroke of even width that leans to the right. It needs no mask."""
+    height, width = mask.shape
+    rows = mask[height // 10 : height - height // 10] > 0
+    widths = rows.sum(axis=1)
+    if width > 0.8 * height or widths.min() == 0 or widths.max() > 0.36 * height:
+        return False
+    centres = rows @ np.arange(width) / widths
+    half = len(rows) // 2
+    slope = (centres[-half:].mean() - centres[:half].mean()) / (len(rows) - half)
+    bends = centres - slope * np.arange(len(rows))
+    straight = np.ptp(bends) < 0.11 * height and np.ptp(widths) < 0.16 * height
+    return bool(straight and -0.7 < slope < -0.15)
+
+
+def tight(mask: np.ndarray) -> np.ndarray:
+    x, y, width, height = cv2.boundingRect(mask)
+    return mask[y : y + height, x : x + width]
+
+
+def _standard(grey: np.ndarray) -> np.ndarray:
+    zoom = GLYPH_HEIGHT_PX / tight(cv2.inRange(grey, np.array(128), np.array(255))).shape[0]
+    return tight(cv2.inRange(zoomed(grey, zoom), np.array(128), np.array(255)))
