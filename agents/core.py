@@ -16,7 +16,7 @@ class Settings(pydantic.BaseModel):
 class Task:
     """Observations are uint8 pictures, channels first, or vectors of floats.
 
-    Their first axis stacks `frames` frames, oldest first; an episode opens with one frame repeated.
+    The first axis stacks `frames` frames, oldest first; an episode opens with one repeated.
     """
 
     observation_space: gymnasium.spaces.Box
@@ -26,7 +26,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Transition:
-    """`terminated` says that nothing follows; a time limit is not that. `first` opens an episode."""
+    """`terminated` says that nothing follows, unlike a time limit. `first` opens an episode."""
 
     observation: np.ndarray
     action: Any
@@ -47,7 +47,7 @@ class Learner(Protocol):
         """Takes transitions in the order of play. An episode may break off at any of them."""
 
     def learn(self) -> dict[str, float]:
-        """Makes the updates that are due. Returns their metrics, with `loss`, or {} if none were."""
+        """Makes the updates that are due. Returns their metrics, with `loss`; {} if none."""
 
 
 class Agent(Learner, Protocol):

@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import nn
 
 from agents.core import Actor, Task, Transition, linear
-from agents.networks import Encoder, follow, mlp, to_tensor
+from agents.networks import Encoder, follow, mlp
 from agents.off_policy import OffPolicyAgent, OffPolicySettings, Tensors
 
 
@@ -26,9 +26,9 @@ class DdpgSettings(OffPolicySettings):
 class Networks(nn.Module):
     """One encoder, trained by the critic alone. Actions here run from -1 to 1."""
 
-    def __init__(self, task: Task, actions: int, settings: DdpgSettings) -> None:
+    def __init__(self, shape: tuple[int, ...], actions: int, settings: DdpgSettings) -> None:
         super().__init__()
-        self.encoder = Encoder(task.observation_space, settings.features)
+        self.encoder = Encoder(shape, settings.features)
         self.policy = mlp(settings.features, settings.hidden, actions)
         # A few actions would be lost among hundreds of features, so they get a layer of their own.
         self.embed = nn.Linear(actions, settings.features // 2 + 1)
@@ -46,7 +46,7 @@ class DdpgAgent(OffPolicyAgent):
         assert isinstance(space, gymnasium.spaces.Box)
         self.settings = settings
         self.middle, self.reach = (space.high + space.low) / 2, (space.high - space.low) / 2
-        self.online = net = Networks(task, space.shape[0], settings).to(self.device)
+        self.online = net = Networks(self.views.shape, space.shape[0], settings).to(self.device)
         self.target = copy.deepcopy(net).requires_grad_(False)
         critic = [*net.encoder.parameters(), *net.embed.parameters(), *net.critic.parameters()]
         self.critic_optimizer = torch.optim.Adam(critic, settings.learning_rate, fused=True)
@@ -105,7 +105,7 @@ class NoisyPolicy:
     def act(self, observation: np.ndarray) -> np.ndarray:
         agent, s = self._agent, self._agent.settings
         with torch.inference_mode():
-            features = agent.online.encoder(to_tensor(observation[None], agent.device))
+            features = agent.online.encoder(agent.views.middle(observation[None]))
             action = agent.online.policy(features).tanh()[0].cpu().numpy()
         if self._explore:
             if not self._steps_left:

@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import nn
 
 from agents.core import Actor, Task, linear
-from agents.networks import Encoder, follow, to_tensor
+from agents.networks import Encoder, follow
 from agents.off_policy import OffPolicyAgent, OffPolicySettings, Tensors
 
 
@@ -20,9 +20,9 @@ class DqnSettings(OffPolicySettings):
 
 
 class QNetwork(nn.Module):
-    def __init__(self, task: Task, actions: int, settings: DqnSettings) -> None:
+    def __init__(self, shape: tuple[int, ...], actions: int, settings: DqnSettings) -> None:
         super().__init__()
-        self.encoder = Encoder(task.observation_space, settings.features)
+        self.encoder = Encoder(shape, settings.features)
         self.head = nn.Linear(settings.features, 1 + actions)
         with torch.no_grad():
             self.head.weight *= 0.1
@@ -40,9 +40,11 @@ class DqnAgent(OffPolicyAgent):
         super().__init__(task, settings, seed)
         assert isinstance(task.action_space, gymnasium.spaces.Discrete)
         self.settings, self.actions = settings, int(task.action_space.n)
-        self.online = QNetwork(task, self.actions, settings).to(self.device)
+        self.online = QNetwork(self.views.shape, self.actions, settings).to(self.device)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
-        self.optimizer = torch.optim.Adam(self.online.parameters(), settings.learning_rate, fused=True)
+        self.optimizer = torch.optim.Adam(
+            self.online.parameters(), settings.learning_rate, fused=True
+        )
         self.parts = {"online": self.online, "target": self.target, "optimizer": self.optimizer}
 
     def actor(self, explore: bool) -> Actor:
@@ -84,4 +86,4 @@ class EpsilonGreedy:
             self._steps_left -= 1
             return self._held
         with torch.inference_mode():
-            return int(agent.online(to_tensor(observation[None], agent.device)).argmax())
+            return int(agent.online(agent.views.middle(observation[None])).argmax())

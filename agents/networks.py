@@ -11,23 +11,51 @@ def best_device() -> torch.device:
 
 
 class Encoder(nn.Module):
-    """An observation, as `to_tensor` gives it, to `features` numbers."""
+    """Observations, as `Views` gives them, to `features` numbers."""
 
-    def __init__(self, space: gymnasium.spaces.Box, features: int) -> None:
+    def __init__(self, shape: tuple[int, ...], features: int) -> None:
         super().__init__()
-        self.pictures = len(space.shape) == 3
-        layers: list[nn.Module] = []
-        if self.pictures:
-            layers += [nn.Conv2d(space.shape[0], 16, 4, stride=4), nn.ReLU()]
-            layers += [nn.Conv2d(16, 32, 4, stride=2), nn.ReLU()]
-        trunk = nn.Sequential(*layers, nn.Flatten())
-        flat = trunk(torch.zeros(1, *space.shape)).shape[1]
-        self.layers = nn.Sequential(trunk, nn.Linear(flat, features), nn.LayerNorm(features), nn.ReLU())
+        self.convolutions = nn.Sequential()
+        if len(shape) == 3:
+            first = nn.Conv2d(shape[0], 16, 4, stride=4)
+            second = nn.Conv2d(16, 32, 3, stride=2)
+            self.convolutions.extend([first, nn.ReLU(), second, nn.ReLU()])
+            self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        flat = self.convolutions(torch.zeros(1, *shape)).numel()
+        self.dense = nn.Sequential(nn.Linear(flat, features), nn.LayerNorm(features), nn.ReLU())
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        if self.pictures:
-            observations = observations.float().mul_(1 / 255).sub_(0.5)
-        return self.layers(observations)
+        return self.dense(self.convolutions(observations).movedim(1, -1).flatten(1))
+
+
+class Views:
+    """Turns batches of observations into what networks take.
+
+    Pictures lose `shift_px` at each edge: the middle is kept for acting, and a part at random for
+    learning (Laskin et al., 2020). Channels go last in memory, where CPUs convolve twice as fast.
+    """
+
+    def __init__(self, space: gymnasium.spaces.Box, shift_px: int, device: torch.device) -> None:
+        self._shift_px, self._device = shift_px, device
+        self.shape = (space.shape[0], *(side - 2 * shift_px for side in space.shape[1:]))
+
+    def middle(self, batch: np.ndarray) -> torch.Tensor:
+        return self._tensor(batch, [(self._shift_px, self._shift_px)] * len(batch))
+
+    def shifted(self, batch: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
+        return self._tensor(
+            batch, rng.integers(0, 2 * self._shift_px + 1, (len(batch), 2)).tolist()
+        )
+
+    def _tensor(self, batch: np.ndarray, corners: list[tuple[int, int]]) -> torch.Tensor:
+        if len(self.shape) != 3:
+            return torch.as_tensor(batch, dtype=torch.float32, device=self._device)
+        _, height, width = self.shape
+        parts = [
+            p[:, y : y + height, x : x + width] for p, (y, x) in zip(batch, corners, strict=True)
+        ]
+        pixels = torch.from_numpy(np.stack(parts)).to(self._device)
+        return pixels.contiguous(memory_format=torch.channels_last).float().div_(127.5).sub_(1)
 
 
 def mlp(inputs: int, hidden: int, outputs: int, bias: float = 0) -> nn.Sequential:
@@ -36,22 +64,6 @@ def mlp(inputs: int, hidden: int, outputs: int, bias: float = 0) -> nn.Sequentia
     nn.init.uniform_(last.weight, -3e-3, 3e-3)
     nn.init.constant_(last.bias, bias)
     return nn.Sequential(nn.Linear(inputs, hidden), nn.LayerNorm(hidden), nn.ReLU(), last)
-
-
-def to_tensor(batch: np.ndarray, device: torch.device) -> torch.Tensor:
-    """Pictures stay bytes until they are on the device."""
-    tensor = torch.from_numpy(batch).to(device)
-    return tensor.float() if tensor.is_floating_point() else tensor
-
-
-def shifted(batch: np.ndarray, most_px: int, rng: np.random.Generator) -> np.ndarray:
-    """Moves each picture at random, repeating its edge (DrQ). Vectors are left as they are."""
-    if batch.ndim != 4 or not most_px:
-        return batch
-    height, width = batch.shape[2:]
-    padded = np.pad(batch, ((0, 0), (0, 0), (most_px, most_px), (most_px, most_px)), mode="edge")
-    corners = rng.integers(0, 2 * most_px + 1, (len(batch), 2)).tolist()
-    return np.stack([p[:, y : y + height, x : x + width] for p, (y, x) in zip(padded, corners, strict=True)])
 
 
 @torch.no_grad()

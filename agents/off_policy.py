@@ -9,7 +9,7 @@ import torch
 from pydantic import Field
 
 from agents.core import Settings, Task, Transition
-from agents.networks import best_device, shifted, to_tensor
+from agents.networks import Views, best_device
 from agents.replay import Replay
 
 
@@ -49,6 +49,7 @@ class OffPolicyAgent(ABC):
         self.device = best_device()
         self.rng = np.random.default_rng(seed)
         self.replay = Replay(task, settings.replay_size, settings.n_step, settings.gamma)
+        self.views = Views(task.observation_space, settings.shift_px, self.device)
         self.steps = 0
         self._common = settings
         self._updates_owed = 0.0
@@ -70,7 +71,9 @@ class OffPolicyAgent(ABC):
         return metrics
 
     def state(self) -> dict[str, Any]:
-        return {"steps": self.steps} | {name: part.state_dict() for name, part in self.parts.items()}
+        return {"steps": self.steps} | {
+            name: part.state_dict() for name, part in self.parts.items()
+        }
 
     def load_state(self, state: dict[str, Any]) -> None:
         self.steps = state["steps"]
@@ -79,7 +82,10 @@ class OffPolicyAgent(ABC):
 
     def _sample(self) -> Tensors:
         batch = self.replay.sample(self._common.batch_size, self.rng)
-        now = shifted(batch.observations, self._common.shift_px, self.rng)
-        later = shifted(batch.next_observations, self._common.shift_px, self.rng)
-        arrays = (now, batch.actions, batch.returns, batch.discounts, later)
-        return Tensors(*(to_tensor(array, self.device) for array in arrays))
+        actions, returns, discounts = (
+            torch.from_numpy(array).to(self.device)
+            for array in (batch.actions, batch.returns, batch.discounts)
+        )
+        now = self.views.shifted(batch.observations, self.rng)
+        later = self.views.shifted(batch.next_observations, self.rng)
+        return Tensors(now, actions, returns, discounts, later)

@@ -1,0 +1,13 @@
+"""Teaches itself an Android game from pixels alone.
+
+Importing this package registers the Gymnasium id `BallomaAgent-v0`.
+"""
+
+import gymnasium
+
+from balloma_agent.api import make_env
+from device_env.errors import BallomaError, DeviceError, InputError, RecordingEnded
+
+__all__ = ["BallomaError", "DeviceError", "InputError", "RecordingEnded", "make_env"]
+
+gymnasium.register("BallomaAgent-v0", entry_point="balloma_agent:make_env")

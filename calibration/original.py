@@ -76,7 +76,9 @@ def import_original(game: Game, config_path: Path) -> Game:
     for digit in DIGITS:
         path = _beside(config_path, scores.digits_mask_addr) / f"{digit}.png"
         if path.is_file():
-            pictures[game.mask_file("hud", digit)] = _digit_mask(path, Ink(profile.fonts["hud"].ink))
+            pictures[game.mask_file("hud", digit)] = _digit_mask(
+                path, Ink(profile.fonts["hud"].ink)
+            )
     if not pictures:
         raise InputError(
             f"None of the images that {config_path} names was found. Keep its 'data' folder "
@@ -102,7 +104,11 @@ def import_original(game: Game, config_path: Path) -> Game:
 
 def _beside(config_path: Path, relative: str) -> Path:
     path = Path(relative)
-    return path if path.is_absolute() else config_path.parent.joinpath(*PureWindowsPath(relative).parts)
+    return (
+        path
+        if path.is_absolute()
+        else config_path.parent.joinpath(*PureWindowsPath(relative).parts)
+    )
 
 
 def _box(anchor: tuple[float, float], rows: _Rows) -> dict[str, Any]:
@@ -122,7 +128,9 @@ def _offset(anchor: tuple[float, float], pixel: _Tap, size: Size) -> list[float]
 
 def _digit_mask(path: Path, ink: Ink) -> np.ndarray:
     """Lifts the glyph off the lava that it was cut out with, and smooths its steps."""
-    likeness = cv2.copyMakeBorder(ink.likeness(files.read_picture(path), 8, 70), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    likeness = cv2.copyMakeBorder(
+        ink.likeness(files.read_picture(path), 8, 70), 1, 1, 1, 1, cv2.BORDER_CONSTANT
+    )
     large = cv2.resize(likeness, None, fx=_MASK_ZOOM, fy=_MASK_ZOOM, interpolation=cv2.INTER_LINEAR)
     count, labels, stats, _ = cv2.connectedComponentsWithStats((large > 0.45).astype(np.uint8))
     if count < 2:

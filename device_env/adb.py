@@ -147,7 +147,11 @@ def _connect(timeout_s: float) -> adbutils.AdbConnection:
         raise InputError(f"ANDROID_ADB_SERVER_PORT is '{port}'. Set it to a port, or unset it.")
     try:
         return adbutils.AdbClient(port=int(port)).make_connection(timeout_s)
-    except (adbutils.errors.AdbConnectionError, adbutils.AdbTimeout, subprocess.TimeoutExpired) as error:
+    except (
+        adbutils.errors.AdbConnectionError,
+        adbutils.AdbTimeout,
+        subprocess.TimeoutExpired,
+    ) as error:
         raise DeviceError(
             f"The adb server on port {port} did not start. Run 'adb start-server' to see why."
         ) from error

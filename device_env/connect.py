@@ -44,7 +44,9 @@ def choose_device(wanted: str | None) -> Choice:
     if wanted is None and not phones:
         return Choice(VIRTUAL, "No phone is attached, so this uses the virtual phone.")
     if wanted is None and len(phones) > 1:
-        listed = ", ".join(f"{p.serial} ({p.state})" if p.fix else p.serial for p in phones.values())
+        listed = ", ".join(
+            f"{p.serial} ({p.state})" if p.fix else p.serial for p in phones.values()
+        )
         raise InputError(f"Several phones are attached: {listed}. Choose one with --device SERIAL.")
     phone = phones.get(wanted or next(iter(phones)))
     if phone is None:

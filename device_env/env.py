@@ -30,10 +30,10 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
     """A win or a fail terminates an episode. Its time limit, or any other screen, truncates it.
 
     docs/environment.md lists the keys of `info`. A step lasts 1 / `rate_hz`, or as long as its
-    gesture and capture take if that is longer.
+    gesture and capture take if that is longer. The action None only watches.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 5}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 5}
 
     def __init__(
         self,
@@ -77,7 +77,10 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         elapsed_s = round(sight.frame.time_s - self._started_s, 6)
         # An end screen's numbers may be anything that lies in the HUD's boxes.
         values = sight.reading.values if sight.screen == PLAYING else {}
-        before, self._progress = self._progress, self._progress.after(self._reward, elapsed_s, values)
+        before, self._progress = (
+            self._progress,
+            self._progress.after(self._reward, elapsed_s, values),
+        )
         ended = sight.screen if sight.screen in (SUCCESS, FAIL) else None
         terms = reward_terms(self._reward, before, self._progress, ended)
         outcome = ended or (INTERRUPTED if sight.screen != PLAYING else None)
@@ -106,10 +109,11 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         return self.player.restart(untouched=not self._touched)
 
     def _advance(self, action: Any, last: Sight) -> tuple[Sight, Any, dict[str, float]]:
-        """Acts and looks. Returns the sight, the action that was taken, and its gesture's columns."""
-        gesture = self.actions.gesture(action, last.viewport.area.size)
-        if last.screen != PLAYING:
-            gesture = None  # a caller that steps on after the end must not press a menu's buttons
+        """Acts and looks. Returns the sight, the action taken, and its gesture's columns."""
+        gesture = None
+        # A caller that steps on after the end must not press a menu's buttons.
+        if action is not None and last.screen == PLAYING:
+            gesture = self.actions.gesture(action, last.viewport.area.size)
         clock = self._device.clock
         # From the last deadline, so that small delays do not add up; but lost time is not made up.
         self._deadline_s = max(self._deadline_s + 1 / self.rate_hz, clock.now())
@@ -170,7 +174,11 @@ def _columns(gesture: Gesture | None, viewport: Viewport) -> dict[str, float]:
         case Swipe(start, end, duration_ms):
             dx, dy = ((end[i] - start[i]) * viewport.area.size[i] * viewport.scale for i in (0, 1))
             angle = round(math.degrees(math.atan2(dy, dx)), 2) % 360
-            return {"vector_size": round(math.hypot(dx, dy), 2), "angle": angle, "speed": duration_ms}
+            return {
+                "vector_size": round(math.hypot(dx, dy), 2),
+                "angle": angle,
+                "speed": duration_ms,
+            }
         case Tap(at):
             return dict(zip(("tap_x", "tap_y"), viewport.touch_px(at), strict=True))
         case Tilt(right, down):

@@ -62,7 +62,9 @@ def read_mapping(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-        raise InputError(f"{path}, line {line}: {error.problem}. Correct the YAML.{hint}") from error
+        raise InputError(
+            f"{path}, line {line}: {error.problem}. Correct the YAML.{hint}"
+        ) from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is not readable as YAML. Save it as plain text.") from error
     if not isinstance(data, dict):

@@ -42,8 +42,10 @@ class Game:
     def mask_file(self, font: str, digit: str) -> str:
         return f"{self.profile.fonts[font].folder}/{digit}.png"
 
-    def save_changes(self, changes: Mapping[str, Any], pictures: Mapping[str, np.ndarray]) -> "Game":
-        """Lays `changes` and `pictures` over the profile, for good. Nothing is written if invalid."""
+    def save_changes(
+        self, changes: Mapping[str, Any], pictures: Mapping[str, np.ndarray]
+    ) -> "Game":
+        """Lays `changes` and `pictures` over the profile for good, unless they are invalid."""
         path = self.local / PROFILE_FILE
         data = files.merged(self.profile.model_dump(), changes)
         profile = files.validate(Profile, data, f"the new settings for '{self.name}'")
@@ -85,7 +87,10 @@ def load_game(game: str | os.PathLike[str], changes: Mapping[str, Any] | None = 
 
 def game_names() -> list[str]:
     """The profiles that can be named: the user's, then the built-in ones."""
-    mine = [*_user_root().glob(f"*/{PROFILE_FILE}"), *_user_root().glob(f"*/{_LOCAL}/{PROFILE_FILE}")]
+    mine = [
+        *_user_root().glob(f"*/{PROFILE_FILE}"),
+        *_user_root().glob(f"*/{_LOCAL}/{PROFILE_FILE}"),
+    ]
     names = sorted(path.relative_to(_user_root()).parts[0] for path in mine)
     return list(dict.fromkeys([*names, *(folder.name for folder in _built_in())]))
 

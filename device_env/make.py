@@ -1,6 +1,7 @@
 """Builds the environment from settings."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 from pydantic import Field
 
@@ -10,7 +11,7 @@ from device_env.env import GameEnv, ReplayEnv
 from device_env.errors import InputError
 from device_env.files import Model, suggest
 from device_env.fit import load_fit
-from device_env.games import Game, load_game
+from device_env.games import Game, game_names, load_game
 from device_env.observation import Observer
 from device_env.player import Player
 from device_env.replay_device import REPLAY
@@ -31,11 +32,17 @@ class EnvSettings(Model):
     virtual: VirtualSettings = VirtualSettings()
 
 
-def resolve(settings: EnvSettings) -> tuple[EnvSettings, Game]:
-    """Fills in every setting, so that the result says all that a run depends on."""
+S = TypeVar("S", bound=EnvSettings)
+
+
+def resolve(settings: S, changes: Mapping[str, Any] | None = None) -> tuple[S, Game]:
+    """Fills in every setting, so that the result says all that a run depends on.
+
+    `changes` are laid over the game's profile.
+    """
     device = connect.choose_device(settings.device).name
     name = connect.default_game(device) if settings.game is None else settings.game
-    game = load_game(name, {"reward": settings.reward} if settings.reward else None)
+    game = load_game(name, {**(changes or {}), "reward": settings.reward})
     profile = game.profile
     if device == VIRTUAL and profile.app != load_game("practice").profile.app:
         raise InputError(
@@ -44,7 +51,7 @@ def resolve(settings: EnvSettings) -> tuple[EnvSettings, Game]:
         )
     filled = {
         "device": device,
-        "game": name,
+        "game": name if name in game_names() else str(game.local.parent),
         "rate": settings.rate or profile.rate_hz,
         "actions": _choose("actions", settings.actions, profile.actions, game),
         "observation": _choose("observation", settings.observation, profile.observations, game),
@@ -53,12 +60,14 @@ def resolve(settings: EnvSettings) -> tuple[EnvSettings, Game]:
     return settings.model_copy(update=filled), game
 
 
-def open_player(settings: EnvSettings, game: Game) -> Player:
-    """`settings` and `game` come from `resolve`."""
+def open_player(settings: EnvSettings, game: Game, fitted: bool = True) -> Player:
+    """`settings` and `game` come from `resolve`. Unless `fitted`, a saved fit is not read."""
     assert settings.device and settings.rate
-    fit = load_fit(game, settings.device)
+    fit = load_fit(game, settings.device) if fitted else None
     capture = fit.capture if fit else None
-    return Player(connect.open_device(settings.device, settings.rate, capture, settings.virtual), game, fit)
+    return Player(
+        connect.open_device(settings.device, settings.rate, capture, settings.virtual), game, fit
+    )
 
 
 def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) -> GameEnv:

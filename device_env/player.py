@@ -62,7 +62,7 @@ class Player:
                 sight = self.known_sight()
                 if sight.screen == PLAYING and self._counts_are_zero(sight):
                     return sight
-        raise self.lost(sight, f"the game stays on '{sight.screen}' however often its button is tapped")
+        raise self.lost(sight, f"taps on the '{sight.screen}' screen change nothing")
 
     def known_sight(self) -> Sight:
         sight = self.look_until(lambda sight: sight.screen != UNKNOWN, _LOADING_S)

@@ -114,6 +114,8 @@ class Profile(Model):
             _require(f"numbers.{name}.font", line.font, list(self.fonts))
         for name, term in self.reward.numbers.items():
             _require("reward.numbers", name, self.value_names)
+            if name in (SUCCESS, FAIL, "elapsed"):
+                raise ValueError(f"reward.numbers.{name} has a built-in term's name; rename it")
             if term.total_from:
                 _require(f"reward.numbers.{name}.total_from", term.total_from, self.value_names)
         return self

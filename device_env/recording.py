@@ -77,7 +77,9 @@ class RecordingWriter:
     def _open(self, area: Size) -> Size:
         zoom = min(1.0, _SHORT_SIDE_PX / min(area))
         size = round(area[0] * zoom / 2) * 2, round(area[1] * zoom / 2) * 2
-        files.write_versioned(self._folder / HEADER_FILE, RECORDING_VERSION, self._header.model_dump())
+        files.write_versioned(
+            self._folder / HEADER_FILE, RECORDING_VERSION, self._header.model_dump()
+        )
         self._container = av.open(str((self._folder / VIDEO_FILE).resolve()), "w")
         rate = Fraction(self._header.rate_hz).limit_denominator(1000)
         self._stream = self._container.add_stream("libx264", rate, _ENCODER)

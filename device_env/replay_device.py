@@ -26,7 +26,7 @@ class _FootageClock(FastClock):
 
 
 class Tape:
-    """Gives each frame once. A video is thinned to `rate_hz`, and screenshots are that far apart."""
+    """Gives each frame once. A video is thinned to `rate_hz`; screenshots are so spaced."""
 
     can_tilt = True
 

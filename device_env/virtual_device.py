@@ -1,6 +1,6 @@
 """The virtual phone as a device in this process, on a fast-forwarded clock."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import pydantic
 from pydantic import Field
@@ -16,13 +16,16 @@ from device_env.virtual.phone import Hardware, VirtualPhone
 
 VIRTUAL = "virtual"
 
+Side = Annotated[int, Field(ge=240, le=4096)]
+
 
 class VirtualSettings(Model):
-    """`width` and `height` are the screen's as the game sees it, in landscape."""
+    """Sizes are in landscape. `frame_height` is that of the frames given in this process."""
 
     level: int = Field(1, ge=1, le=5)
-    width: int = Field(1560, ge=320, le=4096)
-    height: int = Field(720, ge=240, le=4096)
+    width: Side = 1560
+    height: Side = 720
+    override: tuple[Side, Side] | None = None
     cutout_px: int = Field(0, ge=0, le=400)
     cutout_right: bool = False
     android: int = Field(13, ge=5, le=17)
@@ -32,13 +35,17 @@ class VirtualSettings(Model):
 
     @pydantic.model_validator(mode="after")
     def _shaped_like_a_phone(self) -> Self:
-        if not 1.25 <= (self.width - self.cutout_px) / self.height <= 2.6:
-            raise ValueError("the screen, less its cutout, must be from 5:4 to 23:9, such as 1560x720")
+        width, height = self.override or (self.width, self.height)
+        if not 1.25 <= (width - self.cutout_px) / height <= 2.6:
+            raise ValueError(
+                "the screen, less its cutout, must be from 5:4 to 23:9, such as 1560x720"
+            )
         return self
 
     def hardware(self) -> Hardware:
         return Hardware(
             panel=(self.height, self.width),
+            override=self.override and self.override[::-1],
             rotation=3 if self.cutout_right else 1,
             cutout_px=self.cutout_px,
             android=self.android,

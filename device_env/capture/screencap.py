@@ -31,20 +31,14 @@ class Screencap:
     """Raw frames cost the cable more, and PNG frames the phone; which is faster depends on both."""
 
     def __init__(self, phone: AdbPhone, clock: Clock, png: bool) -> None:
-        self._phone, self._clock, self._png = phone, clock, png
+        self._phone, self._clock, self.png = phone, clock, png
         self._display: Display | None = None
         self._size: Size | None = None
         self._queried_s = 0.0
 
     def grab(self) -> Frame:
         asked_s = self._clock.now()
-        data = self._phone.output("screencap -p" if self._png else "screencap", _TIMEOUT_S)
-        image = decode_png(data) if self._png else decode_raw(data)
-        if image is None:
-            raise DeviceError(
-                f"{self._phone.serial} sent {len(data):,} bytes that are not a whole screenshot. "
-                "Unlock it, leave any app that forbids screenshots, and check the cable."
-            )
+        image = self._capture()
         # A phone that captures its panel unrotated turns without the picture changing size.
         stale = image.shape[0] > image.shape[1] and asked_s - self._queried_s > _REQUERY_S
         if self._display is None or size_of(image) != self._size or stale:
@@ -52,6 +46,18 @@ class Screencap:
             self._size, self._queried_s = size_of(image), asked_s
         image = self._display.upright(image)
         return Frame(image, asked_s, self._display.touch_size(size_of(image)))
+
+    def _capture(self) -> np.ndarray:
+        """Falls back to the other form for good: some phones have raw formats of their own."""
+        for png in (self.png, not self.png):
+            data = self._phone.output("screencap -p" if png else "screencap", _TIMEOUT_S)
+            if (image := decode_png(data) if png else decode_raw(data)) is not None:
+                self.png = png
+                return image
+        raise DeviceError(
+            f"{self._phone.serial} sent {len(data):,} bytes that are not a whole screenshot. "
+            "Unlock it, leave any app that forbids screenshots, and check the cable."
+        )
 
     def close(self) -> None:
         """Nothing stays open between frames."""

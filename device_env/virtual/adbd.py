@@ -19,7 +19,7 @@ _ACK_TIMEOUT_S = 60
 
 
 class AdbDaemon(socketserver.ThreadingTCPServer):
-    """Port 0 takes a free one. Unless `authorized`, it acts as if its prompt were never accepted."""
+    """Port 0 takes a free one. Unless `authorized`, its prompt is never accepted."""
 
     daemon_threads = True
     allow_reuse_address = os.name != "nt"  # on Windows this would let two phones share a port
@@ -96,20 +96,26 @@ class _Link(socketserver.StreamRequestHandler):
     def _open(self, theirs: int, service: str) -> None:
         kind, _, line = service.partition(":")
         name, *options = kind.split(",")
-        if name not in ("shell", "exec") or (options and self.server.shell.phone.hardware.android < 7):
+        if name not in ("shell", "exec") or (
+            options and self.server.shell.phone.hardware.android < 7
+        ):
             self._send(b"CLSE", 0, theirs)
             return
         stream = _Stream(next(self._ids), theirs)
         self._streams[stream.ours] = stream
         self._send(b"OKAY", stream.ours, theirs)
-        threading.Thread(target=self._serve, args=(stream, name, options, line), daemon=True).start()
+        threading.Thread(
+            target=self._serve, args=(stream, name, options, line), daemon=True
+        ).start()
 
     def _serve(self, stream: _Stream, name: str, options: list[str], line: str) -> None:
         with contextlib.suppress(OSError):
             try:
                 data = self._wire_form(self.server.shell.run(line), name, options)
                 for at in range(0, len(data), self._payload_limit):
-                    self._send(b"WRTE", stream.ours, stream.theirs, data[at : at + self._payload_limit])
+                    self._send(
+                        b"WRTE", stream.ours, stream.theirs, data[at : at + self._payload_limit]
+                    )
                     if not stream.acknowledged.acquire(timeout=_ACK_TIMEOUT_S) or stream.closed:
                         break
             finally:
@@ -120,7 +126,11 @@ class _Link(socketserver.StreamRequestHandler):
     def _wire_form(self, output: Output, name: str, options: list[str]) -> bytes:
         if "v2" in options:
             parts = ((2, output.stderr), (1, output.stdout), (3, bytes([output.status])))
-            chunks = [(i, d[at : at + _SHELL_PACKET]) for i, d in parts for at in range(0, len(d), _SHELL_PACKET)]
+            chunks = [
+                (i, d[at : at + _SHELL_PACKET])
+                for i, d in parts
+                for at in range(0, len(d), _SHELL_PACKET)
+            ]
             return b"".join(struct.pack("<BI", i, len(chunk)) + chunk for i, chunk in chunks)
         data = output.stderr + output.stdout
         cooked = name == "shell" and self.server.shell.phone.hardware.android < 7

@@ -22,6 +22,7 @@ class PracticeGame:
     """Roll the ball to the portal. Touches are in screen heights from the top left corner."""
 
     package = "org.ballomaagent.practice"
+    screen: str
 
     def __init__(self, level: int = 1, seed: int | None = None) -> None:
         self._first_level = level

@@ -1,4 +1,4 @@
-"""The virtual phone: a screen, a touch panel and one app, all following a clock that is handed in."""
+"""The virtual phone: a screen, a touch panel and one app, on a clock that is handed in."""
 
 import heapq
 import itertools

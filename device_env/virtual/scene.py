@@ -153,7 +153,9 @@ class Scene:
             radius, start = PORTAL_RADIUS * share * scale, time_s * (260 - 70 * arm) + 130 * arm
             axes, pen_px = (round(radius), round(radius * 0.72)), max(1, round(scale * 0.05))
             colour = (255, 245, 200)
-            cv2.ellipse(image, (round(x), round(y)), axes, 0, start, start + 150, colour, pen_px, self._line)
+            cv2.ellipse(
+                image, (round(x), round(y)), axes, 0, start, start + 150, colour, pen_px, self._line
+            )
         sprites.beam(max(2, round(PORTAL_RADIUS * scale / 2) * 2)).put(image, x, y)
 
     def _draw_diamond(

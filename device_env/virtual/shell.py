@@ -88,7 +88,9 @@ class Shell:
                 case ["tap", x, y]:
                     self.phone.swipe((float(x), float(y)), (float(x), float(y)), 0)
                 case ["swipe", x1, y1, x2, y2, *duration_ms]:
-                    duration_s = min(max(int(duration_ms[0]), 0), 60_000) / 1000 if duration_ms else 0.3
+                    duration_s = (
+                        min(max(int(duration_ms[0]), 0), 60_000) / 1000 if duration_ms else 0.3
+                    )
                     self.phone.swipe((float(x1), float(y1)), (float(x2), float(y2)), duration_s)
                     time.sleep(duration_s)
                 case ["keyevent", _]:
@@ -96,13 +98,17 @@ class Shell:
                 case _:
                     raise ValueError
         except ValueError:
-            return Output(stderr=f"Error: Invalid arguments for command: {' '.join(words)}\n".encode())
+            return Output(
+                stderr=f"Error: Invalid arguments for command: {' '.join(words)}\n".encode()
+            )
         return Output()
 
     def _wm_size(self) -> str:
         hardware = self.phone.hardware
         sizes = {"Physical": hardware.panel, "Override": hardware.override}
-        return "\n".join(f"{kind} size: {size[0]}x{size[1]}" for kind, size in sizes.items() if size)
+        return "\n".join(
+            f"{kind} size: {size[0]}x{size[1]}" for kind, size in sizes.items() if size
+        )
 
     def _dumpsys_input(self) -> str:
         hardware, (width, height) = self.phone.hardware, self.phone.size
@@ -113,7 +119,7 @@ class Shell:
         surface = f"SurfaceOrientation: {hardware.rotation}"
         if hardware.android >= 13:
             surface = "InputDeviceOrientation: 0"
-        return f"INPUT MANAGER (dumpsys input)\n\nInput Reader State:\n      {viewport}\n      {surface}"
+        return f"INPUT MANAGER (dumpsys input)\nInput Reader State:\n  {viewport}\n  {surface}"
 
     def _dumpsys_window(self, section: list[str]) -> str:
         holds_focus = "displays" if self.phone.hardware.android >= 10 else "windows"

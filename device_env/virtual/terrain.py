@@ -18,7 +18,9 @@ _LAVA_PHASES = 6
 _OUTLINE_PX_PER_UNIT = 40
 
 _HEAT_STOPS = (0, 70, 130, 185, 230, 255)
-_HEAT_COLOURS = ((10, 14, 95), (10, 30, 165), (12, 72, 232), (20, 130, 255), (50, 200, 255), (110, 240, 255))  # fmt: skip
+_HEAT_COLOURS = (
+    (10, 14, 95), (10, 30, 165), (12, 72, 232), (20, 130, 255), (50, 200, 255), (110, 240, 255),
+)  # fmt: skip
 LAVA_PALETTE = np.stack(
     [np.interp(np.arange(256), _HEAT_STOPS, c) for c in np.transpose(_HEAT_COLOURS)], axis=-1
 ).astype(np.uint8)[:, None]
@@ -98,8 +100,12 @@ def ground(level: Level, px_per_unit: int) -> np.ndarray:
         grain = rng.standard_normal((cells, cells)).astype(np.float32)
         shade += strength * cv2.resize(grain, inset.shape[::-1], interpolation=cv2.INTER_CUBIC)
     for bx, by, radius in level.boulders:
-        shade *= np.clip(np.hypot(x - bx - radius * 0.7, y - by + radius * 0.5) / radius - 0.5, 0.6, 1)
-    picture = (shade[..., None] * np.array([112, 158, 216], np.float32)).clip(0, 255).astype(np.uint8)
+        shade *= np.clip(
+            np.hypot(x - bx - radius * 0.7, y - by + radius * 0.5) / radius - 0.5, 0.6, 1
+        )
+    picture = (
+        (shade[..., None] * np.array([112, 158, 216], np.float32)).clip(0, 255).astype(np.uint8)
+    )
     for spot in rng.uniform(0, inset.shape[::-1], (900, 2)):
         size, tone = rng.uniform(0.06, 0.2) * px_per_unit, rng.uniform(0.8, 1.0)
         turns = np.linspace(0, math.tau, 6, endpoint=False) + rng.uniform(0, 0.7, 6)
@@ -109,7 +115,10 @@ def ground(level: Level, px_per_unit: int) -> np.ndarray:
     reach = np.hypot(x - level.portal[0], y - level.portal[1]) / PORTAL_RADIUS
     near = reach < 1.35
     stops = (0, 0.5, 0.98, 1.02, 1.25, 1.35)
-    rings = ((255, 255, 235), (255, 190, 40), (170, 60, 20), (120, 105, 100), (80, 66, 66), (90, 125, 170))  # fmt: skip
+    rings = (
+        (255, 255, 235), (255, 190, 40), (170, 60, 20),
+        (120, 105, 100), (80, 66, 66), (90, 125, 170),
+    )  # fmt: skip
     picture[near] = np.column_stack([np.interp(reach[near], stops, c) for c in np.transpose(rings)])
     return picture
 

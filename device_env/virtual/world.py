@@ -64,7 +64,10 @@ class World:
         if self.fate == "fail":
             self.z = -_GRAVITY * self._since_fate_s**2 / 2
         else:
-            self.vx, self.vy = 8 * (self.level.portal[0] - self.x), 8 * (self.level.portal[1] - self.y)
+            self.vx, self.vy = (
+                8 * (self.level.portal[0] - self.x),
+                8 * (self.level.portal[1] - self.y),
+            )
             self.z = _GRAVITY * self._since_fate_s**2
 
     def _roll(self) -> None:

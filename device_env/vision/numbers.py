@@ -97,7 +97,9 @@ class LineReader:
         top = median_low(blob.top for blob, _ in known)
         bottom = median_low(blob.bottom for blob, _ in known)
         height = bottom - top
-        in_line = [t for t in tall if max(abs(t[0].top - top), abs(t[0].bottom - bottom)) < 0.2 * height]
+        in_line = [
+            t for t in tall if max(abs(t[0].top - top), abs(t[0].bottom - bottom)) < 0.2 * height
+        ]
         glyphs = _longest_run([mark for _, marks in in_line for mark in marks], height)
         if not glyphs or min(glyphs[0].left, ink.shape[1] - glyphs[-1].right) < 0.15 * height:
             return []  # the text may go on outside the box
@@ -159,7 +161,9 @@ def _longest_run(marks: list[Mark], height: int) -> list[Mark]:
     return max(runs, key=lambda run: (sum(m.char != _STRANGE for m in run), len(run)), default=[])
 
 
-def _smudges(stray: list[Blob], glyphs: list[Mark], top: int, bottom: int, least: float) -> list[Mark]:
+def _smudges(
+    stray: list[Blob], glyphs: list[Mark], top: int, bottom: int, least: float
+) -> list[Mark]:
     """A smudge for each gap, or end of the line, that holds enough stray ink to make a digit."""
     reach = round(0.9 * (bottom - top))
     lefts = [glyphs[0].left - reach, *(glyph.right for glyph in glyphs)]

@@ -1,0 +1,3 @@
+from balloma_agent.cli import main
+
+main()

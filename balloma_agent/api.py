@@ -1,0 +1,55 @@
+"""The Python way in."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from device_env.errors import InputError
+
+
+def make_env(
+    *,
+    device: str | None = None,
+    game: str | os.PathLike[str] | None = None,
+    seconds: float = 45,
+    rate: float | None = None,
+    actions: str | None = None,
+    continuous: bool = False,
+    observation: str | None = None,
+    reward: Mapping[str, Any] | None = None,
+    virtual: Mapping[str, Any] | None = None,
+    render_mode: str | None = None,
+) -> gymnasium.Env[np.ndarray, Any]:
+    """A game on a device as a Gymnasium environment. docs/environment.md describes each argument.
+
+    Raises `InputError` for an argument that cannot be used, and `DeviceError` when a phone fails.
+    """
+    # Imported here so that the command line starts without OpenCV and adbutils.
+    from device_env import connect, files, make
+
+    if render_mode not in (None, "rgb_array"):
+        raise InputError(f"render_mode '{render_mode}' is not offered. Use 'rgb_array' or None.")
+    choice = connect.choose_device(device)
+    if choice.notice:
+        warnings.warn(choice.notice, stacklevel=2)
+    given = {
+        "device": choice.name,
+        "game": None if game is None else os.fspath(game),
+        "seconds": seconds,
+        "rate": rate,
+        "actions": actions,
+        "continuous": continuous,
+        "observation": observation,
+        "reward": reward or {},
+        "virtual": virtual or {},
+    }
+    settings = files.validate(make.EnvSettings, given, "the arguments")
+    return make.open_env(*make.resolve(settings), render_mode)
+
+
+# Gymnasium looks here, on the entry point, for the modes that it may ask for.
+make_env.metadata = {"render_modes": ["rgb_array"]}  # type: ignore[attr-defined]

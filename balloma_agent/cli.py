@@ -1,0 +1,54 @@
+"""The `balloma-agent` program. Commands import what is heavy only once they run."""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from balloma_agent.commands import calibrate, devices, phone, play, read, record, replay, train
+from device_env.errors import BallomaError, InputError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    devices.devices, calibrate.calibrate, train.train, play.play,
+    read.read, record.record, replay.replay, phone.phone,
+):  # fmt: skip
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"balloma-agent {version('balloma-agent')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Teaches itself an Android game from pixels alone."""
+
+
+def main() -> None:
+    """Exit status: 0 done, 1 the run or a check failed, 2 bad usage or input, 130 interrupted."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")  # file names outside a console's charset
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    try:
+        app(prog_name="balloma-agent")
+    except BallomaError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        print(f"Error: {error.strerror or error}{where}. Check the path, its permissions and the "
+              "free space.", file=sys.stderr)  # fmt: skip
+        sys.exit(1)

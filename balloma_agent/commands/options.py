@@ -1,0 +1,70 @@
+"""Flags that several commands share."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+
+def _positive(value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise typer.BadParameter(f"{value:g} is not allowed. Give a number above 0.")
+    return value
+
+
+Device = Annotated[
+    str | None,
+    Option(
+        metavar="SERIAL",
+        help="An ADB serial, 'virtual' or 'replay:PATH'. Default: ANDROID_SERIAL, else the one "
+        "attached phone, else the virtual one.",
+    ),
+]
+Game = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A profile's name or folder. Default: the foreground app's, else balloma; "
+        "practice on the virtual phone.",
+    ),
+]
+Seconds = Annotated[
+    float | None,
+    Option(metavar="S", callback=_positive, help="The time limit of each episode; 45 unless set."),
+]
+Rate = Annotated[
+    float | None,
+    Option(metavar="HZ", callback=_positive, help="Steps a second. Default: the profile's."),
+]
+Seed = Annotated[int | None, Option(metavar="N", min=0, help="Makes a virtual run repeatable.")]
+Episodes = Annotated[int | None, Option(metavar="N", min=1, help="Stop after this many episodes.")]
+Steps = Annotated[int | None, Option(metavar="N", min=1, help="Stop after this many steps.")]
+Minutes = Annotated[
+    float | None,
+    Option(metavar="M", callback=_positive, help="Stop after this long, by the device's clock."),
+]
+Level = Annotated[
+    int | None, Option(metavar="N", min=1, max=5, help="The practice game's level; 1 unless set.")
+]
+Actions = Annotated[
+    str | None,
+    Option(metavar="NAME", help="One of the profile's controls: swipe, tap, tilt or original."),
+]
+Reward = Annotated[
+    str | None, Option(metavar="FORM", help="The reward's form: change (the default) or original.")
+]
+Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings; flags win.")]
+Set = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="KEY=VALUE", help="Any one setting, such as reward.fail=-1. Repeatable."
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON lines, and nothing else.")]
+
+
+def finish(interrupted: bool) -> None:
+    if interrupted:
+        raise typer.Exit(130)

@@ -1,0 +1,65 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from balloma_agent.commands import options
+from balloma_agent.terminal import Terminal
+from device_env.errors import InputError
+
+
+def read(
+    paths: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Pictures, videos, recordings or folders.")
+    ],
+    game: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A profile's name or folder. Default: a recording's own, else balloma.",
+        ),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say what the reader sees in pictures, videos or recordings."""
+    from calibration.gaps import gaps
+    from device_env import footage
+    from device_env.capture import Frame
+    from device_env.connect import recorded_game
+    from device_env.games import load_game
+    from device_env.geometry import size_of
+    from device_env.sight import Eyes
+
+    terminal = Terminal(as_json)
+    eyes: dict[str, Eyes] = {}
+    problems = []
+    for path in paths:
+        name = game if game is not None else recorded_game(path) or "balloma"
+        if name not in eyes:
+            loaded = load_game(name)
+            eyes[name] = Eyes(loaded)
+            for gap in gaps(loaded, eyes[name].reader, menus=False):
+                terminal.warn(gap)
+        try:
+            for shot in footage.shots(path):
+                if shot.index == 0:
+                    eyes[name].forget()
+                reading = eyes[name].see(Frame(shot.image, 0, size_of(shot.image))).reading
+                where = f"{shot.source}" + ("" if shot.time_s is None else f", frame {shot.index}")
+                values = "".join(f"  {k} {v}" for k, v in reading.values.items() if v is not None)
+                if reading.screen == "playing":
+                    values += "".join(
+                        f"  {k} unknown" for k, v in reading.values.items() if v is None
+                    )
+                data = {
+                    "source": str(shot.source),
+                    "frame": shot.index,
+                    "screen": reading.screen,
+                    "values": reading.values,
+                    "scores": {screen: round(score, 3) for screen, score in reading.scores.items()},
+                }
+                terminal.result(f"{where}: {reading.screen}{values}", data)
+        except InputError as error:
+            problems.append(str(error))  # one bad file does not hide what the others show
+    if problems:
+        raise InputError("\n".join(problems))

@@ -1,0 +1,61 @@
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from balloma_agent.commands import options
+from balloma_agent.terminal import Terminal
+
+_NO_LIMIT_S = 1e9
+
+
+def replay(
+    recording: Annotated[
+        Path,
+        Argument(metavar="RECORDING", help="A recording, a video file or a folder of screenshots."),
+    ],
+    game: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A profile's name or folder. Default: the recording's, else balloma.",
+        ),
+    ] = None,
+    rate: Annotated[
+        float | None,
+        Option(
+            metavar="HZ",
+            help="Steps a second of a video or of screenshots. Default: the profile's.",
+        ),
+    ] = None,
+    reward: options.Reward = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a steps.csv in this folder.")
+    ] = None,
+    assignments: options.Set = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run recorded play through the reader and the reward again."""
+    from balloma_agent.players import Watcher
+    from balloma_agent.run_folder import free_folder
+    from balloma_agent.session import Session, settle
+    from balloma_agent.settings import gather
+    from balloma_agent.step_log import StepLog
+    from device_env.replay_device import REPLAY
+
+    terminal = Terminal(as_json)
+    flags = {"device": f"{REPLAY}{recording}", "game": game, "rate": rate, "reward.form": reward}
+    settings = gather(flags, None, assignments or (), base={"seconds": _NO_LIMIT_S})
+    settings, profile = settle(settings, terminal)
+    with Session(settings, profile, terminal) as session, ExitStack() as stack:
+        log = None
+        if out:
+            folder = free_folder(out, "runs", profile.name)
+            log = stack.enter_context(
+                closing(StepLog(folder, session.device.name, profile.profile))
+            )
+        session.play_and_report(Watcher(), log)
+    if not session.tally.steps:
+        terminal.warn(f"No play of '{profile.name}' was seen in {recording}. Check --game.")
+    options.finish(session.interrupted)

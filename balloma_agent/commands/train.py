@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from balloma_agent.commands import options
+from balloma_agent.terminal import Terminal
+
+
+def train(
+    agent: Annotated[
+        str | None, Option(metavar="NAME", help="dqn (the default), ddpg or random.")
+    ] = None,
+    seconds: options.Seconds = None,
+    device: options.Device = None,
+    game: options.Game = None,
+    rate: options.Rate = None,
+    seed: options.Seed = None,
+    episodes: options.Episodes = None,
+    steps: options.Steps = None,
+    minutes: options.Minutes = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run folder. Default: runs/<name>.")
+    ] = None,
+    record: Annotated[
+        bool, Option("--record", help="Also save a recording in the run folder.")
+    ] = False,
+    actions: options.Actions = None,
+    observation: Annotated[
+        str | None, Option(metavar="NAME", help="One of the profile's views: centre or original.")
+    ] = None,
+    reward: options.Reward = None,
+    level: options.Level = None,
+    config: options.Config = None,
+    assignments: options.Set = None,
+) -> None:
+    """Train an agent. On a phone it goes on until stopped; Ctrl-C saves."""
+    from balloma_agent import training
+    from balloma_agent.settings import gather
+
+    flags = {
+        "agent": agent, "seconds": seconds, "device": device, "game": game, "rate": rate,
+        "seed": seed, "episodes": episodes, "steps": steps, "minutes": minutes, "actions": actions,
+        "observation": observation, "reward.form": reward, "virtual.level": level,
+    }  # fmt: skip
+    settings = gather(flags, config, assignments or ())
+    options.finish(interrupted=training.train(settings, out, record, Terminal()))

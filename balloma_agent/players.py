@@ -1,0 +1,50 @@
+"""Actors that do not learn: the practice game's script, and one that only watches."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from device_env.actions import SwipeControl
+from device_env.env import GameEnv
+from device_env.errors import InputError
+from device_env.virtual.script import wanted_push
+from device_env.virtual_device import VirtualLink
+
+
+class Watcher:
+    """Keeps its hands off, while a person plays or a recording runs."""
+
+    def begin_episode(self) -> None:
+        """It remembers nothing."""
+
+    def act(self, observation: np.ndarray) -> Any:
+        return None
+
+
+class Script:
+    """Swipes the way that the practice game's true state calls for; it ignores the picture."""
+
+    def __init__(self, env: GameEnv) -> None:
+        link, control = env.player.device.source, env.actions.control
+        swipes = isinstance(control, SwipeControl) and control.rest and not control.polar
+        if not (isinstance(link, VirtualLink) and isinstance(control, SwipeControl) and swipes):
+            raise InputError(
+                "The script needs --device virtual and --actions swipe. Use --agent random or none."
+            )
+        self._game, self._directions = link.game, control.directions
+        self._continuous = bool(env.action_space.shape)
+
+    def begin_episode(self) -> None:
+        """It remembers nothing."""
+
+    def act(self, observation: np.ndarray) -> Any:
+        push = wanted_push(self._game.world)
+        if self._continuous:
+            right, down = push or (0, 0)
+            return np.array([right, down, 0], np.float32) / max(1.0, math.hypot(right, down))
+        if push is None:
+            return 0
+        return (
+            1 + round(math.atan2(push[1], push[0]) / math.tau * self._directions) % self._directions
+        )

@@ -1,0 +1,154 @@
+"""One stretch of play on one device: opens it, tells the user about it, and runs the loop."""
+
+import os
+import secrets
+import signal
+import threading
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import cv2
+import gymnasium
+
+from agents.core import Actor, Agent, Learner, Task
+from agents.registry import AGENTS
+from balloma_agent.loop import Budget, Step, play_steps
+from balloma_agent.settings import RunSettings
+from balloma_agent.step_log import StepLog
+from balloma_agent.tally import Tally, episode_result
+from balloma_agent.terminal import Terminal
+from calibration.gaps import gaps
+from device_env import connect, make
+from device_env.env import ReplayEnv
+from device_env.errors import InputError
+from device_env.games import Game
+from device_env.recording import Header, RecordingWriter
+
+_RATE_CHECK_STEPS = 10
+
+
+def settle(
+    settings: RunSettings, terminal: Terminal, changes: Mapping[str, Any] | None = None
+) -> tuple[RunSettings, Game]:
+    """Chooses the device, the game and the seed. Its notice is the first line printed."""
+    choice = connect.choose_device(settings.device)
+    if choice.notice:
+        terminal.say(choice.notice)
+    seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed
+    return make.resolve(settings.model_copy(update={"device": choice.name, "seed": seed}), changes)
+
+
+class Session:
+    """`settings` and `game` come from `settle`."""
+
+    def __init__(self, settings: RunSettings, game: Game, terminal: Terminal) -> None:
+        cv2.setNumThreads(1)  # on pictures this small its threads cost more than they save
+        self.settings, self.game, self._terminal = settings, game, terminal
+        self.env = make.open_env(settings, game)
+        self.device = self.env.player.device
+        self.tally = Tally()
+        self.interrupted = False
+        for gap in gaps(game, self.env.player.eyes.reader, menus=False):
+            terminal.warn(gap)
+        if (app := self.device.foreground_app()) not in (None, game.profile.app):
+            terminal.warn(
+                f"{self.device.name} shows {app}, not {game.profile.app}. Open the game; nothing "
+                "is touched until one of its screens is seen."
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.env.close()
+
+    def build_agent(self) -> Agent:
+        import torch
+
+        if "OMP_NUM_THREADS" not in os.environ:
+            torch.set_num_threads(1)  # the networks are too small to share out
+        space, settings = self.env.observation_space, self.settings
+        assert isinstance(space, gymnasium.spaces.Box) and settings.seed is not None
+        task = Task(space, self.env.action_space, self.env.observer.settings.frames)
+        try:
+            return AGENTS[settings.agent].build(task, settings.learner_settings(), settings.seed)
+        except MemoryError as error:
+            raise InputError(
+                "The replay buffer does not fit in memory. Use --set learner.replay_size=N."
+            ) from error
+
+    def record_to(self, folder: Path) -> RecordingWriter:
+        header = Header.model_validate(
+            self.settings.model_dump(include={"game", "device", "actions", "continuous"})
+            | {"rate_hz": self.env.rate_hz, "started_unix_s": self.device.clock.started_unix_s}
+        )
+        self.env.recorder = RecordingWriter(folder, header)
+        return self.env.recorder
+
+    def replays_other_actions(self) -> bool:
+        """Whether this replays frames whose actions are unknown, or are not this agent's."""
+        if not isinstance(self.env, ReplayEnv):
+            return False
+        header, settings = self.env.tape.header, self.settings
+        return not header or (header.actions, header.continuous) != (
+            settings.actions,
+            settings.continuous,
+        )
+
+    def steps(self, actor: Actor, learner: Learner | None = None) -> Generator[Step, None, None]:
+        """Plays until the settings' budget is spent, or until Ctrl-C, which ends the step first."""
+        s = self.settings
+        budget = Budget(s.episodes, s.steps, s.minutes)
+        self.tally.start()
+        rate_checked = False
+        with self._catching_ctrl_c():
+            for step in play_steps(self.env, self.device.clock, actor, learner, budget, s.seed):
+                self.tally.add(step)
+                if not rate_checked and self.tally.steps >= _RATE_CHECK_STEPS and step.index:
+                    rate_checked = True
+                    self._check_rate((step.index + 1) / max(step.info["elapsed_s"], 1e-6))
+                yield step
+                if self.interrupted:
+                    return
+
+    def play_and_report(self, actor: Actor, log: StepLog | None = None) -> None:
+        """Plays without learning, and prints a line for each episode and then a summary."""
+        line = "Episode {episode}: {outcome} after {elapsed_s:.1f} s, "
+        line += "return {return:.2f}, score {score:.2f}"
+        for step in self.steps(actor):
+            if log:
+                log.add(step)
+            if step.last:
+                result = episode_result(step)
+                values = "".join(
+                    f", {k} {v:g}"
+                    for k, v in result["values"].items()
+                    if k in self.game.profile.reward.numbers
+                )
+                self._terminal.result(line.format(**result) + values, result)
+        self._terminal.result(self.tally.sentence(), self.tally.summary())
+
+    def _check_rate(self, measured_hz: float) -> None:
+        if measured_hz < 0.8 * self.env.rate_hz and not isinstance(self.env, ReplayEnv):
+            self._terminal.warn(
+                f"{self.device.name} makes {measured_hz:.1f} steps/s, not the "
+                f"{self.env.rate_hz:g} asked for: a step waits for its touch and its screenshot."
+            )
+
+    @contextmanager
+    def _catching_ctrl_c(self) -> Iterator[None]:
+        def interrupt(*_: object) -> None:
+            if self.interrupted:
+                raise KeyboardInterrupt
+            self.interrupted = True
+
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        before = signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, before)

@@ -1,0 +1,89 @@
+"""Trains an agent into a run folder."""
+
+import math
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from agents.core import Agent
+from agents.registry import AGENTS
+from balloma_agent.loop import Step
+from balloma_agent.progress import Progress
+from balloma_agent.run_folder import RunFolder, free_folder
+from balloma_agent.session import Session, settle
+from balloma_agent.settings import RunSettings
+from balloma_agent.step_log import StepLog
+from balloma_agent.tally import RECENT, Tally
+from balloma_agent.terminal import Terminal
+from device_env.virtual_device import VIRTUAL
+
+FAST_FORWARD_STEPS = 30_000
+_SAVE_EVERY_S = 60
+
+
+def train(settings: RunSettings, out: Path | None, record: bool, terminal: Terminal) -> bool:
+    """Returns whether Ctrl-C ended the run. Whatever ends it, the agent is saved."""
+    filled: dict[str, object] = {"learner": settings.learner_settings().model_dump()}
+    if settings.agent != "random":
+        filled["continuous"] = AGENTS[settings.agent].continuous
+    settings, game = settle(settings.model_copy(update=filled), terminal)
+    if settings.device == VIRTUAL:
+        settings = settings.or_limited(steps=FAST_FORWARD_STEPS)
+    run = RunFolder(free_folder(out, "runs", f"{game.name}-{settings.agent}"))
+
+    with Session(settings, game, terminal) as session, ExitStack() as stack:
+        agent, tally = session.build_agent(), session.tally
+        learns = not session.replays_other_actions()
+        if not learns:
+            terminal.warn("These frames hold none of this agent's actions, so it learns nothing.")
+        if record:
+            session.record_to(run.path / "recording")
+        terminal.say(
+            f"Training {settings.agent} on '{game.name}', device {session.device.name}, "
+            f"{_extent(settings)}. Ctrl-C saves and stops."
+        )
+        progress = stack.enter_context(Progress(tally))
+        checkpoints, log = _Checkpoints(run, agent, tally), None
+        for step in stack.enter_context(
+            closing(session.steps(agent.actor(explore=True), agent if learns else None))
+        ):
+            if log is None:  # only now, so that a failed start leaves --out free for the next try
+                run.write_settings(settings, game.profile)
+                log = stack.enter_context(
+                    closing(StepLog(run.path, session.device.name, game.profile))
+                )
+                stack.callback(checkpoints.save_latest)
+            log.add(step)
+            checkpoints.update(step)
+            progress.update(step)
+    terminal.say(tally.sentence())
+    if log:
+        terminal.say(f"Saved in {run.path}. Next: balloma-agent play {run.path}")
+    return session.interrupted
+
+
+class _Checkpoints:
+    """The best checkpoint is the one with the highest mean return over the recent episodes."""
+
+    def __init__(self, run: RunFolder, agent: Agent, tally: Tally) -> None:
+        self._run, self._agent, self._tally = run, agent, tally
+        self._best_return = -math.inf
+        self._saved_at = time.monotonic()
+
+    def update(self, step: Step) -> None:
+        tally = self._tally
+        if step.last and tally.episodes >= RECENT and tally.recent_return > self._best_return:
+            self._best_return = tally.recent_return
+            self._run.save("best", self._agent, tally.steps)
+        if time.monotonic() - self._saved_at > _SAVE_EVERY_S:
+            self.save_latest()
+
+    def save_latest(self) -> None:
+        self._run.save("latest", self._agent, self._tally.steps)
+        self._saved_at = time.monotonic()
+
+
+def _extent(settings: RunSettings) -> str:
+    limits = {"episodes": settings.episodes, "steps": settings.steps, "minutes": settings.minutes}
+    named = [f"{limit:,g} {unit}" for unit, limit in limits.items() if limit]
+    return f"for {' or '.join(named)}" if named else "until stopped"

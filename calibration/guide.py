@@ -1,0 +1,19 @@
+"""How calibration talks to its user."""
+
+from typing import Protocol
+
+import numpy as np
+
+
+class Guide(Protocol):
+    """Unless `interactive`, nobody is there, and only `say` may be called."""
+
+    interactive: bool
+
+    def say(self, text: str) -> None: ...
+
+    def ready(self, request: str) -> bool:
+        """Asks the user to do something on the phone. False if they skip it."""
+
+    def name_digit(self, glyph: np.ndarray, choices: list[str]) -> str | None:
+        """Shows a glyph's mask, and asks which of `choices` it is."""

@@ -1,0 +1,208 @@
+"""Fits a game's profile to one phone, and fills the profile's gaps from that phone's screen."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from calibration.digits import learn_digits
+from calibration.gaps import gaps
+from calibration.guide import Guide
+from calibration.picture import draw_fit
+from calibration.screens import learn_screen, shows_ink
+from device_env import files
+from device_env.actions import ActionMap
+from device_env.capture.screencap import Screencap
+from device_env.fit import CaptureMethod, Fit, save_fit
+from device_env.games import Game
+from device_env.player import Player
+from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
+from device_env.sight import Sight
+
+_REACTION_S = 2.5
+_SETTLE_S = 0.7
+_BLIND_PLAY_S = 30
+_PUSHES_PER_DIRECTION = 15
+_REQUESTS = {FAIL: "Lose a game", SUCCESS: "Win a game"}
+
+
+@dataclass(frozen=True)
+class Result:
+    fit: Fit
+    fit_file: Path
+    picture_file: Path
+    warnings: list[str]
+
+
+def calibrate_phone(player: Player, guide: Guide) -> Result:
+    return _Calibration(player, guide).run()
+
+
+class _Calibration:
+    def __init__(self, player: Player, guide: Guide) -> None:
+        self._player, self._guide = player, guide
+        self._clock = player.device.clock
+        self._seen: dict[str, Sight] = {}
+        self._touch_confirmed = False
+
+    def run(self) -> Result:
+        capture = self._choose_capture()
+        self._reach_play()
+        viewport = self._seen[PLAYING].viewport
+        (width, height), (left, top) = viewport.area.size, viewport.area[:2]
+        self._guide.say(
+            f"Game area: {width}x{height} at ({left}, {top}) in a picture of "
+            f"{viewport.frame[0]}x{viewport.frame[1]}."
+        )
+        self._try_pause()
+        if not self._touch_confirmed or (self._lacks(FAIL) and not self._guide.interactive):
+            self._play_blindly()
+        if self._touch_confirmed:
+            self._guide.say("Touch: the game reacted.")
+        if self._guide.interactive:
+            self._ask_for_digits()
+            self._ask_for_screens()
+
+        game = self._player.game
+        shares = [round(edge / viewport.frame[i % 2], 5) for i, edge in enumerate(viewport.area)]
+        fit = Fit(
+            device=self._player.device.name,
+            screen=viewport.touch,
+            area=(shares[0], shares[1], shares[2], shares[3]),
+            capture=capture,
+            touch_confirmed=self._touch_confirmed,
+        )
+        fit_file = save_fit(game, fit)
+        files.write_picture(fit_file.with_suffix(".png"), draw_fit(game.profile, self._seen))
+        return Result(
+            fit, fit_file, fit_file.with_suffix(".png"), gaps(game, self._player.eyes.reader)
+        )
+
+    def _choose_capture(self) -> CaptureMethod | None:
+        source = self._player.device.source
+        if not isinstance(source, Screencap):
+            return None
+        source.grab()  # the first also asks for the display's size
+        took_s: dict[bool, float] = {}
+        for png in (False, True, False, True):
+            source.png, started = png, time.perf_counter()
+            source.grab()
+            if source.png == png:
+                took_s[png] = min(took_s.get(png, 60), time.perf_counter() - started)
+        source.png = min(took_s, key=lambda png: took_s[png], default=source.png)
+        timings = ", ".join(
+            f"{'PNG' if png else 'raw'} {1000 * s:.0f} ms" for png, s in took_s.items()
+        )
+        self._guide.say(f"Capture: {timings}; using {'PNG' if source.png else 'raw'}.")
+        return "screencap-png" if source.png else "screencap-raw"
+
+    def _reach_play(self) -> None:
+        request = f"Open {self._player.game.profile.app} on the phone, and start a level"
+        while (sight := self._identify(self._player.look())).screen == UNKNOWN:
+            if not (self._guide.interactive and self._guide.ready(request)):
+                self._guide.say("Waiting for the game to show a known screen.")
+                sight = self._player.known_sight()
+                break
+        if sight.screen != PLAYING:
+            sight = self._restart_from(sight)
+        self._seen[PLAYING] = sight
+
+    def _try_pause(self) -> None:
+        """Taps the pause button, which shows that touches arrive and brings up the pause menu."""
+        screens = self._player.game.profile.screens
+        playing, before = screens[PLAYING], self._player.look()
+        if playing.button is None or before.screen != PLAYING:
+            return
+        self._player.tap(playing.button, before)
+        self._player.look_until(lambda sight: sight.screen != PLAYING, _REACTION_S)
+        sight = self._identify(self._settled(), expected=playing.leads_to)
+        if sight.screen not in (PLAYING, UNKNOWN):
+            self._restart_from(sight)
+        elif self._lacks(playing.leads_to) and (button := screens[playing.leads_to].button):
+            # The menu cannot be seen, so its button has to show that it was there.
+            self._player.tap(button, sight)
+            self._settled()
+            after = self._player.known_sight()
+            earlier, later = (s.reading.values.get("time") for s in (sight, after))
+            rewound = earlier is not None and later is not None and later < earlier
+            self._touch_confirmed |= after.screen == PLAYING and (
+                sight.screen == UNKNOWN or rewound
+            )
+
+    def _play_blindly(self) -> None:
+        """Pushes one way until the game ends, which brings up an end screen and its button."""
+        profile = self._player.game.profile
+        control = next((c for c in profile.actions.values() if c.kind != "tilt"), None)
+        if control is None:
+            return
+        self._guide.say(f"Playing for up to {_BLIND_PLAY_S} s, to see the game end.")
+        actions, choices = ActionMap(control, False, profile.no_touch.values()), control.sizes()[0]
+        until_s, pushes = self._clock.now() + _BLIND_PLAY_S, 0
+        while (sight := self._player.look()).frame.time_s < until_s:
+            if sight.screen == UNKNOWN:
+                sight = self._identify(self._settled())
+            if sight.screen not in (PLAYING, UNKNOWN):
+                self._restart_from(sight)
+                return
+            action = (1 + 3 * (pushes // _PUSHES_PER_DIRECTION)) % choices
+            if sight.screen == PLAYING and (
+                gesture := actions.gesture(action, sight.viewport.area.size)
+            ):
+                self._player.do(gesture, sight)
+            pushes += 1
+            self._clock.wait_until(sight.frame.time_s + 1 / profile.rate_hz)
+
+    def _ask_for_digits(self) -> None:
+        for font in self._player.game.profile.fonts:
+            request = "Start a level that has a timer, and make one move so that it runs"
+            if self._player.eyes.reader.missing_digits(font) and self._guide.ready(request):
+                self._adopt(learn_digits(self._player, font, self._guide))
+
+    def _ask_for_screens(self) -> None:
+        for name in self._player.eyes.reader.missing_screens():
+            request = f"{_REQUESTS.get(name, 'Use the phone')}, so that the '{name}' screen shows"
+            while self._lacks(name) and self._guide.ready(request):
+                sight = self._player.look()
+                if sight.screen not in (UNKNOWN, PLAYING) or not self._learn(name, sight):
+                    self._guide.say(
+                        f"That picture cannot be told from other screens ({sight.screen})."
+                    )
+
+    def _identify(self, sight: Sight, expected: str | None = None) -> Sight:
+        """Learns a screen that has no template yet, if its ink or our own tap gives it away."""
+        screens = self._player.game.profile.screens
+        lacking = self._player.eyes.reader.missing_screens()
+        inked = [n for n in lacking if (t := screens[n].template) and shows_ink(t, sight.area)]
+        name = None
+        if sight.screen == UNKNOWN and len(inked) == 1 and inked[0] in (expected, FAIL, SUCCESS):
+            name = inked[0]
+        elif expected in lacking and (sight.screen == UNKNOWN or expected in inked):
+            name = expected
+        if name is None or sight.screen not in (UNKNOWN, PLAYING) or not self._learn(name, sight):
+            return sight
+        return self._player.eyes.see(sight.frame)
+
+    def _learn(self, name: str, sight: Sight) -> bool:
+        others = [other.area for screen, other in self._seen.items() if screen != name]
+        game = learn_screen(self._player.game, name, sight.area, others)
+        if game:
+            self._adopt(game)
+            self._seen[name] = sight
+            self._guide.say(f"Captured the '{name}' screen.")
+        return game is not None
+
+    def _restart_from(self, sight: Sight) -> Sight:
+        self._seen[sight.screen] = sight
+        playing = self._player.restart()
+        self._touch_confirmed = True
+        return playing
+
+    def _settled(self) -> Sight:
+        """A sight from after any menu has finished sliding or fading in."""
+        self._clock.wait_until(self._clock.now() + _SETTLE_S)
+        return self._player.look()
+
+    def _lacks(self, screen: str) -> bool:
+        return screen in self._player.eyes.reader.missing_screens()
+
+    def _adopt(self, game: Game) -> None:
+        self._player = Player(self._player.device, game)
