@@ -17,7 +17,7 @@ from balloma_agent.tally import RECENT, Tally
 from balloma_agent.terminal import Terminal
 from device_env.virtual_device import VIRTUAL
 
-FAST_FORWARD_STEPS = 30_000
+FAST_FORWARD_STEPS = 22_000
 _SAVE_EVERY_S = 60
 
 

@@ -78,10 +78,9 @@ def decode_raw(data: bytes) -> np.ndarray | None:
         if pixel_format in _FORMATS and width and height:
             depth, conversion = _FORMATS[pixel_format]
             offset = len(data) - width * height * depth
-            if offset - start not in (12, 16):
-                return None
-            pixels = np.frombuffer(data, np.uint8, offset=offset).reshape(height, width, depth)
-            return cv2.cvtColor(pixels, conversion)
+            if offset - start in (12, 16):
+                pixels = np.frombuffer(data, np.uint8, offset=offset)
+                return cv2.cvtColor(pixels.reshape(height, width, depth), conversion)
         start = data.find(b"\n", start, 4096) + 1
         if not start:
             break

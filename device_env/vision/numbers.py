@@ -101,8 +101,8 @@ class LineReader:
             t for t in tall if max(abs(t[0].top - top), abs(t[0].bottom - bottom)) < 0.2 * height
         ]
         glyphs = _longest_run([mark for _, marks in in_line for mark in marks], height)
-        if not glyphs or min(glyphs[0].left, ink.shape[1] - glyphs[-1].right) < 0.15 * height:
-            return []  # the text may go on outside the box
+        if not glyphs or _may_go_on(glyphs, blobs, top, bottom, ink.shape[1]):
+            return []
         taken = {id(blob) for blob, _ in in_line}
         rest = [blob for blob in blobs if id(blob) not in taken]
         points = [b for b in rest if self._has_point and _is_point(b, glyphs, bottom, height)]
@@ -142,6 +142,21 @@ def _blobs(ink: np.ndarray) -> list[Blob]:
             mask = (labels[y:bottom, x:right] == label) * np.uint8(255)
             blobs.append(Blob(x, y, right, bottom, pixels, whole, mask))
     return blobs
+
+
+def _may_go_on(glyphs: list[Mark], blobs: list[Blob], top: int, bottom: int, width: int) -> bool:
+    """Whether the region's edge could be cutting digits off the line.
+
+    Less room is asked for on the left, where an icon usually stands close.
+    """
+    height, start, end = bottom - top, glyphs[0].left, glyphs[-1].right
+    if start < 0.25 * height or width - end < 0.6 * height:
+        return True
+    return any(
+        not blob.whole and blob.top > top - 3 and blob.bottom < bottom + 3
+        for blob in blobs
+        if 0 <= start - blob.right < 0.22 * height or 0 <= blob.left - end < 0.5 * height
+    )
 
 
 def _is_point(blob: Blob, glyphs: list[Mark], baseline: int, height: int) -> bool:

@@ -1,0 +1,89 @@
+"""One contract, for every agent that learns."""
+
+import io
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+
+from agents.core import Task, Transition
+from agents.registry import AGENTS
+
+LEARNERS = ["dqn", "ddpg"]
+PICTURES = gymnasium.spaces.Box(0, 255, (1, 24, 24), np.uint8)
+VECTORS = gymnasium.spaces.Box(0, 1, (2,), np.float32)
+
+
+def build(name, observations=PICTURES, seed=0, **changes):
+    kind = AGENTS[name]
+    # Not -1 to 1, so that a missed rescaling shows.
+    actions = gymnasium.spaces.Box(0, 4, (1,)) if kind.continuous else gymnasium.spaces.Discrete(5)
+    small = {"warmup_steps": 32, "features": 32, "updates_per_step": 1, "replay_size": 2000}
+    settings = kind.settings_class()(**{**small, "learning_rate": 2e-3, **changes})
+    return kind.build(Task(observations, actions), settings, seed)
+
+
+def cue(side):
+    picture = np.zeros(PICTURES.shape, np.uint8)
+    picture[:, :, 12 * side : 12 * side + 12] = 255
+    return picture
+
+
+def teach(agent, steps):
+    """A one-step game: answer 1 to a picture that is lit on the left, and 3 on the right."""
+    actor, losses = agent.actor(explore=True), []
+    for step in range(steps):
+        actor.begin_episode()
+        side = step % 2
+        action = actor.act(cue(side))
+        reward = -abs(float(np.sum(action)) - (1 + 2 * side))
+        agent.observe(Transition(cue(side), action, reward, cue(side), True, True))
+        losses.append(agent.learn().get("loss"))
+    return losses
+
+
+def answers(agent):
+    return [float(np.sum(agent.actor(explore=False).act(cue(side)))) for side in (0, 1)]
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_it_learns_from_pixels_and_survives_a_save(name):
+    agent, restored, file = build(name), build(name, seed=1), io.BytesIO()
+    teach(agent, 700)
+    assert answers(agent) == pytest.approx([1, 3], abs=0.35)
+    torch.save(agent.state(), file)
+    restored.load_state(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
+    assert answers(restored) == answers(agent)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU's kernels do not repeat exactly")
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_seed_repeats(name):
+    assert teach(build(name), 50) == teach(build(name), 50) != teach(build(name, seed=1), 50)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize(("terminated", "value"), [(True, 1), (False, 2)])
+def test_it_bootstraps_through_a_time_out_and_not_through_an_end(name, terminated, value):
+    """Every episode is one step that pays 1. At gamma 0.5, going on for ever is worth 2."""
+    agent, state = build(name, VECTORS, gamma=0.5, tau=0.1), np.ones(2, np.float32)
+    actor = agent.actor(explore=True)
+    for _ in range(400):
+        agent.observe(Transition(state, actor.act(state), 1, state, terminated, True))
+        agent.learn()
+    net, seen = agent.online, agent.views.middle(state[None])
+    learned = net(seen).max() if name == "dqn" else net.value(net.encoder(seen), seen[:, :1] * 0)
+    assert learned.item() == pytest.approx(value, abs=0.12)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_the_target_network_trails_the_online_one(name):
+    agent = build(name, tau=0.25, warmup_steps=40)
+    before = [p.clone() for p in agent.target.parameters()]
+    assert sum(loss is not None for loss in teach(agent, 20)) == 1
+    for old, target, online in zip(
+        before, agent.target.parameters(), agent.online.parameters(), strict=True
+    ):
+        assert torch.allclose(target, 0.75 * old + 0.25 * online, atol=1e-6)
+    assert not torch.equal(before[0], next(agent.target.parameters()))

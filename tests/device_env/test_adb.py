@@ -1,0 +1,201 @@
+"""The phone path, through the real adb server to a virtual phone on loopback."""
+
+import struct
+import threading
+
+import cv2
+import numpy as np
+import pytest
+
+from device_env import make
+from device_env.adb import AdbPhone, parse_devices
+from device_env.capture.screencap import Screencap, decode_png, decode_raw
+from device_env.clock import RealClock
+from device_env.errors import DeviceError, InputError
+from device_env.gestures import Swipe, Tap
+from device_env.status import foreground_app, parse_display, parse_foreground
+from device_env.virtual.shell import Output, Shell
+
+PICTURE = np.random.default_rng(0).integers(0, 256, (360, 780, 3), np.uint8)
+
+
+class Still:
+    package = "org.example.still"
+
+    def tick(self):
+        pass
+
+    def draw(self, width, height):
+        return PICTURE
+
+
+def player(serial):
+    return make.open_player(*make.resolve(make.EnvSettings(device=serial, game="practice")))
+
+
+@pytest.mark.parametrize("android", [5, 7, 9, 14])
+@pytest.mark.parametrize("png", [False, True])
+def test_a_capture_is_the_screen_byte_for_byte(shelf, android, png):
+    serial, _ = shelf.attach(Still(), android=android)
+    source = Screencap(AdbPhone(serial), RealClock(), png)
+    frame = source.grab()
+    assert np.array_equal(frame.image, PICTURE)
+    assert (frame.touch_size, source.png) == ((780, 360), png)
+    assert foreground_app(AdbPhone(serial)) == Still.package
+
+
+def test_capture_falls_back_to_png(shelf):
+    class NoRaw(Shell):
+        def run(self, line):
+            return (
+                Output() if line.startswith("screencap") and "-p" not in line else super().run(line)
+            )
+
+    source = Screencap(AdbPhone(shelf.attach(Still(), NoRaw)[0]), RealClock(), png=False)
+    assert np.array_equal(source.grab().image, PICTURE)
+    assert source.png
+
+
+def test_a_cut_off_capture_is_an_error_not_a_picture(shelf):
+    class Torn(Shell):
+        def run(self, line):
+            return Output(super().run(line).stdout[:5000])
+
+    with pytest.raises(DeviceError, match="not a whole screenshot"):
+        Screencap(AdbPhone(shelf.attach(Still(), Torn)[0]), RealClock(), png=False).grab()
+
+
+@pytest.mark.parametrize(
+    ("hardware", "corner", "middle"),
+    [
+        ({}, (0, 0), (390, 180)),
+        ({"cutout_px": 30}, (30, 0), (405, 180)),
+        ({"cutout_px": 30, "rotation": 3, "android": 6}, (0, 0), (375, 180)),
+        ({"override": (540, 1170), "cutout_px": 30}, (30, 0), (600, 270)),
+        ({"override": (720, 1280)}, (0, 0), (640, 360)),
+    ],
+)
+def test_touches_land_where_they_are_meant_to(shelf, hardware, corner, middle):
+    serial, phone = shelf.attach(**hardware)
+    hands = player(serial)
+    sight = hands.look()
+    hands.do(Swipe((0, 0), (0.5, 0.5), 40), sight)
+    assert phone.touches[-1] == (corner, middle, 0.04)
+    hands.tap(hands.game.profile.screens["playing"].button, sight)
+    assert hands.look_until(lambda sight: sight.screen == "pause", 5).screen == "pause"
+
+
+def test_the_area_is_found_again_when_the_phone_is_turned_over(shelf):
+    serial, phone = shelf.attach(cutout_px=30)
+    hands = player(serial)
+    assert hands.look().viewport.area == (30, 0, 780, 360)
+    phone.hardware.rotation = 3
+    assert hands.look().viewport.area == (0, 0, 750, 360)
+
+
+@pytest.mark.parametrize("android", [6, 13])
+def test_a_refused_touch_names_the_setting(shelf, android):
+    hands = player(shelf.attach(refuses_touches=True, android=android)[0])
+    with pytest.raises(DeviceError, match=r"USB debugging \(Security settings\)"):
+        hands.do(Tap((0.5, 0.5)), hands.look())
+
+
+def test_a_silent_phone_times_out(shelf):
+    release = threading.Event()
+
+    class Hung(Shell):
+        def run(self, line):
+            release.wait(30)
+            return Output()
+
+    with pytest.raises(DeviceError, match=r"did not answer within 0\.3 s"):
+        AdbPhone(shelf.attach(shell=Hung)[0]).run(["wm", "size"], timeout_s=0.3)
+    release.set()
+
+
+def test_words_and_exit_status_survive_the_shell(shelf):
+    phone = AdbPhone(shelf.attach()[0])
+    assert phone.run(["echo", "a; 'b' $c"]).text == "a; 'b' $c\n"
+    assert phone.run(["nonesuch"]).status == 127
+
+
+def test_an_unplugged_phone_is_an_error(shelf):
+    serial, _ = shelf.attach()
+    hands = player(serial)
+    shelf.unplug(serial)
+    with pytest.raises(DeviceError, match=serial):
+        hands.look()
+
+
+def test_tilt_is_refused_at_the_start(shelf):
+    settings = make.EnvSettings(device=shelf.attach()[0], actions="tilt")
+    with pytest.raises(InputError, match=r"cannot be tilted.*swipe"):
+        make.open_env(*make.resolve(settings))
+
+
+@pytest.mark.parametrize("colour_space", [b"", b"\1\0\0\0"])
+@pytest.mark.parametrize("warning", [b"", b"[Warning] Multiple displays were found\nUse -d.\n"])
+@pytest.mark.parametrize(
+    ("pixel_format", "orange"),
+    [
+        (1, b"\xf8\x80\0\xff"),
+        (2, b"\xf8\x80\0\0"),
+        (3, b"\xf8\x80\0"),
+        (4, b"\0\xfc"),
+        (5, b"\0\x80\xf8\xff"),
+    ],
+)
+def test_each_raw_format(pixel_format, orange, colour_space, warning):
+    data = warning + struct.pack("<III", 3, 2, pixel_format) + colour_space + orange * 6
+    assert decode_raw(data).tolist() == [[[0, 128, 248]] * 3] * 2
+    assert decode_raw(data[:-7]) is None
+
+
+def test_a_png_after_a_warning():
+    data = b"[Warning] Multiple displays\n" + cv2.imencode(".png", PICTURE)[1].tobytes()
+    assert np.array_equal(decode_png(data), PICTURE)
+    assert decode_png(data[:-20]) is None
+
+
+def test_device_states():
+    listed = parse_devices(
+        "R58M12  device usb:1-1 product:a20 model:SM_A205G device:a20 transport_id:1\n"
+        "ZY22    no permissions (user in plugdev group; are your udev rules wrong?); see [x] usb:1-2\n"
+        "adb-R5-x (2)._adb-tls-connect._tcp offline transport_id:3\n"
+        "0123    recovery product:x device:y\n"
+    )
+    assert [(p.serial, p.state, p.model, p.fix is None) for p in listed] == [
+        ("R58M12", "device", "SM A205G", True),
+        ("ZY22", "no permissions", "", False),
+        ("adb-R5-x (2)._adb-tls-connect._tcp", "offline", "", False),
+        ("0123", "recovery", "", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("dump", "rotation"),
+    [
+        ("SurfaceOrientation: 3", 3),
+        (
+            "Viewport VIRTUAL: displayId=2, orientation=0,\nViewport INTERNAL: displayId=0, orientation=1,",
+            1,
+        ),
+        ("Viewport INTERNAL: displayId=0, uniqueId=local:1, orientation=ROTATION_270, x", 3),
+        ("InputDeviceOrientation: 0", None),
+    ],
+)
+def test_rotation(dump, rotation):
+    display = parse_display("Physical size: 1440x2960\r\nOverride size: 1080x2220\r\n", dump)
+    assert (display.override, display.rotation) == ((1080, 2220), rotation)
+
+
+@pytest.mark.parametrize(
+    ("file", "package"),
+    [
+        ("dumpsys_window_old.txt", "com.dtmilano.android.sampleui"),
+        ("dumpsys_focus_subscreen.txt", "eu.niko.smart.universal"),
+        ("dumpsys_focus_null_first.txt", "com.example.android"),
+    ],
+)
+def test_the_foreground_app_in_real_dumps(real, file, package):
+    assert parse_foreground((real / "android" / file).read_text()) == package

@@ -1,0 +1,61 @@
+import pytest
+
+from device_env.games import load_game
+from device_env.reward import Progress, reward_terms, score
+
+
+def play(readings, outcome=None, **changes):
+    """Rewards at 5 steps/s for readings of the diamonds; the first is that of the reset."""
+    settings = load_game("balloma", {"reward": changes}).profile.reward
+    progress, rewards = Progress(), []
+    for step, diamonds in enumerate(readings):
+        after = progress.after(settings, step / 5, {"diamonds": diamonds, "diamonds_total": 7})
+        ending = outcome if step == len(readings) - 1 else None
+        rewards.append(reward_terms(settings, progress, after, ending))
+        progress = after
+    return rewards[1:], score(settings, progress)
+
+
+def total(rewards):
+    return sum(sum(terms.values()) for terms in rewards)
+
+
+@pytest.mark.parametrize(
+    ("steps", "outcome", "change", "original"),
+    [(1, "fail", -0.6023, -2), (225, None, -0.525, -59.325), (60, "success", 1.86, -2.13)],
+)
+def test_returns_in_both_forms(steps, outcome, change, original):
+    for form, expected in (("change", change), ("original", original)):
+        assert total(play([0] * (steps + 1), outcome, form=form)[0]) == pytest.approx(
+            expected, abs=1e-3
+        )
+
+
+def test_the_original_pays_for_levels_and_is_the_score():
+    rewards, final = play([0, 3, 3], form="original")
+    assert sum(rewards[1].values()) == pytest.approx(0.3 * 3 / 7 - 0.7 * 0.4 / 60) == final
+
+
+@pytest.mark.parametrize(
+    ("readings", "paid"),
+    [
+        ([0, 1, None, None, 3], [1, 0, 0, 2]),
+        ([0, 2, 0, 2, 3], [2, 0, 0, 1]),
+        ([0, 1, 17, 1, 2], [1, 0, 0, 1]),
+        ([None, 4, 5], [0, 1]),
+    ],
+)
+def test_each_diamond_is_paid_for_once(readings, paid):
+    rewards, _ = play(readings)
+    assert [terms["diamonds"] for terms in rewards] == pytest.approx([0.3 * n for n in paid])
+
+
+def test_every_weight_is_a_setting():
+    weights = {
+        "numbers": {"diamonds": {"weight": 5}},
+        "time_weight": 1,
+        "time_scale_s": 2,
+        "fail": -9,
+    }
+    rewards, _ = play([0, 1], "fail", **weights)
+    assert rewards == [pytest.approx({"diamonds": 5, "elapsed": -0.1, "fail": -9})]
