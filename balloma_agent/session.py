@@ -69,6 +69,7 @@ class Session:
 
         if "OMP_NUM_THREADS" not in os.environ:
             torch.set_num_threads(1)  # the networks are too small to share out
+        torch.set_flush_denormal(True)  # Adam's averages decay into them, and CPUs crawl on them
         space, settings = self.env.observation_space, self.settings
         assert isinstance(space, gymnasium.spaces.Box) and settings.seed is not None
         task = Task(space, self.env.action_space, self.env.observer.settings.frames)

@@ -150,6 +150,8 @@ def run(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["balloma-agent", *map(str, arguments)])
         with pytest.raises(SystemExit) as stopped:
             cli.main()
+        if torch := sys.modules.get("torch"):
+            torch.set_flush_denormal(False)  # training sets it, and Hypothesis refuses to run so
         outcome = Outcome(stopped.value.code or 0, *capsys.readouterr())
         assert outcome.status == status, outcome.out + outcome.err
         return outcome

@@ -28,7 +28,7 @@ class Scene:
     def __init__(self, level: Level, width: int, height: int) -> None:
         self._size = (width, height)
         self._focal_px = _FOCAL * height
-        # Anti-aliased polygons and hot rock feet cost more than a small picture can show.
+        # Smoothing and the glow on rocks cost more than a small picture can show.
         self._fine = height >= 300
         self._line = cv2.LINE_AA if self._fine else cv2.LINE_8
         self._lava = terrain.lava_phases(512 if self._fine else 160)
@@ -125,7 +125,10 @@ class Scene:
         step, (x, y) = 1 / self._px_per_unit, self._ground_origin
         plane = np.array([[step, 0, x], [0, step, y], [0, 0, 0], [0, 0, 1]])
         into_part = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]])
-        sand = cv2.warpPerspective(self._ground, into_part @ camera @ plane, (width, height))
+        smoothing = cv2.INTER_LINEAR if self._fine else cv2.INTER_NEAREST
+        sand = cv2.warpPerspective(
+            self._ground, into_part @ camera @ plane, (width, height), flags=smoothing
+        )
         part = np.s_[top : top + height, left : left + width]
         cv2.copyTo(sand, mask[part], image[part])
         if self._fine:

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from device_env.virtual.levels import Level
+from device_env.virtual.levels import PLAZA, Level
 from device_env.virtual.world import World
 
 _SPACING = 0.1
@@ -18,8 +18,10 @@ def wanted_push(world: World) -> tuple[float, float] | None:
     nearest = int(np.hypot(route[:, 0] - world.x, route[:, 1] - world.y).argmin())
     lookahead = 1.3 * world.level.half_width
     goal_x, goal_y = world.level.along(nearest * _SPACING + lookahead)
+    if world.y < PLAZA[4] - 0.4 and abs(world.x) > world.level.half_width:
+        goal_y = min(goal_y, PLAZA[4] - 1.6)  # lines up with the causeway, not cutting its corner
     distance = max(math.hypot(goal_x - world.x, goal_y - world.y), 1e-6)
-    speed = 2.4 * world.level.half_width
+    speed = 2.2 * world.level.half_width
     right = speed * (goal_x - world.x) / distance - world.vx
     away = speed * (goal_y - world.y) / distance - world.vy
     return (right, -away) if math.hypot(right, away) > _CONTENT_BELOW else None

@@ -56,7 +56,6 @@ class DigitMasks:
     def __init__(self, masks: Mapping[str, np.ndarray]) -> None:
         self.digits = sorted(masks)
         self._shapes = [Shape.of(_standard(masks[digit])) for digit in self.digits]
-        self._grids = np.array([shape.grid.ravel() for shape in self._shapes])
         self.widest = max((shape.aspect for shape in self._shapes), default=0.8)
         inks = [float(s.grid.mean()) * max(s.aspect, _NARROW) for s in self._shapes]
         self.least_ink = min([*inks, 0.28])  # in squared glyph heights
@@ -70,10 +69,9 @@ class DigitMasks:
         if not self.digits:
             return None
         shape = Shape.of(mask)
-        errors = np.abs(self._grids - shape.grid.ravel()).mean(axis=1).tolist()
         ranked = sorted(
-            (error, index)
-            for index, (error, known) in enumerate(zip(errors, self._shapes, strict=True))
+            (cv2.norm(known.grid, shape.grid, cv2.NORM_L1) / shape.grid.size, index)
+            for index, known in enumerate(self._shapes)
             if abs(known.aspect - shape.aspect) < _ASPECT_SLACK
         )
         if not ranked or ranked[0][0] > _MEAN_ERROR:
@@ -84,7 +82,7 @@ class DigitMasks:
             abs(a - b) < _HOLE_SHIFT for a, b in zip(known.holes, shape.holes, strict=True)
         )
         rivals = [e for e, i in ranked[1:] if len(self._shapes[i].holes) == len(shape.holes)]
-        local = np.abs(cv2.blur(known.grid - shape.grid, (5, 5))).max()
+        local = cv2.norm(cv2.blur(known.grid - shape.grid, (5, 5)), cv2.NORM_INF)
         clear = local < _LOCAL_ERROR and not (rivals and rivals[0] < _LEAD * error)
         return self.digits[index] if same_holes and clear else None
 

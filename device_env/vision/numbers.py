@@ -133,14 +133,18 @@ class LineReader:
 
 
 def _blobs(ink: np.ndarray) -> list[Blob]:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink, connectivity=4, ltype=cv2.CV_16U)
+    x0, y0, inked_width, inked_height = cv2.boundingRect(ink)
+    if not inked_width:
+        return []
+    inked = ink[y0 : y0 + inked_height, x0 : x0 + inked_width]
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(inked, connectivity=4, ltype=cv2.CV_16U)
     blobs = []
     for label, (x, y, width, height, pixels) in enumerate(stats.tolist()):
         if label and pixels > 5:
-            right, bottom = x + width, y + height
-            whole = x > 0 and y > 0 and right < ink.shape[1] and bottom < ink.shape[0]
-            mask = (labels[y:bottom, x:right] == label) * np.uint8(255)
-            blobs.append(Blob(x, y, right, bottom, pixels, whole, mask))
+            mask = (labels[y : y + height, x : x + width] == label) * np.uint8(255)
+            left, top, right, bottom = x0 + x, y0 + y, x0 + x + width, y0 + y + height
+            whole = left > 0 and top > 0 and right < ink.shape[1] and bottom < ink.shape[0]
+            blobs.append(Blob(left, top, right, bottom, pixels, whole, mask))
     return blobs
 
 

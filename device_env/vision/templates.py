@@ -11,7 +11,10 @@ from device_env.vision.pixels import Ink, resized, zoomed
 
 _WORKING_PIXELS = 1300  # the template's area when it is compared
 _SHIFT = 0.06  # how far, in units, it may lie from its box
-_SCALES = sorted((1.045**n for n in range(-9, 7)), key=lambda scale: abs(math.log(scale)))
+# Every second scale comes first; those between are tried only if one of them came close.
+_STEPS = (0, -2, 2, -4, 4, -6, 6, -8, -1, 1, -3, 3, -5, 5, -7, -9)
+_SCALES = [1.045**step for step in _STEPS]
+_COARSE = 8
 _BLUR = 0.9
 _PARTS = 3
 _SURE = 0.88
@@ -45,7 +48,9 @@ class TemplateMatcher:
         dithered = features.copy()
         dithered[::2, ::2] += 0.04
         best = 0.0
-        for pattern in self._patterns:
+        for tried, pattern in enumerate(self._patterns):
+            if tried == _COARSE and best < self._spec.threshold - 0.2:
+                break
             height, width = pattern.shape
             if height > features.shape[0] or width > features.shape[1]:
                 continue

@@ -50,7 +50,7 @@ reward:
 actions:
   swipe:
     kind: swipe
-    start: {anchor: right, offset: [-0.3, 0.12]}
+    start: {anchor: right, offset: [-0.22, -0.02]} # clear of the buttons that a fall brings up
   tap:
     kind: tap
     box: {anchor: centre, edges: [-0.3, -0.3, 0.3, 0.3]}

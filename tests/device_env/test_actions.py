@@ -53,7 +53,7 @@ def test_taps_and_tilts():
 
 
 def test_a_swipe_into_a_no_touch_zone_is_dropped():
-    zone = Box(anchor="right", edges=(-0.22, 0.1, -0.2, 0.14))
+    zone = Box(anchor="right", edges=(-0.14, -0.04, -0.12, 0))
     swipes = actions("swipe", no_touch=[zone])
     assert [a for a in range(1, 9) if swipes.gesture(a, S8) is None] == [1]
 
