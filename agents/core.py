@@ -8,6 +8,10 @@ import numpy as np
 import pydantic
 
 
+class UnfitTask(Exception):
+    """The agent, as it is set, cannot work on this task. The message has the fix."""
+
+
 class Settings(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 

@@ -5,6 +5,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from agents.core import UnfitTask
+
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -17,6 +19,11 @@ class Encoder(nn.Module):
         super().__init__()
         self.convolutions = nn.Sequential()
         if len(shape) == 3:
+            if min(shape[1:]) < 12:
+                raise UnfitTask(
+                    f"The network would see {shape[2]}x{shape[1]} pixels, and needs 12x12. Enlarge "
+                    "the observation, or lower learner.shift_px."
+                )
             first = nn.Conv2d(shape[0], 16, 4, stride=4)
             second = nn.Conv2d(16, 32, 3, stride=2)
             self.convolutions.extend([first, nn.ReLU(), second, nn.ReLU()])

@@ -1,5 +1,6 @@
 """The `balloma-agent` program. Commands import what is heavy only once they run."""
 
+import logging
 import os
 import sys
 from importlib.metadata import version
@@ -8,6 +9,7 @@ from typing import Annotated
 import typer
 
 from balloma_agent.commands import calibrate, devices, phone, play, read, record, replay, train
+from balloma_agent.terminal import WarningHandler
 from device_env.errors import BallomaError, InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -42,6 +44,8 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # file names outside a console's charset
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    for package in ("calibration", "device_env"):
+        logging.getLogger(package).handlers = [WarningHandler()]
     try:
         app(prog_name="balloma-agent")
     except BallomaError as error:

@@ -12,7 +12,7 @@ from typing import Any, Self
 import cv2
 import gymnasium
 
-from agents.core import Actor, Agent, Learner, Task
+from agents.core import Actor, Agent, Learner, Task, UnfitTask
 from agents.registry import AGENTS
 from balloma_agent.loop import Budget, Step, play_steps
 from balloma_agent.settings import RunSettings
@@ -50,7 +50,9 @@ class Session:
         self.device = self.env.player.device
         self.tally = Tally()
         self.interrupted = False
-        for gap in gaps(game, self.env.player.eyes.reader, menus=False):
+        for gap in gaps(
+            game, self.env.player.eyes.reader, menus=not isinstance(self.env, ReplayEnv)
+        ):
             terminal.warn(gap)
         if (app := self.device.foreground_app()) not in (None, game.profile.app):
             terminal.warn(
@@ -73,8 +75,11 @@ class Session:
         space, settings = self.env.observation_space, self.settings
         assert isinstance(space, gymnasium.spaces.Box) and settings.seed is not None
         task = Task(space, self.env.action_space, self.env.observer.settings.frames)
+        learner = settings.learner_settings()
         try:
-            return AGENTS[settings.agent].build(task, settings.learner_settings(), settings.seed)
+            return AGENTS[settings.agent].build(task, learner, settings.seed)
+        except UnfitTask as error:
+            raise InputError(str(error)) from error
         except MemoryError as error:
             raise InputError(
                 "The replay buffer does not fit in memory. Use --set learner.replay_size=N."
@@ -113,6 +118,10 @@ class Session:
                 yield step
                 if self.interrupted:
                     return
+        if isinstance(self.env, ReplayEnv) and not self.tally.steps:
+            self._terminal.warn(
+                f"No play of '{self.game.name}' was seen in these frames. Check --game."
+            )
 
     def play_and_report(self, actor: Actor, log: StepLog | None = None) -> None:
         """Plays without learning, and prints a line for each episode and then a summary."""
@@ -141,9 +150,9 @@ class Session:
     @contextmanager
     def _catching_ctrl_c(self) -> Iterator[None]:
         def interrupt(*_: object) -> None:
-            if self.interrupted:
+            again, self.interrupted = self.interrupted, True
+            if again or self.env.resetting:  # a reset can wait long, and has nothing to finish
                 raise KeyboardInterrupt
-            self.interrupted = True
 
         if threading.current_thread() is not threading.main_thread():
             yield
@@ -151,5 +160,7 @@ class Session:
         before = signal.signal(signal.SIGINT, interrupt)
         try:
             yield
+        except KeyboardInterrupt:
+            self.interrupted = True
         finally:
             signal.signal(signal.SIGINT, before)

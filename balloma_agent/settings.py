@@ -68,6 +68,6 @@ def _assignment(text: str) -> tuple[str, Any]:
     try:
         if key.strip() and equals:
             return key.strip(), yaml.safe_load(value)
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):
         pass
     raise InputError(f"--set '{text}' is not KEY=VALUE. Write it like --set reward.fail=-1.")

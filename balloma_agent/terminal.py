@@ -1,6 +1,7 @@
 """What the commands print. Text is never read as markup, and --json keeps standard output clean."""
 
 import json
+import logging
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -18,3 +19,10 @@ class Terminal:
 
     def result(self, text: str, data: Mapping[str, Any]) -> None:
         print(json.dumps(data) if self.as_json else text, flush=True)
+
+
+class WarningHandler(logging.Handler):
+    """Prints what the packages below the command line log."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        Terminal().warn(record.getMessage())

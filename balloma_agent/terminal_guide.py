@@ -19,6 +19,9 @@ class TerminalGuide:
         answer = self._ask(f"{request}. Then press Enter, or s to skip: ")
         return answer is not None and not answer.lower().startswith("s")
 
+    def agrees(self, question: str) -> bool:
+        return (self._ask(f"{question} [y/N] ") or "").lower().startswith("y")
+
     def name_digit(self, glyph: np.ndarray, choices: list[str]) -> str | None:
         if not self.interactive:
             return None

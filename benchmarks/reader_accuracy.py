@@ -77,13 +77,10 @@ def main() -> None:
         for level in range(1, 6):
             measure(phone, level, args.frames // 20, args.jpeg, counts)
     print({name: count for name, count in counts.items() if name.startswith("frames")})
-    print(
-        f"wrong screens: {counts['wrong screens']}; {1000 * counts['seconds'] / args.frames:.2f} ms a frame"
-    )
+    print(f"wrong screens: {counts['wrong screens']}")
+    print(f"time: {1000 * counts['seconds'] / args.frames:.2f} ms a frame")
     for name in ("wrong", "unread"):
-        print(
-            f"{name}: {counts[name]} of {counts['numbers']} numbers ({counts[name] / counts['numbers']:.3%})"
-        )
+        print(f"{name}: {counts[name]} of {counts['numbers']} numbers")
     print(f"baseline: {counts['baseline wrong'] / counts['frames of playing']:.1%} of counts wrong")
 
 

@@ -15,5 +15,7 @@ class Guide(Protocol):
     def ready(self, request: str) -> bool:
         """Asks the user to do something on the phone. False if they skip it."""
 
+    def agrees(self, question: str) -> bool: ...
+
     def name_digit(self, glyph: np.ndarray, choices: list[str]) -> str | None:
         """Shows a glyph's mask, and asks which of `choices` it is."""

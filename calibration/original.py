@@ -1,5 +1,7 @@
 """Imports the original program's settings and images."""
 
+import logging
+import math
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -19,6 +21,7 @@ from device_env.vision.templates import TemplateMatcher
 # Its file does not say so, but boxes are on the frame and taps on the screen of a Galaxy S8+.
 _FRAME: Size = (296, 144)
 _SCREEN: Size = (2960, 1440)
+_SAME_BUTTON_PX = 110
 _MASK_ZOOM = 4
 
 _Rows = tuple[int, int, int, int]  # top, bottom, left, right
@@ -60,19 +63,25 @@ def import_original(game: Game, config_path: Path) -> Game:
         raise InputError(f"'{game.name}' is not laid out like Balloma. Add --game balloma.")
     screens: dict[str, dict[str, Any]] = {}
     pictures: dict[str, np.ndarray] = {}
+    absent = []
     for name, rows, file in (
         (FAIL, ends.coords_done_fail, ends.img_done_fail),
         (SUCCESS, ends.coords_done_success, ends.img_done_success),
     ):
         screens[name] = {"button": _moved(profile.screens[name].button, ends.restart_btn_coords)}
         template, path = profile.screens[name].template, _beside(config_path, file)
-        if template and path.is_file():
+        if not path.is_file():
+            absent.append(path)
+        elif template:
             pictures[template.image] = files.read_picture(path)
             if TemplateMatcher(template, pictures[template.image]).blank:
                 raise InputError(f"{path} does not show the {name} screen's title. Check the file.")
             screens[name]["template"] = {"box": _box(template.box.anchor, rows)}
     for name, tap in zip((PLAYING, "pause"), ends.restart_ongame, strict=True):
-        screens[name] = {"button": _moved(profile.screens[name].button, tap)}
+        # Its pause tap lies on the button's very rim; ours is the middle of the same button.
+        ours = profile.screens[name].button
+        if not (ours and math.dist(ours.pixel(_SCREEN), tap) < _SAME_BUTTON_PX):
+            screens[name] = {"button": _moved(ours, tap)}
     for digit in DIGITS:
         path = _beside(config_path, scores.digits_mask_addr) / f"{digit}.png"
         if path.is_file():
@@ -84,6 +93,8 @@ def import_original(game: Game, config_path: Path) -> Game:
             f"None of the images that {config_path} names was found. Keep its 'data' folder "
             "beside it, as the original has it."
         )
+    for path in absent:
+        logging.getLogger(__name__).warning("%s names %s, which is not there.", config_path, path)
     top, bottom, left, right = scores.state_area
     edges = [left / _FRAME[0], top / _FRAME[1], right / _FRAME[0], bottom / _FRAME[1]]
     observation = {

@@ -97,7 +97,7 @@ class _Calibration:
 
     def _reach_play(self) -> None:
         request = f"Open {self._player.game.profile.app} on the phone, and start a level"
-        while (sight := self._identify(self._player.look())).screen == UNKNOWN:
+        while (sight := self._player.look()).screen == UNKNOWN:
             if not (self._guide.interactive and self._guide.ready(request)):
                 self._guide.say("Waiting for the game to show a known screen.")
                 sight = self._player.known_sight()
@@ -114,19 +114,21 @@ class _Calibration:
             return
         self._player.tap(playing.button, before)
         self._player.look_until(lambda sight: sight.screen != PLAYING, _REACTION_S)
-        sight = self._identify(self._settled(), expected=playing.leads_to)
+        sight = self._settled()
         if sight.screen not in (PLAYING, UNKNOWN):
             self._restart_from(sight)
         elif self._lacks(playing.leads_to) and (button := screens[playing.leads_to].button):
-            # The menu cannot be seen, so its button has to show that it was there.
-            self._player.tap(button, sight)
+            # The menu is not known yet, so its button has to show that it was there.
+            again = self._settled()
+            self._player.tap(button, again)
             self._settled()
             after = self._player.known_sight()
             earlier, later = (s.reading.values.get("time") for s in (sight, after))
             rewound = earlier is not None and later is not None and later < earlier
-            self._touch_confirmed |= after.screen == PLAYING and (
-                sight.screen == UNKNOWN or rewound
-            )
+            came_and_went = self._could_be(playing.leads_to, sight) and after.screen == PLAYING
+            if came_and_went:
+                self._learn(playing.leads_to, sight, again, after)
+            self._touch_confirmed |= came_and_went or rewound
 
     def _play_blindly(self) -> None:
         """Pushes one way until the game ends, which brings up an end screen and its button."""
@@ -139,7 +141,7 @@ class _Calibration:
         until_s, pushes = self._clock.now() + _BLIND_PLAY_S, 0
         while (sight := self._player.look()).frame.time_s < until_s:
             if sight.screen == UNKNOWN:
-                sight = self._identify(self._settled())
+                sight = self._identify_ending(self._settled())
             if sight.screen not in (PLAYING, UNKNOWN):
                 self._restart_from(sight)
                 return
@@ -162,28 +164,33 @@ class _Calibration:
             request = f"{_REQUESTS.get(name, 'Use the phone')}, so that the '{name}' screen shows"
             while self._lacks(name) and self._guide.ready(request):
                 sight = self._player.look()
-                if sight.screen not in (UNKNOWN, PLAYING) or not self._learn(name, sight):
-                    self._guide.say(
-                        f"That picture cannot be told from other screens ({sight.screen})."
-                    )
+                if not (self._could_be(name, sight) and self._learn(name, sight, self._settled())):
+                    self._guide.say(f"That looks like '{sight.screen}', or is moving. Try again.")
 
-    def _identify(self, sight: Sight, expected: str | None = None) -> Sight:
-        """Learns a screen that has no template yet, if its ink or our own tap gives it away."""
-        screens = self._player.game.profile.screens
-        lacking = self._player.eyes.reader.missing_screens()
-        inked = [n for n in lacking if (t := screens[n].template) and shows_ink(t, sight.area)]
-        name = None
-        if sight.screen == UNKNOWN and len(inked) == 1 and inked[0] in (expected, FAIL, SUCCESS):
-            name = inked[0]
-        elif expected in lacking and (sight.screen == UNKNOWN or expected in inked):
-            name = expected
-        if name is None or sight.screen not in (UNKNOWN, PLAYING) or not self._learn(name, sight):
+    def _identify_ending(self, sight: Sight) -> Sight:
+        """Learns the screen that play has just led to, if it has one end screen's lettering."""
+        endings = [n for n in (FAIL, SUCCESS) if self._lacks(n) and self._shows_ink(n, sight)]
+        if sight.screen != UNKNOWN or len(endings) != 1:
             return sight
-        return self._player.eyes.see(sight.frame)
+        if self._guide.interactive and not self._guide.agrees(
+            f"Is that the '{endings[0]}' screen?"
+        ):
+            return sight
+        self._learn(endings[0], sight, self._settled())
+        return self._player.look()
 
-    def _learn(self, name: str, sight: Sight) -> bool:
-        others = [other.area for screen, other in self._seen.items() if screen != name]
-        game = learn_screen(self._player.game, name, sight.area, others)
+    def _could_be(self, name: str, sight: Sight) -> bool:
+        """With the HUD showing, only the screen's own lettering sets it apart from play."""
+        return sight.screen == UNKNOWN or (sight.screen == PLAYING and self._shows_ink(name, sight))
+
+    def _shows_ink(self, name: str, sight: Sight) -> bool:
+        template = self._player.game.profile.screens[name].template
+        return template is not None and shows_ink(template, sight.area)
+
+    def _learn(self, name: str, sight: Sight, again: Sight, *unlike: Sight) -> bool:
+        others = [*unlike, *(other for screen, other in self._seen.items() if screen != name)]
+        areas = [other.area for other in others]
+        game = learn_screen(self._player.game, name, sight.area, again.area, areas)
         if game:
             self._adopt(game)
             self._seen[name] = sight

@@ -28,9 +28,9 @@ def shows_ink(template: Template, area: np.ndarray) -> bool:
 
 
 def learn_screen(
-    game: Game, name: str, area: np.ndarray, others: Sequence[np.ndarray]
+    game: Game, name: str, area: np.ndarray, again: np.ndarray, others: Sequence[np.ndarray]
 ) -> Game | None:
-    """Saves `area` as the screen `name`, unless its template would also match one of `others`."""
+    """Saves `area` as the screen `name`, if its template matches `again` and none of `others`."""
     template = game.profile.screens[name].template
     assert template is not None
     picture = template.box.rect(size_of(area)).crop(area)
@@ -38,7 +38,7 @@ def learn_screen(
     # The profile's ink is only a guess until the screen has been seen.
     for ink in dict.fromkeys((template.ink, None)):
         matcher = TemplateMatcher(template.model_copy(update={"ink": ink}), picture)
-        if matcher.blank or matcher.score(area) < template.threshold:
+        if matcher.blank or matcher.score(again) < template.threshold:
             continue
         if all(matcher.score(other) < template.threshold - 0.1 for other in others):
             changes = (

@@ -51,6 +51,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.recorder: RecordingWriter | None = None
         self._device, self._reward = player.device, player.game.profile.reward
         self._sight: Sight | None = None
+        self.resetting = False
         self._episodes = 0
         self._touched = False
 
@@ -61,7 +62,9 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         if seed is not None and self._device.reseed:
             self._device.reseed(seed)
             self._touched = False
+        self.resetting = True
         self._sight = sight = self._begin()
+        self.resetting = False
         self._episodes += 1
         self._started_s = sight.frame.time_s
         self._deadline_s = self._started_s

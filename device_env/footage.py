@@ -1,5 +1,6 @@
 """Stored frames, in order: from a recording, a video file, a folder of screenshots or a picture."""
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 from device_env import files, recording
 from device_env.errors import InputError
 
+_log = logging.getLogger(__name__)
 _PICTURES = {".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff"}
 # Containers only. A playlist would make FFmpeg open other files, or the network.
 _VIDEO_FORMATS = "mov,mp4,matroska,webm,avi,h264,hevc,mpegts,gif,flv"
@@ -31,19 +33,29 @@ def is_recording(path: Path) -> bool:
     return (path / recording.HEADER_FILE).is_file()
 
 
+def parts(path: Path) -> list[Path]:
+    """The pictures of a folder of screenshots, in order; anything else is one part."""
+    if is_recording(path) or not path.is_dir():
+        return [path]
+    pictures = [p for p in path.iterdir() if p.suffix.lower() in _PICTURES and p.name[0] != "."]
+    if not pictures:
+        raise InputError(f"{path} holds no recording and no PNG or JPEG files. Check the path.")
+    return sorted(pictures, key=_natural_order)
+
+
 def shots(path: Path) -> Iterator[Shot]:
     if not path.exists():
         raise InputError(f"There is no file or folder {path}. Check the path.")
     if is_recording(path):
         recording.read_header(path)
         frames = _video(path / recording.VIDEO_FILE)
-        for row, shot in zip(recording.read_rows(path), frames, strict=False):
+        for count, row in enumerate(recording.read_rows(path)):
+            if (shot := next(frames, None)) is None:
+                _log.warning("%s was cut off: only its first %d frames are there.", path, count)
+                return
             yield Shot(shot.image, path, shot.index, row.time_s, row)
     elif path.is_dir():
-        pictures = [p for p in path.iterdir() if p.suffix.lower() in _PICTURES and p.name[0] != "."]
-        if not pictures:
-            raise InputError(f"{path} holds no recording and no PNG or JPEG files. Check the path.")
-        for picture in sorted(pictures, key=_natural_order):
+        for picture in parts(path):
             yield Shot(files.read_picture(picture), picture)
     elif path.suffix.lower() in _PICTURES:
         yield Shot(files.read_picture(path), path)

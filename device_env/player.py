@@ -52,15 +52,16 @@ class Player:
         If `untouched`, play that has only just begun is taken as it is.
         """
         sight = self.known_sight()
-        if untouched and sight.screen == PLAYING and self._just_begun(sight):
+        timed = sight.reading.values.get("time") is not None
+        if untouched and timed and self._looks_new(sight, _FRESH_TIMER_S):
             return sight
         for _ in range(_MOST_TAPS):
             sight, begun = self._leave(sight)
             if begun:
                 return sight
-            if sight.screen == UNKNOWN:
-                sight = self.known_sight()
-                if sight.screen == PLAYING and self._counts_are_zero(sight):
+            if sight.screen == UNKNOWN and (sight := self.known_sight()).screen == PLAYING:
+                sight = self._once_reloaded(sight)
+                if sight.screen == PLAYING:
                     return sight
         raise self.lost(sight, f"taps on the '{sight.screen}' screen change nothing")
 
@@ -83,39 +84,46 @@ class Player:
     def _leave(self, sight: Sight) -> tuple[Sight, bool]:
         """Taps the screen's button. Returns what followed, and whether that is new play."""
         screens = self.game.profile.screens
+        if sight.screen == UNKNOWN:
+            return sight, False
         before, screen = sight, screens[sight.screen]
         if screen.button is None and sight.screen == PLAYING:
             return sight, True  # a game that cannot be restarted goes on from where it is
         if screen.button is not None:
             self.tap(screen.button, sight)
+        sight = self.look_until(lambda now: now.screen != before.screen, _REACTION_S)
         menu = screens[screen.leads_to]
         if not self.eyes.reader.knows(screen.leads_to) and menu.button is not None:
-            # The profile has only the position of this menu's button, and no way to see it.
-            sight = self.look_until(lambda now: now.screen != before.screen, _REACTION_S)
-            self.device.clock.wait_until(sight.frame.time_s + _MENU_OPENS_S)
-            sight = self.look()
-            if sight.screen not in (UNKNOWN, before.screen):
-                return sight, False
-            self.tap(menu.button, sight)
-            opened = sight.screen == UNKNOWN
+            return self._leave_unseen_menu(menu.button, before)
+        if before.screen == PLAYING or sight.screen != PLAYING:
+            return sight, False
+        sight = self._once_reloaded(sight)
+        return sight, sight.screen == PLAYING
 
-            def begun(now: Sight) -> bool:
-                return now.screen == PLAYING and (opened or self._went_back(before, now))
+    def _leave_unseen_menu(self, button: Point, before: Sight) -> tuple[Sight, bool]:
+        """For a menu that our own tap has opened, of which the profile has only the button."""
+        self.device.clock.wait_until(self.device.clock.now() + _MENU_OPENS_S)
+        menu = self.look()
+        if menu.screen not in (UNKNOWN, before.screen):
+            return menu, False
+        self.tap(button, menu)
 
-            sight = self.look_until(begun, _REACTION_S)
-            return sight, begun(sight)
-        sight = self.look_until(lambda now: now.screen != before.screen, _REACTION_S)
-        return sight, before.screen != PLAYING and sight.screen == PLAYING
+        def begun(now: Sight) -> bool:
+            timed = now.reading.values.get("time") is not None
+            counted = not self._counts_are_zero(before)
+            return self._looks_new(now) and (menu.screen == UNKNOWN or timed or counted)
 
-    def _just_begun(self, sight: Sight) -> bool:
-        timer = sight.reading.values.get("time")
-        return timer is not None and timer < _FRESH_TIMER_S and self._counts_are_zero(sight)
+        # With no menu seen, no timer and nothing gathered, no picture can tell; the wait must do.
+        sight = self.look_until(begun, _REACTION_S)
+        return sight, self._looks_new(sight)
 
-    def _went_back(self, before: Sight, now: Sight) -> bool:
-        earlier, later = before.reading.values.get("time"), now.reading.values.get("time")
-        if later is None or earlier is None:
-            return (later or 0) < _REACTION_S + _FRESH_TIMER_S and self._counts_are_zero(now)
-        return later < earlier or self._just_begun(now)
+    def _once_reloaded(self, sight: Sight) -> Sight:
+        """A menu can close a moment before the level reloads, and show the old game's HUD."""
+        return sight if self._looks_new(sight) else self.look_until(self._looks_new, _REACTION_S)
+
+    def _looks_new(self, sight: Sight, timer_below_s: float = _REACTION_S + _FRESH_TIMER_S) -> bool:
+        young = (sight.reading.values.get("time") or 0) < timer_below_s
+        return sight.screen == PLAYING and young and self._counts_are_zero(sight)
 
     def _counts_are_zero(self, sight: Sight) -> bool:
         return not any(sight.reading.values[name] for name in self.game.profile.reward.numbers)

@@ -3,7 +3,7 @@
 import re
 import string
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import pydantic
 from pydantic import Field
@@ -84,7 +84,6 @@ class NumberLine(Model):
 
 class Profile(Model):
     app: str = Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)+$")
-    orientation: Literal["landscape", "portrait"]
     rate_hz: float = Field(5, gt=0, le=120)
     screens: dict[Name, Screen]
     fonts: dict[Name, Font] = {}

@@ -8,6 +8,8 @@ from pydantic import Field
 
 from device_env.files import Model
 
+_CONVINCING = 3  # readings in a row
+
 Values = Mapping[str, float | None]
 
 
@@ -35,17 +37,24 @@ class Progress:
 
     elapsed_s: float = 0
     values: Mapping[str, float] = field(default_factory=dict)
+    lower_readings: Mapping[str, int] = field(default_factory=dict)
 
     def after(self, settings: RewardSettings, elapsed_s: float, values: Values) -> "Progress":
-        """An unread number keeps its last value, as does a count that fell or passed its total."""
+        """An unread number keeps its last value, as does a count that passed its total or fell.
+
+        A count that stays lower shows that the higher one was the misreading, and replaces it.
+        """
         known = {**self.values, **{k: v for k, v in values.items() if v is not None}}
+        lower = dict(self.lower_readings)
         for name, term in settings.numbers.items():
-            impossible = known.get(name, 0) > known.get(term.total_from or "", float("inf"))
-            if name in self.values and (impossible or known[name] < self.values[name]):
-                known[name] = self.values[name]
-            elif impossible:
+            if (read := values.get(name)) is None:
+                continue
+            lower[name] = lower.get(name, 0) + 1 if read < self.values.get(name, read) else 0
+            if 0 < lower[name] < _CONVINCING or read > known.get(term.total_from or "", read):
                 del known[name]
-        return Progress(elapsed_s, known)
+            else:
+                lower[name] = 0
+        return Progress(elapsed_s, {**self.values, **known}, lower)
 
 
 def reward_terms(

@@ -90,7 +90,7 @@ class RealBalloma:
             self.swipes += 1
             self.screen = "fail" if self.swipes >= self._swipes_to_fail else "playing"
         elif self.screen == "playing":
-            if self._has_pause_menu and np.hypot(aspect - 0.133 - x, 0.13 - y) < 0.07:
+            if self._has_pause_menu and np.hypot(aspect - 0.133 - x, 0.13 - y) < 0.058:
                 self.screen = "pause"
         elif tap and self._on_restart(x, y, aspect):
             self.screen, self.swipes, self.restarts = "playing", 0, self.restarts + 1

@@ -5,6 +5,7 @@ from typer import Argument, Option
 
 from balloma_agent.commands import options
 from balloma_agent.terminal import Terminal
+from device_env.errors import InputError
 
 
 def play(
@@ -33,7 +34,11 @@ def play(
     }  # fmt: skip
     # The weights fit the view and the controls that they were trained with, whatever has changed.
     kept = folder.profile().model_dump(include={"actions", "observations"})
-    settings, profile = settle(gather(flags, None, assignments or (), trained), terminal, kept)
+    settings = gather(flags, None, assignments or (), trained)
+    for key in ("agent", "actions", "continuous", "observation", "learner"):
+        if getattr(settings, key) != trained[key]:
+            raise InputError(f"'{key}' is fixed by the run's weights. Leave it out of --set.")
+    settings, profile = settle(settings, terminal, kept)
     with Session(settings, profile, terminal) as session:
         agent = session.build_agent()
         checkpoint, steps = folder.load_best(agent)

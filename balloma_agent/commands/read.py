@@ -33,7 +33,7 @@ def read(
     terminal = Terminal(as_json)
     eyes: dict[str, Eyes] = {}
     problems = []
-    for path in paths:
+    for path in [part for given in paths for part in footage.parts(given)]:
         name = game if game is not None else recorded_game(path) or "balloma"
         if name not in eyes:
             loaded = load_game(name)

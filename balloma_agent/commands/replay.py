@@ -56,6 +56,4 @@ def replay(
                 closing(StepLog(folder, session.device.name, profile.profile))
             )
         session.play_and_report(Watcher(), log)
-    if not session.tally.steps:
-        terminal.warn(f"No play of '{profile.name}' was seen in {recording}. Check --game.")
     options.finish(session.interrupted)

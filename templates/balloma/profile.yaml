@@ -2,7 +2,6 @@
 # ship, so `balloma-agent calibrate` takes the pictures named here from your own phone.
 version: 1
 app: net.blackriverstudios.balloma
-orientation: landscape
 rate_hz: 5
 
 screens:
@@ -34,11 +33,11 @@ fonts:
 
 numbers:
   counter:
-    box: {anchor: top-left, edges: [0.14, 0.075, 0.75, 0.195]}
+    box: {anchor: top-left, edges: [0.09, 0.06, 0.75, 0.21]}
     format: "{diamonds} / {diamonds_total}"
     height: 0.091
   timer:
-    box: {anchor: bottom-left, edges: [0.2, -0.195, 0.65, -0.075]}
+    box: {anchor: bottom-left, edges: [0.16, -0.21, 0.65, -0.06]}
     format: "{time:.1f}"
     height: 0.091
 

@@ -1,7 +1,6 @@
 # The practice game of the virtual phone. `python -m tests.fixtures.make` draws its pictures.
 version: 1
 app: org.ballomaagent.practice
-orientation: landscape
 rate_hz: 5
 
 screens:

@@ -25,6 +25,7 @@ from device_env.virtual.game import PracticeGame
         ("train --rate -1", "Give a number above 0"),
         ("train --episodes 0", "--episodes"),
         ("train --set learner.gama=1", "did you mean 'gamma'"),
+        ("train --set seed=2020-13-45", "KEY=VALUE"),
         ("train --set gamma", "KEY=VALUE"),
         ("train --config notes.txt", "'key: value' lines"),
         ("train --out old", "holds another run"),

@@ -128,3 +128,9 @@ def test_a_changed_recording_is_refused(run, file, old, new, message):
     path = Path(shutil.copytree(RECORDING, "rec"), file)
     path.write_text(path.read_text().replace(old, new))
     assert message in run("replay", "rec", status=2).err
+
+
+def test_a_cut_off_recording_says_so(run):
+    video = Path(shutil.copytree(RECORDING, "rec"), "frames.mkv")
+    video.write_bytes(video.read_bytes()[:300_000])
+    assert "was cut off" in run("replay", "rec").err

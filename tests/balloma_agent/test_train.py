@@ -152,3 +152,17 @@ def test_ctrl_c_saves():
     assert "Saved in r" in out
     saved = torch.load("r/checkpoints/latest.pt", weights_only=True)
     assert saved["steps"] == saved["state"]["steps"] == len(csv_rows("r/steps.csv"))
+
+
+def test_ctrl_c_does_not_wait_for_a_reset(run, monkeypatch):
+    def lost(self, untouched):
+        signal.raise_signal(signal.SIGINT)
+        pytest.fail("the reset went on")
+
+    monkeypatch.setattr("device_env.player.Player.restart", lost)
+    assert "Error" not in run("train", "--agent", "random", status=130).err
+
+
+def test_play_cannot_change_what_the_weights_depend_on(run):
+    run("train", "--agent", "random", "--steps", 1, "--out", "r")
+    assert "fixed by the run" in run("play", "r", "--set", "observation=original", status=2).err

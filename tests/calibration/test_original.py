@@ -48,7 +48,9 @@ def test_its_settings_are_taken(run, config):
     taps = [
         profile.screens[name].button.pixel((2960, 1440)) for name in ("fail", "playing", "pause")
     ]
-    assert taps == [pytest.approx(tap, abs=0.5) for tap in ((640, 1110), (2764, 93), (2624, 552))]
+    assert taps == [
+        pytest.approx(tap, abs=0.5) for tap in ((640, 1110), (2765.6, 187.2), (2624, 552))
+    ]
     assert profile.observations["original"].box.rect((296, 144)) == (0, 28, 296, 112)
     assert game.picture("digits/7.png") is not None
 

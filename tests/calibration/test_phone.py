@@ -79,10 +79,8 @@ def test_unattended_it_finds_what_it_can_and_warns_of_the_rest(bare):
 
 
 @pytest.mark.parametrize("has_pause_menu", [False, True])
-@pytest.mark.parametrize("starts_on", ["playing", "fail"])
-def test_balloma_from_geometry_alone(real, has_pause_menu, starts_on):
+def test_balloma_from_geometry_alone(real, has_pause_menu):
     app = RealBalloma(has_pause_menu=has_pause_menu)
-    app.screen = starts_on
     result = calibrate_phone(Player(link(app, cutout_px=53).device(), load_game("balloma")), User())
     reader = Reader(load_game("balloma"))
     assert reader.missing_screens() == ["pause"] * (not has_pause_menu) + ["success"]
@@ -106,3 +104,23 @@ def test_play_is_left_through_a_pause_menu_that_has_no_template(balloma, has_pau
     app = RealBalloma(has_pause_menu=has_pause_menu)
     assert Player(link(app).device(), balloma).restart().screen == "playing"
     assert (app.restarts, app.stray_touches) == (has_pause_menu, 0)
+
+
+def test_a_menu_that_play_did_not_lead_to_is_not_taken_for_an_ending(bare):
+    phone = link()
+    phone.game.screen = "success"
+    with pytest.raises(DeviceError, match="no known screen"):
+        calibrate_phone(Player(phone.device(), bare), User())
+    assert Reader(load_game("bare")).missing_screens() == ["pause", "fail", "success"]
+
+
+def test_pressing_enter_during_play_captures_nothing(bare):
+    class Hasty(User):
+        answers = iter([False, True, True, False, True, False])
+
+        def ready(self, request):
+            return next(self.answers)
+
+    phone = link()
+    calibrate_phone(Player(phone.device(), bare), Hasty(phone.game))
+    assert Reader(load_game("bare")).missing_screens() == ["fail", "success"]

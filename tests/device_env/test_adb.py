@@ -160,7 +160,7 @@ def test_a_png_after_a_warning():
 def test_device_states():
     listed = parse_devices(
         "R58M12  device usb:1-1 product:a20 model:SM_A205G device:a20 transport_id:1\n"
-        "ZY22    no permissions (user in plugdev group; are your udev rules wrong?); see [x] usb:1-2\n"
+        "ZY22    no permissions (are your udev rules wrong?); see [x] usb:1-2\n"
         "adb-R5-x (2)._adb-tls-connect._tcp offline transport_id:3\n"
         "0123    recovery product:x device:y\n"
     )
@@ -177,7 +177,8 @@ def test_device_states():
     [
         ("SurfaceOrientation: 3", 3),
         (
-            "Viewport VIRTUAL: displayId=2, orientation=0,\nViewport INTERNAL: displayId=0, orientation=1,",
+            "Viewport VIRTUAL: displayId=2, orientation=0,\n"
+            "Viewport INTERNAL: displayId=0, orientation=1,",
             1,
         ),
         ("Viewport INTERNAL: displayId=0, uniqueId=local:1, orientation=ROTATION_270, x", 3),

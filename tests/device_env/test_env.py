@@ -126,3 +126,19 @@ def test_a_slow_phone_makes_fewer_steps_in_the_same_time():
     env, _ = virtual_env(seconds=6, virtual={"capture_delay_ms": 500})
     env.reset(seed=0)
     assert len(finish_episode(env, lambda: 0)) == 12
+
+
+def test_reset_waits_out_the_old_games_hud():
+    env, game = virtual_env()
+    env.reset(seed=0)
+    env.step(0)
+    old, clock, draw = game.world, env.player.device.clock, game.draw
+    old.remaining, reloaded_s = old.remaining[5:], clock.now() + 1
+
+    def draw_late(width, height):
+        world, game.world = game.world, old if clock.now() < reloaded_s else game.world
+        image, game.world = draw(width, height), world
+        return image
+
+    game.draw = draw_late
+    assert env.reset()[1]["known"]["diamonds"] == 0

@@ -117,3 +117,9 @@ def test_an_eight_and_a_nine_are_unknown(balloma, real, height, quality):
     for image in (eight, nine):
         reading = see(Eyes(balloma), jpeg(at_height(image, height), quality))
         assert (reading.screen, reading.values) == ("playing", {**START, "diamonds": None})
+
+
+@pytest.mark.parametrize("shift", [(-36, 0), (-15, 25), (20, -25), (80, 0)])
+def test_a_hud_that_sits_a_little_elsewhere(balloma, real, shift):
+    image = np.roll(load(real, "playing_a20")[:, 53:], shift, axis=(1, 0))
+    assert see(Eyes(balloma), jpeg(image, 70)).values == START
