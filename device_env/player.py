@@ -78,7 +78,7 @@ class Player:
         lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
         return DeviceError(
             f"On {self.device.name}, {what}. The screen is saved in {picture}.{lacks} Open a level "
-            f"of {self.game.profile.app}, and run 'balloma-agent calibrate --game {self.game.name}'."
+            f"of {self.game.profile.app}, and run: balloma-agent calibrate --game {self.game.name}"
         )
 
     def _leave(self, sight: Sight) -> tuple[Sight, bool]:
