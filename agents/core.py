@@ -50,13 +50,16 @@ class Learner(Protocol):
     def observe(self, transition: Transition) -> None:
         """Takes transitions in the order of play. An episode may break off at any of them."""
 
-    def learn(self) -> dict[str, float]:
-        """Makes the updates that are due. Returns their metrics, with `loss`; {} if none."""
+    def learn(self, most: int | None = None) -> dict[str, float]:
+        """Makes up to `most` updates that are due. Returns metrics, with `loss`; {} if none."""
 
 
 class Agent(Learner, Protocol):
     def actor(self, explore: bool) -> Actor:
-        """An actor on the learner's current weights."""
+        """An actor on the learner's own weights, or once `publish` is used, on the last copy."""
+
+    def publish(self) -> None:
+        """Gives actors a copy of the weights, which learning in another thread cannot disturb."""
 
     def state(self) -> dict[str, Any]:
         """Tensors and plain values only, so that loading them never runs code."""

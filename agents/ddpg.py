@@ -39,14 +39,16 @@ class Networks(nn.Module):
         return self.critic(torch.cat([features, self.embed(actions)], dim=1)).squeeze(1)
 
 
-class DdpgAgent(OffPolicyAgent):
+class DdpgAgent(OffPolicyAgent[Networks]):
     def __init__(self, task: Task, settings: DdpgSettings, seed: int) -> None:
         super().__init__(task, settings, seed)
         space = task.action_space
         assert isinstance(space, gymnasium.spaces.Box)
         self.settings = settings
         self.middle, self.reach = (space.high + space.low) / 2, (space.high - space.low) / 2
-        self.online = net = Networks(self.views.shape, space.shape[0], settings).to(self.device)
+        self.online = self.acting = net = Networks(self.views.shape, space.shape[0], settings).to(
+            self.device
+        )
         self.target = copy.deepcopy(net).requires_grad_(False)
         critic = [*net.encoder.parameters(), *net.embed.parameters(), *net.critic.parameters()]
         self.critic_optimizer = torch.optim.Adam(critic, settings.learning_rate, fused=True)
@@ -105,8 +107,9 @@ class NoisyPolicy:
     def act(self, observation: np.ndarray) -> np.ndarray:
         agent, s = self._agent, self._agent.settings
         with torch.inference_mode():
-            features = agent.online.encoder(agent.views.middle(observation[None]))
-            action = agent.online.policy(features).tanh()[0].cpu().numpy()
+            net = agent.acting
+            features = net.encoder(agent.views.middle(observation[None]))
+            action = net.policy(features).tanh()[0].cpu().numpy()
         if self._explore:
             if not self._steps_left:
                 spread = linear(s.noise_start, s.noise_end, s.noise_steps, agent.steps)

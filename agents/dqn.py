@@ -35,12 +35,14 @@ class QNetwork(nn.Module):
         return value + advantages - advantages.mean(dim=1, keepdim=True)
 
 
-class DqnAgent(OffPolicyAgent):
+class DqnAgent(OffPolicyAgent[QNetwork]):
     def __init__(self, task: Task, settings: DqnSettings, seed: int) -> None:
         super().__init__(task, settings, seed)
         assert isinstance(task.action_space, gymnasium.spaces.Discrete)
         self.settings, self.actions = settings, int(task.action_space.n)
-        self.online = QNetwork(self.views.shape, self.actions, settings).to(self.device)
+        self.online = self.acting = QNetwork(self.views.shape, self.actions, settings).to(
+            self.device
+        )
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.optimizer = torch.optim.Adam(
             self.online.parameters(), settings.learning_rate, fused=True
@@ -86,4 +88,4 @@ class EpsilonGreedy:
             self._steps_left -= 1
             return self._held
         with torch.inference_mode():
-            return int(agent.online(agent.views.middle(observation[None])).argmax())
+            return int(agent.acting(agent.views.middle(observation[None])).argmax())

@@ -1,8 +1,10 @@
 """What learners from replay share: the buffer, the pace of updates, and saving their state."""
 
+import copy
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
@@ -11,6 +13,8 @@ from pydantic import Field
 from agents.core import Settings, Task, Transition
 from agents.networks import Views, best_device
 from agents.replay import Replay
+
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 class OffPolicySettings(Settings):
@@ -39,9 +43,11 @@ class Tensors:
     next_observations: torch.Tensor
 
 
-class OffPolicyAgent(ABC):
+class OffPolicyAgent(ABC, Generic[Network]):
     """A subclass builds its networks, names them in `parts`, and writes `update`."""
 
+    online: Network
+    acting: Network
     parts: dict[str, torch.nn.Module | torch.optim.Optimizer]
 
     def __init__(self, task: Task, settings: OffPolicySettings, seed: int) -> None:
@@ -63,12 +69,15 @@ class OffPolicyAgent(ABC):
         if len(self.replay) >= min(self._common.warmup_steps, self._common.replay_size):
             self._updates_owed += self._common.updates_per_step
 
-    def learn(self) -> dict[str, float]:
+    def learn(self, most: int | None = None) -> dict[str, float]:
         metrics: dict[str, float] = {}
-        while self._updates_owed >= 1:
+        for _ in range(min(int(self._updates_owed), most or sys.maxsize)):
             self._updates_owed -= 1
             metrics = self.update(self._sample())
         return metrics
+
+    def publish(self) -> None:
+        self.acting = copy.deepcopy(self.online)
 
     def state(self) -> dict[str, Any]:
         return {"steps": self.steps} | {

@@ -29,7 +29,10 @@ class RandomAgent:
     def observe(self, transition: Transition) -> None:
         """It keeps nothing."""
 
-    def learn(self) -> dict[str, float]:
+    def publish(self) -> None:
+        """It has no weights."""
+
+    def learn(self, most: int | None = None) -> dict[str, float]:
         return {}
 
     def state(self) -> dict[str, Any]:

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import gymnasium
-
 from agents.core import Actor, Learner, Transition
 from device_env.clock import Clock
-from device_env.env import INTERRUPTED
+from device_env.env import INTERRUPTED, GameEnv
 from device_env.errors import RecordingEnded
 
 
@@ -47,7 +45,7 @@ class Step:
 
 
 def play_steps(
-    env: gymnasium.Env[Any, Any],
+    env: GameEnv,
     clock: Clock,
     actor: Actor,
     learner: Learner | None,
@@ -64,9 +62,17 @@ def play_steps(
         episode += 1
         actor.begin_episode()
         index, total, last, linked = 0, 0.0, False, False
+        action = actor.act(observation)
         while not last:
-            following, paid, terminated, truncated, info = env.step(actor.act(observation))
-            reward, unix_s, loss = float(paid), clock.started_unix_s + clock.now(), None
+            following, reward, terminated, truncated, info = env.step(action)
+            unix_s, loss, last = clock.started_unix_s + clock.now(), None, terminated or truncated
+            total, steps = total + reward, steps + 1
+            used = budget.used(episode - 1 + last, steps, round(clock.now() - started_s, 6))
+            spent = used is not None and used >= 1
+            if not (last or spent):
+                # The touch goes first; learning and logging fill the wait for the next frame.
+                action = actor.act(following)
+                env.act_now(action)
             # What led to a dialog, or was done by hands that we did not see, teaches nothing.
             usable = info["action"] is not None and info["outcome"] != INTERRUPTED
             if learner and usable:
@@ -75,12 +81,10 @@ def play_steps(
                 )
                 learner.observe(transition)
                 loss = learner.learn().get("loss")
-            observation, total, steps = following, total + reward, steps + 1
-            last, linked = terminated or truncated, usable
-            used = budget.used(episode - 1 + last, steps, round(clock.now() - started_s, 6))
+            observation, linked = following, usable
             yield Step(
                 episode, index, reward, total, loss, terminated, truncated, unix_s, info, used
             )
-            if used is not None and used >= 1:
+            if spent:
                 return
             index += 1

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from device_env.actions import SwipeControl
+from device_env.controls import SwipeControl
 from device_env.env import GameEnv
 from device_env.errors import InputError
 from device_env.virtual.script import wanted_push

@@ -1,5 +1,6 @@
 """One stretch of play on one device: opens it, tells the user about it, and runs the loop."""
 
+import gc
 import os
 import secrets
 import signal
@@ -11,6 +12,7 @@ from typing import Any, Self
 
 import cv2
 import gymnasium
+import numpy as np
 
 from agents.core import Actor, Agent, Learner, Task, UnfitTask
 from agents.registry import AGENTS
@@ -107,6 +109,9 @@ class Session:
         """Plays until the settings' budget is spent, or until Ctrl-C, which ends the step first."""
         s = self.settings
         budget = Budget(s.episodes, s.steps, s.minutes)
+        if self.device.real_time:
+            actor.act(np.zeros(self.env.observer.space.shape, np.uint8))  # a first call is slow
+            gc.freeze()  # a full collection would walk all of torch, and make a step late
         self.tally.start()
         rate_checked = False
         with self._catching_ctrl_c():
@@ -144,7 +149,8 @@ class Session:
         if measured_hz < 0.8 * self.env.rate_hz and not isinstance(self.env, ReplayEnv):
             self._terminal.warn(
                 f"{self.device.name} makes {measured_hz:.1f} steps/s, not the "
-                f"{self.env.rate_hz:g} asked for: a step waits for its touch and its screenshot."
+                f"{self.env.rate_hz:g} asked for. Lower --rate, or run calibrate to find "
+                "its fastest ways to capture and touch."
             )
 
     @contextmanager

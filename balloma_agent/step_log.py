@@ -22,7 +22,7 @@ _ORIGINAL = (
     "angle",
     "speed",
 )
-_OURS = ("device", "outcome", "screen", "elapsed_s", "score", "action")
+_OURS = ("device", "outcome", "screen", "elapsed_s", "score", "action", "late_ms", "frame_age_ms")
 
 
 class StepLog:
@@ -60,6 +60,7 @@ class StepLog:
                 "score": round(info["score"], 6),
                 "action": None if action is None else json.dumps(np.round(action, 4).tolist()),
                 **info["gesture"],
+                **info["timing"],
                 **{f"read_{name}": value for name, value in info["values"].items()},
                 **{f"reward_{name}": round(value, 8) for name, value in info["terms"].items()},
             }

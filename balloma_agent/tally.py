@@ -10,6 +10,7 @@ from balloma_agent.loop import Step
 from device_env.profile import FAIL, SUCCESS
 
 RECENT = 30
+LATE_MS = 20
 
 
 def episode_result(step: Step) -> dict[str, Any]:
@@ -27,7 +28,7 @@ def episode_result(step: Step) -> dict[str, Any]:
 
 class Tally:
     def __init__(self) -> None:
-        self.steps = 0
+        self.steps = self.late_steps = 0
         self.outcomes: Counter[str] = Counter()
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT)
         self.best_score = -math.inf
@@ -57,6 +58,7 @@ class Tally:
 
     def add(self, step: Step) -> None:
         self.steps += 1
+        self.late_steps += step.info["timing"].get("late_ms", 0) > LATE_MS
         if step.last:
             self.outcomes[step.info["outcome"]] += 1
             self.recent.append(episode_result(step))
@@ -69,6 +71,7 @@ class Tally:
         return {
             "episodes": self.episodes,
             "steps": self.steps,
+            "late_steps": self.late_steps,
             "wins": self.outcomes[SUCCESS],
             "fails": self.outcomes[FAIL],
             "win_rate": self.outcomes[SUCCESS] / count,

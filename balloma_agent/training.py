@@ -2,18 +2,21 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
-from agents.core import Agent
+from agents.core import Agent, Learner
 from agents.registry import AGENTS
+from balloma_agent.background import BackgroundLearner
 from balloma_agent.loop import Step
 from balloma_agent.progress import Progress
 from balloma_agent.run_folder import RunFolder, free_folder
 from balloma_agent.session import Session, settle
 from balloma_agent.settings import RunSettings
 from balloma_agent.step_log import StepLog
-from balloma_agent.tally import RECENT, Tally
+from balloma_agent.tally import LATE_MS, RECENT, Tally
 from balloma_agent.terminal import Terminal
 from device_env.virtual_device import VIRTUAL
 
@@ -44,19 +47,24 @@ def train(settings: RunSettings, out: Path | None, record: bool, terminal: Termi
         )
         progress = stack.enter_context(Progress(tally))
         checkpoints, log = _Checkpoints(run, agent, tally), None
-        for step in stack.enter_context(
-            closing(session.steps(agent.actor(explore=True), agent if learns else None))
-        ):
+        actor = agent.actor(explore=True)
+        learner: Learner = agent
+        stack.callback(checkpoints.save_last)
+        if session.device.real_time:
+            learner = background = stack.enter_context(closing(BackgroundLearner(agent)))
+            checkpoints.schedule = background.between_updates
+        for step in stack.enter_context(closing(session.steps(actor, learner if learns else None))):
             if log is None:  # only now, so that a failed start leaves --out free for the next try
                 run.write_settings(settings, game.profile)
                 log = stack.enter_context(
                     closing(StepLog(run.path, session.device.name, game.profile))
                 )
-                stack.callback(checkpoints.save_latest)
             log.add(step)
             checkpoints.update(step)
             progress.update(step)
     terminal.say(tally.sentence())
+    if tally.late_steps:
+        terminal.say(f"{tally.late_steps:,} steps were over {LATE_MS} ms late.")
     if log:
         terminal.say(f"Saved in {run.path}. Next: balloma-agent play {run.path}")
     return session.interrupted
@@ -67,6 +75,7 @@ class _Checkpoints:
 
     def __init__(self, run: RunFolder, agent: Agent, tally: Tally) -> None:
         self._run, self._agent, self._tally = run, agent, tally
+        self.schedule: Callable[[Callable[[], None]], None] = lambda save: save()
         self._best_return = -math.inf
         self._saved_at = time.monotonic()
 
@@ -74,13 +83,14 @@ class _Checkpoints:
         tally = self._tally
         if step.last and tally.episodes >= RECENT and tally.recent_return > self._best_return:
             self._best_return = tally.recent_return
-            self._run.save("best", self._agent, tally.steps)
+            self.schedule(partial(self._run.save, "best", self._agent, tally.steps))
         if time.monotonic() - self._saved_at > _SAVE_EVERY_S:
-            self.save_latest()
+            self._saved_at = time.monotonic()
+            self.schedule(self.save_last)
 
-    def save_latest(self) -> None:
-        self._run.save("latest", self._agent, self._tally.steps)
-        self._saved_at = time.monotonic()
+    def save_last(self) -> None:
+        if self._tally.steps:
+            self._run.save("latest", self._agent, self._tally.steps)
 
 
 def _extent(settings: RunSettings) -> str:

@@ -1,6 +1,5 @@
 """Fits a game's profile to one phone, and fills the profile's gaps from that phone's screen."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +8,12 @@ from calibration.gaps import gaps
 from calibration.guide import Guide
 from calibration.picture import draw_fit
 from calibration.screens import learn_screen, shows_ink
+from calibration.speed import table, try_methods
 from device_env import files
 from device_env.actions import ActionMap
-from device_env.capture.screencap import Screencap
-from device_env.fit import CaptureMethod, Fit, save_fit
+from device_env.fit import Fit, save_fit
 from device_env.games import Game
+from device_env.methods import PhoneMethods
 from device_env.player import Player
 from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.sight import Sight
@@ -33,67 +33,60 @@ class Result:
     warnings: list[str]
 
 
-def calibrate_phone(player: Player, guide: Guide) -> Result:
-    return _Calibration(player, guide).run()
+def calibrate_phone(
+    player: Player, guide: Guide, capture: str | None = None, control: str | None = None
+) -> Result:
+    """A `capture` or `control` method that is given is kept, and no other is tried."""
+    return _Calibration(player, guide, (capture, control)).run()
 
 
 class _Calibration:
-    def __init__(self, player: Player, guide: Guide) -> None:
-        self._player, self._guide = player, guide
+    def __init__(self, player: Player, guide: Guide, only: tuple[str | None, str | None]) -> None:
+        self._player, self._guide, self._only = player, guide, only
         self._clock = player.device.clock
         self._seen: dict[str, Sight] = {}
         self._touch_confirmed = False
 
     def run(self) -> Result:
-        capture = self._choose_capture()
         self._reach_play()
         viewport = self._seen[PLAYING].viewport
-        (width, height), (left, top) = viewport.area.size, viewport.area[:2]
+        (left, top), (right, bottom) = (
+            [round(viewport.area[i + j] * viewport.scale[j]) for j in (0, 1)] for i in (0, 2)
+        )
         self._guide.say(
-            f"Game area: {width}x{height} at ({left}, {top}) in a picture of "
-            f"{viewport.frame[0]}x{viewport.frame[1]}."
+            f"Game area: about {right - left}x{bottom - top} at ({left}, {top}), on a screen of "
+            f"{viewport.touch[0]}x{viewport.touch[1]}."
         )
         self._try_pause()
         if not self._touch_confirmed or (self._lacks(FAIL) and not self._guide.interactive):
             self._play_blindly()
         if self._touch_confirmed:
             self._guide.say("Touch: the game reacted.")
+        chosen = self._choose_methods()
         if self._guide.interactive:
             self._ask_for_digits()
             self._ask_for_screens()
 
         game = self._player.game
         shares = [round(edge / viewport.frame[i % 2], 5) for i, edge in enumerate(viewport.area)]
-        fit = Fit(
-            device=self._player.device.name,
-            screen=viewport.touch,
-            area=(shares[0], shares[1], shares[2], shares[3]),
-            capture=capture,
-            touch_confirmed=self._touch_confirmed,
-        )
+        found = {"device": self._player.device.name, "screen": viewport.touch, "area": shares}
+        fit = Fit.model_validate({**found, **chosen, "touch_confirmed": self._touch_confirmed})
         fit_file = save_fit(game, fit)
         files.write_picture(fit_file.with_suffix(".png"), draw_fit(game.profile, self._seen))
         return Result(
             fit, fit_file, fit_file.with_suffix(".png"), gaps(game, self._player.eyes.reader)
         )
 
-    def _choose_capture(self) -> CaptureMethod | None:
-        source = self._player.device.source
-        if not isinstance(source, Screencap):
-            return None
-        source.grab()  # the first also asks for the display's size
-        took_s: dict[bool, float] = {}
-        for png in (False, True, False, True):
-            source.png, started = png, time.perf_counter()
-            source.grab()
-            if source.png == png:
-                took_s[png] = min(took_s.get(png, 60), time.perf_counter() - started)
-        source.png = min(took_s, key=lambda png: took_s[png], default=source.png)
-        timings = ", ".join(
-            f"{'PNG' if png else 'raw'} {1000 * s:.0f} ms" for png, s in took_s.items()
-        )
-        self._guide.say(f"Capture: {timings}; using {'PNG' if source.png else 'raw'}.")
-        return "screencap-png" if source.png else "screencap-raw"
+    def _choose_methods(self) -> dict[str, object]:
+        """Returns what the fit keeps of the choice."""
+        methods = self._player.device.source
+        if not (isinstance(methods, PhoneMethods) and self._touch_confirmed):
+            return {}
+        self._guide.say("Trying each way to capture and to touch.")
+        trials, best = try_methods(self._player, methods, *self._only)
+        self._guide.say(table(trials, best))
+        delay_ms = best.delay_ms and round(best.delay_ms)
+        return {"capture": best.capture, "control": best.control, "touch_to_screen_ms": delay_ms}
 
     def _reach_play(self) -> None:
         request = f"Open {self._player.game.profile.app} on the phone, and start a level"
@@ -133,7 +126,9 @@ class _Calibration:
     def _play_blindly(self) -> None:
         """Pushes one way until the game ends, which brings up an end screen and its button."""
         profile = self._player.game.profile
-        control = next((c for c in profile.actions.values() if c.kind != "tilt"), None)
+        control = next(
+            (c for c in profile.actions.values() if c.kind in ("swipe", "tap", "press")), None
+        )
         if control is None:
             return
         self._guide.say(f"Playing for up to {_BLIND_PLAY_S} s, to see the game end.")

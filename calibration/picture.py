@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from device_env.actions import SwipeControl, TapControl
+from device_env.controls import JoystickControl, PressControl, SwipeControl, TapControl
 from device_env.geometry import Box, Point, Rect
 from device_env.profile import PLAYING, Profile
 from device_env.sight import Sight
@@ -45,6 +45,10 @@ def _draw_play(panel: "_Panel", profile: Profile) -> None:
     for name, control in profile.actions.items():
         if isinstance(control, SwipeControl):
             panel.point(control.start, name)
+        elif isinstance(control, JoystickControl):
+            panel.point(control.centre, name)
+        elif isinstance(control, PressControl):
+            panel.point(control.at, name)
         elif isinstance(control, TapControl):
             panel.box(control.box, name, _TOUCH)
 

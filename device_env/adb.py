@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import adbutils
 
@@ -100,6 +101,19 @@ class AdbPhone:
         """The bytes that a fixed command prints. Unlike `shell:`, `exec:` never rewrites them."""
         return self._read(f"exec:{command} 2>/dev/null", timeout_s)
 
+    def open(self, service: str) -> socket.socket:
+        """A two-way stream to a service on the phone, with no timeout. The caller closes it."""
+        with _request(self.serial, f"host:transport:{self.serial}", _TIMEOUT_S) as connection:
+            connection.send_command(service)
+            connection.check_okay()
+            stream = socket.socket(fileno=connection.conn.detach())
+        stream.settimeout(None)
+        return stream
+
+    def push(self, file: Path, remote: str) -> None:
+        with _translated(self.serial, _TIMEOUT_S):
+            _client(_TIMEOUT_S).device(self.serial).sync.push(file.read_bytes(), remote, 0o644)
+
     @cached_property
     def _has_shell_v2(self) -> bool:
         with _request(self.serial, f"host-serial:{self.serial}:features", _TIMEOUT_S) as connection:
@@ -123,11 +137,18 @@ class AdbPhone:
 @contextmanager
 def _request(who: str, request: str, timeout_s: float) -> Iterator[adbutils.AdbConnection]:
     connection = _connect(timeout_s)
-    try:
+    # Closed as a socket, since adbutils' own close sleeps for 10 ms.
+    with connection.conn, _translated(who, timeout_s):
         connection.conn.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connection.send_command(request)
         connection.check_okay()
         yield connection
+
+
+@contextmanager
+def _translated(who: str, timeout_s: float) -> Iterator[None]:
+    try:
+        yield
     except (adbutils.AdbTimeout, TimeoutError) as error:
         raise DeviceError(
             f"{who} did not answer within {timeout_s:g} s. Check the cable, and wake the phone."
@@ -137,23 +158,26 @@ def _request(who: str, request: str, timeout_s: float) -> Iterator[adbutils.AdbC
         raise DeviceError(
             f"{who} cannot be reached: {said}. Run 'balloma-agent devices' to see the fix."
         ) from error
-    finally:
-        connection.conn.close()  # adbutils' own close sleeps for 10 ms
 
 
-def _connect(timeout_s: float) -> adbutils.AdbConnection:
+def _client(timeout_s: float) -> adbutils.AdbClient:
     port = os.environ.get("ANDROID_ADB_SERVER_PORT") or "5037"
     if not (port.isdecimal() and 0 < int(port) < 65536):
         raise InputError(f"ANDROID_ADB_SERVER_PORT is '{port}'. Set it to a port, or unset it.")
+    return adbutils.AdbClient(port=int(port), socket_timeout=timeout_s)
+
+
+def _connect(timeout_s: float) -> adbutils.AdbConnection:
+    client = _client(timeout_s)
     try:
-        return adbutils.AdbClient(port=int(port)).make_connection(timeout_s)
+        return client.make_connection()
     except (
         adbutils.errors.AdbConnectionError,
         adbutils.AdbTimeout,
         subprocess.TimeoutExpired,
     ) as error:
         raise DeviceError(
-            f"The adb server on port {port} did not start. Run 'adb start-server' to see why."
+            f"The adb server on port {client.port} did not start. Try 'adb start-server'."
         ) from error
     except (adbutils.AdbError, OSError) as error:
         raise NoAdbError(

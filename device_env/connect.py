@@ -7,14 +7,13 @@ from pathlib import Path
 
 from device_env import footage, recording
 from device_env.adb import AdbPhone, NoAdbError, list_phones
-from device_env.capture.screencap import Screencap
 from device_env.clock import RealClock
-from device_env.control.shell_input import ShellInput
+from device_env.control.emulator import console_port
 from device_env.device import Device
 from device_env.errors import InputError
 from device_env.files import suggest
-from device_env.fit import CaptureMethod
 from device_env.games import game_for_app
+from device_env.methods import PhoneMethods
 from device_env.replay_device import REPLAY, Tape
 from device_env.status import foreground_app
 from device_env.virtual_device import VIRTUAL, VirtualLink, VirtualSettings
@@ -59,6 +58,10 @@ def choose_device(wanted: str | None) -> Choice:
     return Choice(phone.serial)
 
 
+def can_tilt(device: str) -> bool:
+    return device == VIRTUAL or device.startswith(REPLAY) or console_port(device) is not None
+
+
 def default_game(device: str) -> str:
     if device == VIRTUAL:
         return "practice"
@@ -78,13 +81,14 @@ def replay_path(device: str) -> Path:
 
 
 def open_device(
-    name: str, rate_hz: float, capture: CaptureMethod | None, virtual: VirtualSettings
+    name: str, rate_hz: float, capture: str | None, control: str | None, virtual: VirtualSettings
 ) -> Device:
-    """`name` comes from `choose_device`."""
+    """`name` comes from `choose_device`. Nothing is started on a phone until it is used."""
     if name == VIRTUAL:
         return VirtualLink(virtual).device()
     if name.startswith(REPLAY):
         return Tape(replay_path(name), rate_hz).device()
     phone, clock = AdbPhone(name), RealClock()
-    source = Screencap(phone, clock, png=capture == "screencap-png")
-    return Device(name, clock, source, ShellInput(phone), partial(foreground_app, phone))
+    methods = PhoneMethods(phone, clock, rate_hz)
+    methods.prefer(capture, control)
+    return Device(name, clock, methods, methods, partial(foreground_app, phone))

@@ -26,6 +26,11 @@ class Display:
             return np.ascontiguousarray(np.rot90(image, self.rotation))
         return image
 
+    def turned_size(self) -> Size:
+        """The display as it is turned now."""
+        width, height = self.override or self.physical
+        return (height, width) if self.rotation in (1, 3) else (width, height)
+
     def touch_size(self, frame: Size) -> Size:
         """The size of the space that `input` works in, while the screen looks like `frame`."""
         width, height = self.override or self.physical
@@ -45,13 +50,18 @@ class Viewport:
     touch: Size
 
     @property
-    def scale(self) -> float:
-        """Touch pixels per frame pixel. An override of another shape is centred in the frame."""
-        return max(self.touch[0] / self.frame[0], self.touch[1] / self.frame[1])
+    def scale(self) -> XY:
+        """Touch pixels per frame pixel, across and down.
+
+        A video's sides are rounded, which stretches it a little. A display of quite another shape
+        than the frame is centred in it.
+        """
+        across, down = self.touch[0] / self.frame[0], self.touch[1] / self.frame[1]
+        return (across, down) if abs(across / down - 1) < 0.025 else (max(across, down),) * 2
 
     def touch_px(self, point: XY) -> tuple[int, int]:
         x, y = (
-            (self.area[i] + point[i] * self.area.size[i] - self.frame[i] / 2) * self.scale
+            (self.area[i] + point[i] * self.area.size[i] - self.frame[i] / 2) * self.scale[i]
             + self.touch[i] / 2
             for i in (0, 1)
         )

@@ -1,6 +1,7 @@
 """A game on a device as a Gymnasium environment."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -10,7 +11,7 @@ import numpy as np
 from device_env.actions import ActionMap
 from device_env.display import Viewport
 from device_env.errors import InputError
-from device_env.gestures import Gesture, Swipe, Tap, Tilt
+from device_env.gestures import Gesture, Hold, Press, Swipe, Tap, Tilt
 from device_env.observation import Observer
 from device_env.player import Player
 from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
@@ -21,16 +22,24 @@ from device_env.sight import Sight
 
 TIME_UP, INTERRUPTED = "time", "interrupted"
 _PATIENCE_S = 4  # for the animation between the HUD going away and an end screen coming up
-_JITTER = 0.25  # the share of a step that may be made up in the next
 
 Info = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """An action that has gone out: its gesture's columns, and how punctual it was."""
+
+    action: Any
+    gesture: dict[str, float]
+    timing: dict[str, float]
 
 
 class GameEnv(gymnasium.Env[np.ndarray, Any]):
     """A win or a fail terminates an episode. Its time limit, or any other screen, truncates it.
 
-    docs/environment.md lists the keys of `info`. A step lasts 1 / `rate_hz`, or as long as its
-    gesture and capture take if that is longer. The action None only watches.
+    docs/environment.md lists the keys of `info`. Steps are due every 1 / `rate_hz`, and time lost
+    to a slow phone or a slow caller is not made up. The action None only watches.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 5}
@@ -54,6 +63,8 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.resetting = False
         self._episodes = 0
         self._touched = False
+        self._sent: _Sent | None = None
+        self._unrecorded: tuple[np.ndarray, Row] | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -66,16 +77,36 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self._sight = sight = self._begin()
         self.resetting = False
         self._episodes += 1
-        self._started_s = sight.frame.time_s
-        self._deadline_s = self._started_s
+        self._started_s = self._due_s = sight.frame.time_s
+        self._sent = None
         self._progress = Progress().after(self._reward, 0, sight.reading.values)
         self._record(sight, None, {})
         return self.observer.first(sight.area), self._info(sight)
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
+    def act_now(self, action: Any) -> None:
+        """Sends the coming `step`'s action at once, so that the caller's chores can follow it."""
         if self._sight is None:
             raise InputError("The episode has not begun. Call reset() before step().")
-        sight, taken, gesture = self._advance(action, self._sight)
+        last, clock = self._sight, self._device.clock
+        gesture = None
+        # A caller that steps on after the end must not press a menu's buttons.
+        if action is not None and last.screen == PLAYING:
+            gesture = self.actions.gesture(action, last.viewport.area.size)
+        if gesture and not self._device.controller.send(gesture, last.viewport):
+            gesture = None
+        now_s = clock.now()
+        since = {"late_ms": self._due_s, "frame_age_ms": last.frame.arrived_s or last.frame.time_s}
+        timing = {name: round(1000 * (now_s - then_s), 2) + 0.0 for name, then_s in since.items()}
+        self._sent = _Sent(action, _columns(gesture, last.viewport), timing)
+        self._due_s = max(self._due_s + 1 / self.rate_hz, now_s)
+        self._flush_recording()
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
+        if self._sent is None:
+            self.act_now(action)
+        assert self._sent is not None
+        pending, self._sent = self._sent, None
+        sight, sent = self._outcome_of(pending)
         self._sight, self._touched = sight, True
         elapsed_s = round(sight.frame.time_s - self._started_s, 6)
         # An end screen's numbers may be anything that lies in the HUD's boxes.
@@ -89,12 +120,11 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         outcome = ended or (INTERRUPTED if sight.screen != PLAYING else None)
         if outcome is None and self._time_is_up(elapsed_s):
             outcome = TIME_UP
-        self._record(sight, taken, gesture)
-        info = self._info(sight) | {
-            "terms": terms, "outcome": outcome, "action": taken, "gesture": gesture
-        }  # fmt: skip
+        self._record(sight, sent.action, sent.gesture)
+        info = self._info(sight) | {"terms": terms, "outcome": outcome} | vars(sent)
+        observation = self.observer.next(sight.area, self.actions.numbers(sent.action))
         truncated = outcome is not None and ended is None
-        return self.observer.next(sight.area), sum(terms.values()), bool(ended), truncated, info
+        return observation, sum(terms.values()), bool(ended), truncated, info
 
     def render(self) -> Any:
         if self.render_mode is None or self._sight is None:
@@ -102,30 +132,24 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         return cv2.cvtColor(self._sight.area, cv2.COLOR_BGR2RGB)
 
     def close(self) -> None:
+        self._device.close()
+        self._flush_recording()
         if self.recorder:
             self.recorder.close()
-        self._device.close()
 
     def _begin(self) -> Sight:
-        if self._touched and self._sight and self.actions.control.kind == "tilt":
-            self.player.do(Tilt(0, 0), self._sight)
+        self._flush_recording()
+        if self._touched and self._sight and (rest := self.actions.letting_go()):
+            self.player.do(rest, self._sight)
         return self.player.restart(untouched=not self._touched)
 
-    def _advance(self, action: Any, last: Sight) -> tuple[Sight, Any, dict[str, float]]:
-        """Acts and looks. Returns the sight, the action taken, and its gesture's columns."""
-        gesture = None
-        # A caller that steps on after the end must not press a menu's buttons.
-        if action is not None and last.screen == PLAYING:
-            gesture = self.actions.gesture(action, last.viewport.area.size)
-        clock = self._device.clock
-        # From the last deadline, so that small delays do not add up; but lost time is not made up.
-        self._deadline_s = max(self._deadline_s + 1 / self.rate_hz, clock.now())
-        if gesture:
-            self.player.do(gesture, last)
-        clock.wait_until(self._deadline_s)
-        sight = self.player.look_until(lambda sight: sight.screen != UNKNOWN, _PATIENCE_S)
-        self._deadline_s = max(self._deadline_s, sight.frame.time_s - _JITTER / self.rate_hz)
-        return sight, action, _columns(gesture, last.viewport)
+    def _outcome_of(self, sent: _Sent) -> tuple[Sight, _Sent]:
+        if sent.gesture and self._device.controller.slow:
+            self._device.controller.wait()
+        sight = self.player.look(self._due_s)
+        if sight.screen == UNKNOWN:
+            sight = self.player.look_until(lambda sight: sight.screen != UNKNOWN, _PATIENCE_S)
+        return sight, sent
 
     def _time_is_up(self, elapsed_s: float) -> bool:
         return elapsed_s >= self.seconds
@@ -141,7 +165,14 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
 
     def _record(self, sight: Sight, action: Any, gesture: dict[str, float]) -> None:
         if self.recorder:
-            self.recorder.add(sight.area, Row(self._episodes, sight.frame.time_s, action, gesture))
+            self._flush_recording()
+            self._unrecorded = sight.area, Row(self._episodes, sight.frame.time_s, action, gesture)
+
+    def _flush_recording(self) -> None:
+        """Encoding waits until the next touch has gone out."""
+        frame, self._unrecorded = self._unrecorded, None
+        if self.recorder and frame:
+            self.recorder.add(*frame)
 
 
 class ReplayEnv(GameEnv):
@@ -160,12 +191,14 @@ class ReplayEnv(GameEnv):
             pass
         return sight
 
-    def _advance(self, action: Any, last: Sight) -> tuple[Sight, Any, dict[str, float]]:
+    def _outcome_of(self, sent: _Sent) -> tuple[Sight, _Sent]:
         tape = self.tape
         sight = self.player.look_until(
             lambda sight: sight.screen != UNKNOWN or tape.episode_over, _PATIENCE_S
         )
-        return (sight, tape.row.action, tape.row.gesture) if tape.row else (sight, None, {})
+        return sight, _Sent(tape.row.action, tape.row.gesture, {}) if tape.row else _Sent(
+            None, {}, {}
+        )
 
     def _time_is_up(self, elapsed_s: float) -> bool:
         return self.tape.episode_over or super()._time_is_up(elapsed_s)
@@ -175,14 +208,18 @@ def _columns(gesture: Gesture | None, viewport: Viewport) -> dict[str, float]:
     """The gesture as steps.csv logs it, in the phone's own pixels."""
     match gesture:
         case Swipe(start, end, duration_ms):
-            dx, dy = ((end[i] - start[i]) * viewport.area.size[i] * viewport.scale for i in (0, 1))
+            dx, dy = (
+                (end[i] - start[i]) * viewport.area.size[i] * viewport.scale[i] for i in (0, 1)
+            )
             angle = round(math.degrees(math.atan2(dy, dx)), 2) % 360
             return {
                 "vector_size": round(math.hypot(dx, dy), 2),
                 "angle": angle,
                 "speed": duration_ms,
             }
-        case Tap(at):
+        case Press(at, duration_ms):
+            return _columns(Tap(at), viewport) | {"speed": duration_ms}
+        case Tap(at) | Hold(_, at):
             return dict(zip(("tap_x", "tap_y"), viewport.touch_px(at), strict=True))
         case Tilt(right, down):
             return {"tilt_right": round(right, 3), "tilt_down": round(down, 3)}

@@ -11,7 +11,9 @@ from device_env.geometry import Rect, Share, Size
 
 FIT_VERSION = 1
 
-CaptureMethod = Literal["screencap-raw", "screencap-png"]
+# In the order that they are fallen back through.
+CaptureMethod = Literal["scrcpy", "minicap", "screenrecord", "screencap-raw", "screencap-png"]
+ControlMethod = Literal["scrcpy", "input"]
 
 
 class Fit(files.Model):
@@ -21,6 +23,8 @@ class Fit(files.Model):
     screen: Size
     area: tuple[Share, Share, Share, Share]
     capture: CaptureMethod | None = None
+    control: ControlMethod | None = None
+    touch_to_screen_ms: float | None = None
     touch_confirmed: bool = False
 
     def area_in(self, frame: Size) -> Rect | None:

@@ -11,6 +11,25 @@ class Tap:
 
 
 @dataclass(frozen=True)
+class Press:
+    at: XY
+    duration_ms: int
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A joystick: the finger comes down at `centre` if it is up, moves to `at`, and stays there."""
+
+    centre: XY
+    at: XY
+
+
+@dataclass(frozen=True)
+class Lift:
+    """Lets go of a `Hold`."""
+
+
+@dataclass(frozen=True)
 class Swipe:
     start: XY
     end: XY
@@ -25,4 +44,4 @@ class Tilt:
     down: float
 
 
-Gesture = Tap | Swipe | Tilt
+Gesture = Tap | Press | Hold | Lift | Swipe | Tilt

@@ -1,5 +1,6 @@
 """Builds the environment from settings."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ from device_env.actions import ActionMap
 from device_env.env import GameEnv, ReplayEnv
 from device_env.errors import InputError
 from device_env.files import Model, suggest
-from device_env.fit import load_fit
+from device_env.fit import CaptureMethod, ControlMethod, load_fit
 from device_env.games import Game, game_names, load_game
 from device_env.observation import Observer
 from device_env.player import Player
@@ -25,6 +26,8 @@ class EnvSettings(Model):
     game: str | None = None
     seconds: float = Field(45, gt=0)
     rate: float | None = Field(None, gt=0, le=120)
+    capture: CaptureMethod | None = None
+    control: ControlMethod | None = None
     actions: str | None = None
     continuous: bool = False
     observation: str | None = None
@@ -49,11 +52,16 @@ def resolve(settings: S, changes: Mapping[str, Any] | None = None) -> tuple[S, G
             f"The virtual phone runs only the practice game, not '{game.name}'. Plug in a phone "
             "(see 'balloma-agent devices'), or use --game practice."
         )
+    actions = _choose("actions", settings.actions, profile.actions, game)
+    control = profile.actions[actions]
+    if control.kind == "tilt" and control.touch_alternative and not connect.can_tilt(device):
+        actions = control.touch_alternative
+        logging.getLogger(__name__).warning("%s cannot be tilted; using '%s'.", device, actions)
     filled = {
         "device": device,
         "game": name if name in game_names() else str(game.local.parent),
         "rate": settings.rate or profile.rate_hz,
-        "actions": _choose("actions", settings.actions, profile.actions, game),
+        "actions": actions,
         "observation": _choose("observation", settings.observation, profile.observations, game),
         "reward": profile.reward.model_dump(),
     }
@@ -64,10 +72,10 @@ def open_player(settings: EnvSettings, game: Game, fitted: bool = True) -> Playe
     """`settings` and `game` come from `resolve`. Unless `fitted`, a saved fit is not read."""
     assert settings.device and settings.rate
     fit = load_fit(game, settings.device) if fitted else None
-    capture = fit.capture if fit else None
-    return Player(
-        connect.open_device(settings.device, settings.rate, capture, settings.virtual), game, fit
-    )
+    capture = settings.capture or (fit.capture if fit else None)
+    control = settings.control or (fit.control if fit else None)
+    device = connect.open_device(settings.device, settings.rate, capture, control, settings.virtual)
+    return Player(device, game, fit)
 
 
 def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) -> GameEnv:
@@ -75,12 +83,15 @@ def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) 
     assert settings.actions and settings.observation and settings.rate
     profile, player = game.profile, open_player(settings, game)
     control = profile.actions[settings.actions]
-    if control.kind == "tilt" and not player.device.controller.can_tilt:
-        others = [name for name, other in profile.actions.items() if other.kind != "tilt"]
-        raise InputError(
-            f"{player.device.name} cannot be tilted over ADB. Use --device virtual"
-            + (f", or --actions with one of: {', '.join(others)}." if others else ".")
-        )
+    if not player.device.controller.can(control.needs):
+        controller = player.device.controller
+        others = [name for name, other in profile.actions.items() if controller.can(other.needs)]
+        player.device.close()
+        lacks = "cannot hold a finger down without scrcpy or Android 10. Install scrcpy"
+        if control.kind == "tilt":
+            lacks = "cannot be tilted: only an emulator can. Use one, or --device virtual"
+        fix = f", or give --actions one of: {', '.join(others)}" if others else ""
+        raise InputError(f"{player.device.name} {lacks}{fix}.")
     kind = ReplayEnv if player.device.name.startswith(REPLAY) else GameEnv
     actions = ActionMap(control, settings.continuous, profile.no_touch.values())
     observer = Observer(profile.observations[settings.observation])

@@ -1,6 +1,7 @@
 """What the agent sees: a small stack of the newest frames."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import cv2
 import gymnasium
@@ -18,30 +19,41 @@ class ObservationSettings(Model):
     height: int = Field(48, ge=16, le=512)
     frames: int = Field(3, ge=1, le=16)
     colour: bool = True
+    actions: bool = True
 
 
 class Observer:
-    """Observations are uint8, channels first, oldest frame first; a frame is RGB or grey."""
+    """Observations are uint8, channels first, oldest frame first; a frame is RGB or grey.
+
+    With `actions`, each frame has one more channel, for the action sent just before it, whose
+    effect the picture may not show yet: three stripes, one for each of the action's numbers.
+    """
 
     def __init__(self, settings: ObservationSettings) -> None:
         self.settings = settings
-        channels = settings.frames * (3 if settings.colour else 1)
+        channels = settings.frames * ((3 if settings.colour else 1) + settings.actions)
         shape = (channels, settings.height, settings.width)
         self.space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
         self._stack: deque[np.ndarray] = deque(maxlen=settings.frames)
+        self._stripes = np.broadcast_to(np.arange(settings.width) * 3 // settings.width, shape[1:])
 
     def first(self, area: np.ndarray) -> np.ndarray:
         """Starts an episode from a picture of the game area, repeated to fill the stack."""
-        self._stack.extend([self._shrink(area)] * self.settings.frames)
+        self._stack.extend([self._frame(area, (0, 0, 0))] * self.settings.frames)
         return np.concatenate(self._stack)
 
-    def next(self, area: np.ndarray) -> np.ndarray:
-        self._stack.append(self._shrink(area))
+    def next(self, area: np.ndarray, action: Sequence[float]) -> np.ndarray:
+        """`action` is three numbers from -1 to 1."""
+        self._stack.append(self._frame(area, action))
         return np.concatenate(self._stack)
 
-    def _shrink(self, area: np.ndarray) -> np.ndarray:
+    def _frame(self, area: np.ndarray, action: Sequence[float]) -> np.ndarray:
         part = self.settings.box.rect(size_of(area)).crop(area)
         small = resized(part, self.settings.width, self.settings.height)
-        if self.settings.colour:
-            return np.stack(cv2.split(small)[::-1])
-        return cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)[None]
+        colour = self.settings.colour
+        planes = (
+            list(cv2.split(small)[::-1]) if colour else [cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)]
+        )
+        if self.settings.actions:
+            planes.append(np.array([round(128 + 127 * n) for n in action], np.uint8)[self._stripes])
+        return np.stack(planes)

@@ -12,7 +12,7 @@ from device_env.gestures import Gesture, Tap
 from device_env.profile import PLAYING, UNKNOWN
 from device_env.sight import Eyes, Sight
 
-_POLL_S = 0.1
+_POLL_S = 0.05
 _REACTION_S = 2.5  # for a tapped button to do something, before it is tapped again
 _MENU_OPENS_S = 0.4
 _LOADING_S = 20
@@ -25,26 +25,31 @@ class Player:
         self.device, self.game = device, game
         self.eyes = Eyes(game, fit)
 
-    def look(self) -> Sight:
-        return self.eyes.see(self.device.source.grab())
+    def look(self, due_s: float | None = None) -> Sight:
+        return self.eyes.see(self.device.source.grab(due_s))
 
-    def look_until(self, wanted: Callable[[Sight], bool], timeout_s: float) -> Sight:
+    def look_until(
+        self, wanted: Callable[[Sight], bool], timeout_s: float, poll_s: float = _POLL_S
+    ) -> Sight:
         """The first sight that is wanted, or else one taken after the time ran out."""
         clock = self.device.clock
         deadline_s = clock.now() + timeout_s - 1e-6
         while not wanted(sight := self.look()) and sight.frame.time_s < deadline_s:
-            clock.wait_until(sight.frame.time_s + _POLL_S)
+            clock.wait_until(sight.frame.time_s + poll_s)
         return sight
 
-    def do(self, gesture: Gesture, sight: Sight) -> None:
-        """Carries out the gesture, in the game area as `sight` found it, to its end."""
-        self.device.controller.send(gesture, sight.viewport)
-        self.device.controller.wait()
+    def do(self, gesture: Gesture, sight: Sight, wait: bool = True) -> None:
+        """Carries out the gesture after any other, in the game area as `sight` found it."""
+        controller = self.device.controller
+        controller.wait()
+        controller.send(gesture, sight.viewport)
+        if wait:
+            controller.wait()
 
-    def tap(self, button: Point, sight: Sight) -> None:
+    def tap(self, button: Point, sight: Sight, wait: bool = True) -> None:
         size = sight.viewport.area.size
         x, y = button.pixel(size)
-        self.do(Tap((x / size[0], y / size[1])), sight)
+        self.do(Tap((x / size[0], y / size[1])), sight, wait)
 
     def restart(self, untouched: bool = False) -> Sight:
         """Brings the game to the start of play, and returns the sight that confirms it.

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 import pydantic
 from pydantic import Field
 
-from device_env.actions import Control
+from device_env.controls import Control
 from device_env.files import Model
 from device_env.geometry import Box, Point
 from device_env.observation import ObservationSettings
@@ -111,6 +111,10 @@ class Profile(Model):
                 _require(f"screens.{name}.shows", shown, list(self.numbers))
         for name, line in self.numbers.items():
             _require(f"numbers.{name}.font", line.font, list(self.fonts))
+        touches = [name for name, control in self.actions.items() if control.kind != "tilt"]
+        for name, control in self.actions.items():
+            if control.kind == "tilt" and control.touch_alternative:
+                _require(f"actions.{name}.touch_alternative", control.touch_alternative, touches)
         for name, term in self.reward.numbers.items():
             _require("reward.numbers", name, self.value_names)
             if name in (SUCCESS, FAIL, "elapsed"):

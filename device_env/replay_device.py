@@ -28,7 +28,7 @@ class _FootageClock(FastClock):
 class Tape:
     """Gives each frame once. A video is thinned to `rate_hz`; screenshots are so spaced."""
 
-    can_tilt = True
+    slow = False
 
     def __init__(self, path: Path, rate_hz: float) -> None:
         self.path = path
@@ -50,7 +50,7 @@ class Tape:
             return True
         return bool(self.row and self._coming.row and self._coming.row.episode != self.row.episode)
 
-    def grab(self) -> Frame:
+    def grab(self, due_s: float | None = None) -> Frame:
         if self._coming is None:
             raise RecordingEnded(f"{self.path} has no more play in it.")
         shot, self._coming = self._coming, next(self._shots, None)
@@ -58,8 +58,11 @@ class Tape:
         self._clock.move_to(shot.time_s or 0)
         return Frame(shot.image, self._clock.now(), size_of(shot.image))
 
-    def send(self, gesture: Gesture, viewport: Viewport) -> None:
-        """What was recorded cannot be changed."""
+    def can(self, kind: type[Gesture]) -> bool:
+        return True
+
+    def send(self, gesture: Gesture, viewport: Viewport) -> bool:
+        return False
 
     def wait(self) -> None:
         """Nothing was sent."""

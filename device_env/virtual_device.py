@@ -7,10 +7,11 @@ from pydantic import Field
 
 from device_env.capture import Frame
 from device_env.clock import FastClock
+from device_env.control import HURRY_S
 from device_env.device import Device
 from device_env.display import Viewport
 from device_env.files import Model
-from device_env.gestures import Gesture, Swipe, Tap, Tilt
+from device_env.gestures import Gesture, Hold, Press, Swipe, Tap, Tilt
 from device_env.virtual.game import PracticeGame
 from device_env.virtual.phone import Hardware, VirtualPhone
 
@@ -57,7 +58,7 @@ class VirtualSettings(Model):
 class VirtualLink:
     """Frame source and controller in one. Frames are drawn small, as a phone would stream them."""
 
-    can_tilt = True
+    slow = False
 
     def __init__(self, settings: VirtualSettings, seed: int | None = None) -> None:
         self.clock = FastClock()
@@ -65,33 +66,54 @@ class VirtualLink:
         self.phone = VirtualPhone(settings.hardware(), self.game, self.clock.now)
         self._frame_height = settings.frame_height
         self._busy_until_s = 0.0
+        self._finger: tuple[int, int] | None = None
 
     def device(self) -> Device:
         return Device(VIRTUAL, self.clock, self, self, lambda: self.game.package, self._reseed)
 
-    def grab(self) -> Frame:
+    def grab(self, due_s: float | None = None) -> Frame:
+        self.clock.wait_until(due_s or 0)
         frame = Frame(self.phone.screen(self._frame_height), self.clock.now(), self.phone.size)
         self.clock.wait_until(frame.time_s + self.phone.hardware.capture_delay_s)
         return frame
 
-    def send(self, gesture: Gesture, viewport: Viewport) -> None:
+    def can(self, kind: type[Gesture]) -> bool:
+        return True
+
+    def send(self, gesture: Gesture, viewport: Viewport) -> bool:
+        if self._busy_until_s - self.clock.now() > HURRY_S:
+            return False
         self.wait()
+        phone, px, held = self.phone, viewport.touch_px, self._finger
+        if not isinstance(gesture, Hold):
+            self.close()
         match gesture:
+            case Hold(centre, at):
+                if held is None:
+                    phone.finger("down", px(centre))
+                self._finger = px(at)
+                phone.finger("move", px(at))
             case Tap(at):
-                self.phone.swipe(viewport.touch_px(at), viewport.touch_px(at), 0)
+                phone.swipe(px(at), px(at), 0)
+            case Press(at, duration_ms):
+                phone.swipe(px(at), px(at), duration_ms / 1000)
             case Swipe(start, end, duration_ms):
-                ends = viewport.touch_px(start), viewport.touch_px(end)
-                self.phone.swipe(*ends, duration_ms / 1000)
-                self._busy_until_s = self.clock.now() + duration_ms / 1000
+                phone.swipe(px(start), px(end), duration_ms / 1000)
             case Tilt(right, down):
-                self.phone.tilt(right, down)
+                phone.tilt(right, down)
+        if isinstance(gesture, Press | Swipe):
+            self._busy_until_s = self.clock.now() + gesture.duration_ms / 1000
+        return True
 
     def wait(self) -> None:
         self.clock.wait_until(self._busy_until_s)
 
     def close(self) -> None:
-        """It holds nothing but memory."""
+        finger, self._finger = self._finger, None
+        if finger:
+            self.phone.finger("up", finger)
 
     def _reseed(self, seed: int) -> None:
+        self._busy_until_s, self._finger = 0.0, None
         self.phone.forget_input()
         self.game.launch(seed)

@@ -14,6 +14,7 @@ import pytest
 
 from balloma_agent import cli
 from calibration.original import import_original
+from device_env import make
 from device_env.games import load_game
 from device_env.virtual.adbd import AdbDaemon
 from device_env.virtual.game import PracticeGame
@@ -39,6 +40,9 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("ANDROID_SERIAL", "ANDROID_ADB_SERVER_HOST", "ADB_SERVER_SOCKET", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("SCRCPY_SERVER_PATH", raising=False)
+    monkeypatch.setattr("device_env.scrcpy_file.installed_places", list)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
     monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(free_port()))
     monkeypatch.setenv("ADBUTILS_ADB_PATH", str(tmp_path / "no-adb"))
 
@@ -157,3 +161,29 @@ def run(monkeypatch, capsys):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def scrcpy_file(isolated, tmp_path, monkeypatch):
+    """The virtual phone plays the server itself, so any file will do."""
+    path = tmp_path / "scrcpy-server"
+    path.write_bytes(bytes(100_000))
+    monkeypatch.setenv("SCRCPY_SERVER_PATH", str(path))
+    return path
+
+
+@pytest.fixture
+def hands(shelf):
+    """Opens a player on an attached phone, by exactly the methods named, and closes it after."""
+    opened = []
+
+    def hands(serial, capture="screencap-raw", control="input"):
+        player = make.open_player(*make.resolve(make.EnvSettings(device=serial, game="practice")))
+        player.device.source.capture.use([capture])
+        player.device.source.control.use([control])
+        opened.append(player)
+        return player
+
+    yield hands
+    for player in opened:
+        player.device.close()

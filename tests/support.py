@@ -2,6 +2,7 @@
 
 import csv
 import json
+import time
 from pathlib import Path
 
 import cv2
@@ -94,7 +95,7 @@ class RealBalloma:
                 self.screen = "pause"
         elif tap and self._on_restart(x, y, aspect):
             self.screen, self.swipes, self.restarts = "playing", 0, self.restarts + 1
-        else:
+        elif tap or self._down[1] > 0.6:  # a swipe already on its way is harmless above the buttons
             self.stray_touches += 1
 
     def draw(self, width, height):
@@ -106,3 +107,12 @@ class RealBalloma:
         if self.screen == "pause":
             return np.hypot(aspect - 0.233 - x, 0.383 - y) < 0.05
         return 410 < x / aspect * 2960 < 860 and 865 < y * 1440 < 1285
+
+
+def eventually(condition, timeout_s=15):
+    """Waits for something that another thread or process brings about, and returns it."""
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return result

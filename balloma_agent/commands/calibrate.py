@@ -12,6 +12,11 @@ from device_env.errors import DeviceError, InputError
 def calibrate(
     device: options.Device = None,
     game: options.Game = None,
+    capture: options.Capture = None,
+    control: options.Control = None,
+    download_scrcpy: Annotated[
+        bool, Option("--download-scrcpy", help="Download scrcpy's server without asking.")
+    ] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Never prompt.")] = False,
     original: Annotated[
         Path | None,
@@ -32,6 +37,8 @@ def calibrate(
     from device_env.games import load_game
     from device_env.make import open_player
     from device_env.replay_device import REPLAY
+    from device_env.scrcpy_file import RELEASE_URL, download_server, find_server
+    from device_env.virtual_device import VIRTUAL
     from device_env.vision.reader import Reader
 
     terminal = Terminal()
@@ -46,12 +53,20 @@ def calibrate(
     if device and device.startswith(REPLAY):
         raise InputError("A recording cannot be calibrated. Give --device a phone's serial.")
 
-    settings, profile = settle(gather({"device": device, "game": game}), terminal)
+    flags = {"device": device, "game": game, "capture": capture, "control": control}
+    settings, profile = settle(gather(flags), terminal)
+    on_a_phone = settings.device != VIRTUAL
+    guide = TerminalGuide(terminal, interactive=not yes and on_a_phone and sys.stdin is not None)
+    offer = f"scrcpy makes a phone several times faster. Download its server from {RELEASE_URL}?"
+    if download_scrcpy or (guide.interactive and find_server() is None and guide.agrees(offer)):
+        try:
+            terminal.say(f"Saved scrcpy's server as {download_server()}.")
+        except DeviceError as error:
+            terminal.warn(str(error))
     player = open_player(settings, profile, fitted=False)
     terminal.say(f"Calibrating '{profile.name}' on {player.device.name}.")
-    interactive = not yes and player.device.real_time and sys.stdin is not None
     try:
-        result = calibrate_phone(player, TerminalGuide(terminal, interactive))
+        result = calibrate_phone(player, guide, capture, control)
     finally:
         player.device.close()
     for warning in result.warnings:

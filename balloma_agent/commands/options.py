@@ -38,6 +38,16 @@ Rate = Annotated[
     float | None,
     Option(metavar="HZ", callback=_positive, help="Steps a second. Default: the profile's."),
 ]
+Capture = Annotated[
+    str | None,
+    Option(
+        metavar="METHOD",
+        help="scrcpy, minicap, screenrecord, screencap-raw or screencap-png. Default: the best.",
+    ),
+]
+Control = Annotated[
+    str | None, Option(metavar="METHOD", help="scrcpy or input. Default: the best.")
+]
 Seed = Annotated[int | None, Option(metavar="N", min=0, help="Makes a virtual run repeatable.")]
 Episodes = Annotated[int | None, Option(metavar="N", min=1, help="Stop after this many episodes.")]
 Steps = Annotated[int | None, Option(metavar="N", min=1, help="Stop after this many steps.")]
@@ -50,7 +60,7 @@ Level = Annotated[
 ]
 Actions = Annotated[
     str | None,
-    Option(metavar="NAME", help="One of the profile's controls: swipe, tap, tilt or original."),
+    Option(metavar="NAME", help="One of the profile's controls, such as swipe, tap or tilt."),
 ]
 Reward = Annotated[
     str | None, Option(metavar="FORM", help="The reward's form: change (the default) or original.")

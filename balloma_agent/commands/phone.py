@@ -1,6 +1,7 @@
 import re
 import threading
 import time
+from contextlib import ExitStack
 from typing import Annotated
 
 from typer import Option
@@ -21,6 +22,11 @@ def phone(
         str | None, Option(metavar="WxH", help="An override size, as 'wm size' sets it.")
     ] = None,
     android: Annotated[int, Option(metavar="N", min=5, max=17, help="The Android version.")] = 13,
+    delays: Annotated[bool, Option(help="Be as slow as real phones are reported to be.")] = True,
+    emulator: Annotated[
+        bool,
+        Option("--emulator", help="Also serve an emulator's console, for tilt, on the port below."),
+    ] = False,
     capture_delay_ms: Annotated[
         float, Option(metavar="MS", min=0, help="Added to each screenshot.")
     ] = 0,
@@ -33,8 +39,11 @@ def phone(
     ] = None,
 ) -> None:
     """Serve the virtual phone on loopback, for 'adb connect'."""
+    import cv2
+
     from device_env.files import validate
     from device_env.virtual.adbd import AdbDaemon
+    from device_env.virtual.console import Console
     from device_env.virtual.game import PracticeGame
     from device_env.virtual.phone import VirtualPhone
     from device_env.virtual.shell import Shell
@@ -47,26 +56,34 @@ def phone(
         "capture_delay_ms": capture_delay_ms, "touch_delay_ms": touch_delay_ms, "level": level or 1,
     }  # fmt: skip
     settings = validate(VirtualSettings, given, "the flags")
-    virtual = VirtualPhone(settings.hardware(), PracticeGame(settings.level, seed), time.monotonic)
+    hardware = settings.hardware().with_reported_delays() if delays else settings.hardware()
+    virtual = VirtualPhone(hardware, PracticeGame(settings.level, seed), time.monotonic)
+    cv2.setNumThreads(1)  # leaves the other cores to whatever is playing
     virtual.screen()  # the first picture is slow, since it builds the level's textures
-    try:
-        daemon = AdbDaemon(Shell(virtual), port)
-    except OSError as error:
-        raise InputError(
-            f"Port {port} cannot be used: {error.strerror}. Give another --port."
-        ) from error
-    with daemon:
-        threading.Thread(target=daemon.serve_forever, daemon=True).start()
+    if emulator and port < 2:
+        raise InputError("--emulator needs the port below --port too. Give one, such as 5601.")
+    with ExitStack() as stack:
+        try:
+            daemon = stack.enter_context(AdbDaemon(Shell(virtual), port))
+            servers = [
+                daemon,
+                *([stack.enter_context(Console(virtual, port - 1))] if emulator else []),
+            ]
+        except OSError as error:
+            raise InputError(
+                f"Port {port} cannot be used: {error.strerror}. Give another --port."
+            ) from error
+        for server in servers:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            stack.callback(server.shutdown)
+        address = f"emu:{port - 1},{port}" if emulator else daemon.serial
         Terminal().say(
             f"The virtual phone ({width}x{height}, Android {android}) is listening. "
-            f"Attach it with: adb connect {daemon.serial}"
+            f"Attach it with: adb connect {address}"
         )
-        try:
-            while True:
-                time.sleep(0.5)
-                virtual.catch_up()
-        finally:
-            daemon.shutdown()
+        while True:
+            time.sleep(0.5)
+            virtual.catch_up()
 
 
 def _landscape(flag: str, size: str) -> tuple[int, int]:

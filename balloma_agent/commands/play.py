@@ -13,10 +13,15 @@ def play(
     episodes: Annotated[int, Option(metavar="N", min=1, help="How many episodes to play.")] = 10,
     seed: options.Seed = None,
     device: options.Device = None,
+    capture: options.Capture = None,
+    control: options.Control = None,
     game: Annotated[
         str | None, Option(metavar="NAME", help="A profile's name or folder. Default: the run's.")
     ] = None,
     seconds: options.Seconds = None,
+    rate: Annotated[
+        float | None, Option(metavar="HZ", help="Steps a second. Default: the run's.")
+    ] = None,
     level: options.Level = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
@@ -27,10 +32,13 @@ def play(
     from balloma_agent.settings import gather
 
     terminal, folder = Terminal(as_json), RunFolder(run)
-    trained = folder.settings().model_dump(exclude={"device", "seed", "steps", "minutes"})
+    trained = folder.settings().model_dump(
+        exclude={"device", "seed", "steps", "minutes", "capture", "control"}
+    )
     flags = {
         "episodes": episodes, "seed": seed, "device": device, "game": game, "seconds": seconds,
         "virtual.level": level,
+        "rate": rate, "capture": capture, "control": control,
     }  # fmt: skip
     # The weights fit the view and the controls that they were trained with, whatever has changed.
     kept = folder.profile().model_dump(include={"actions", "observations"})

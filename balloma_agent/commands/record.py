@@ -24,6 +24,8 @@ def record(
         ),
     ] = None,
     device: options.Device = None,
+    capture: options.Capture = None,
+    control: options.Control = None,
     game: options.Game = None,
     seconds: options.Seconds = None,
     rate: options.Rate = None,
@@ -54,6 +56,7 @@ def record(
         "agent": "random", "device": device, "game": game, "seconds": seconds, "rate": rate,
         "seed": seed, "episodes": episodes, "steps": steps, "minutes": minutes, "actions": actions,
         "virtual.level": level,
+        "capture": capture, "control": control,
     }  # fmt: skip
     settings, profile = settle(gather(flags, None, assignments or ()), terminal)
     if settings.device == VIRTUAL:

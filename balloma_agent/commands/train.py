@@ -13,6 +13,8 @@ def train(
     ] = None,
     seconds: options.Seconds = None,
     device: options.Device = None,
+    capture: options.Capture = None,
+    control: options.Control = None,
     game: options.Game = None,
     rate: options.Rate = None,
     seed: options.Seed = None,
@@ -42,6 +44,7 @@ def train(
         "agent": agent, "seconds": seconds, "device": device, "game": game, "rate": rate,
         "seed": seed, "episodes": episodes, "steps": steps, "minutes": minutes, "actions": actions,
         "observation": observation, "reward.form": reward, "virtual.level": level,
+        "capture": capture, "control": control,
     }  # fmt: skip
     settings = gather(flags, config, assignments or ())
     options.finish(interrupted=training.train(settings, out, record, Terminal()))

@@ -10,15 +10,22 @@ from device_env.geometry import Size
 
 @dataclass(frozen=True)
 class Frame:
-    """The whole screen, upright and BGR, at `time_s` of the device's clock."""
+    """The whole screen, upright and BGR, as it was at `time_s` of the device's clock.
+
+    A streamed frame reached us at `arrived_s`, which is long ago if the screen is still.
+    """
 
     image: np.ndarray
     time_s: float
     touch_size: Size
+    arrived_s: float | None = None
 
 
 class FrameSource(Protocol):
-    def grab(self) -> Frame:
-        """Raises `DeviceError` rather than give a blank or partial picture."""
+    def grab(self, due_s: float | None = None) -> Frame:
+        """The newest frame: now, or for a step that is due at `due_s`, waiting until then at most.
+
+        Raises `DeviceError` rather than give a blank or partial picture.
+        """
 
     def close(self) -> None: ...

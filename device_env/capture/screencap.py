@@ -1,5 +1,7 @@
 """Capture by Android's `screencap`: slow, but on every phone."""
 
+import contextlib
+import re
 import struct
 
 import cv2
@@ -31,12 +33,14 @@ class Screencap:
     """Raw frames cost the cable more, and PNG frames the phone; which is faster depends on both."""
 
     def __init__(self, phone: AdbPhone, clock: Clock, png: bool) -> None:
-        self._phone, self._clock, self.png = phone, clock, png
+        self._phone, self._clock, self._png = phone, clock, png
         self._display: Display | None = None
         self._size: Size | None = None
+        self._display_id: str | None = None
         self._queried_s = 0.0
 
-    def grab(self) -> Frame:
+    def grab(self, due_s: float | None = None) -> Frame:
+        self._clock.wait_until(due_s or 0)
         asked_s = self._clock.now()
         image = self._capture()
         # A phone that captures its panel unrotated turns without the picture changing size.
@@ -48,19 +52,41 @@ class Screencap:
         return Frame(image, asked_s, self._display.touch_size(size_of(image)))
 
     def _capture(self) -> np.ndarray:
-        """Falls back to the other form for good: some phones have raw formats of their own."""
-        for png in (self.png, not self.png):
-            data = self._phone.output("screencap -p" if png else "screencap", _TIMEOUT_S)
-            if (image := decode_png(data) if png else decode_raw(data)) is not None:
-                self.png = png
-                return image
-        raise DeviceError(
-            f"{self._phone.serial} sent {len(data):,} bytes that are not a whole screenshot. "
-            "Unlock it, leave any app that forbids screenshots, and check the cable."
-        )
+        if self._display is None:
+            self._display_id = lit_display(self._phone)
+        image = _screencap(self._phone, self._png, self._display_id)
+        if self._display_id and not image.any():  # it has been folded, or unfolded
+            self._display_id = lit_display(self._phone)
+            image = _screencap(self._phone, self._png, self._display_id)
+        return image
 
     def close(self) -> None:
         """Nothing stays open between frames."""
+
+
+def lit_display(phone: AdbPhone) -> str | None:
+    """The id of the display in use on a phone with several, whose first may be dark; else None."""
+    listing = phone.run(["dumpsys", "SurfaceFlinger", "--display-id"]).text
+    ids = re.findall(r"^Display ([0-9]+) \(HWC", listing, re.MULTILINE)
+    if len(ids) < 2:
+        return None
+    lit: dict[str, int] = {}
+    for display_id in ids:
+        with contextlib.suppress(DeviceError):  # a display that is off may give nothing
+            lit[display_id] = int(np.count_nonzero(_screencap(phone, False, display_id)))
+    return max(lit, key=lambda display_id: lit[display_id], default=None)
+
+
+def _screencap(phone: AdbPhone, png: bool, display_id: str | None) -> np.ndarray:
+    command = "screencap" + " -p" * png + (f" -d {display_id}" if display_id else "")
+    data = phone.output(command, _TIMEOUT_S)
+    image = decode_png(data) if png else decode_raw(data)
+    if image is None:
+        raise DeviceError(
+            f"{phone.serial} sent {len(data):,} bytes that are not a whole screenshot. "
+            "Unlock it, leave any app that forbids screenshots, and check the cable."
+        )
+    return image
 
 
 def decode_png(data: bytes) -> np.ndarray | None:

@@ -1,11 +1,13 @@
 """Touch by Android's `input` command: slow, but on every phone."""
 
+import contextlib
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from device_env.adb import AdbPhone
+from device_env.control import injection_refused
 from device_env.display import Viewport
 from device_env.errors import DeviceError
-from device_env.gestures import Gesture, Swipe, Tap
+from device_env.gestures import Gesture, Hold, Press, Swipe, Tap, Tilt
 
 _TIMEOUT_S = 15
 
@@ -13,24 +15,41 @@ _TIMEOUT_S = 15
 class ShellInput:
     """`input` blocks for as long as the gesture lasts, so it runs in a thread."""
 
-    can_tilt = False
+    slow = True
 
     def __init__(self, phone: AdbPhone) -> None:
         self._phone = phone
         self._thread = ThreadPoolExecutor(1, "input")
         self._running: Future[None] | None = None
+        self._finger: tuple[int, int] | None = None
 
-    def send(self, gesture: Gesture, viewport: Viewport) -> None:
+    def can(self, kind: type[Gesture]) -> bool:
+        if kind is Hold:  # from about Android 10; an older `input` would ignore it and exit with 0
+            return "motionevent" in self._phone.run(["input"]).text
+        return kind is not Tilt
+
+    def send(self, gesture: Gesture, viewport: Viewport) -> bool:
+        if self._running and not self._running.done():
+            return False
         self.wait()
+        finger, self._finger, px = self._finger, None, viewport.touch_px
+        commands: list[tuple[object, ...]] = [("motionevent", "UP", *finger)] if finger else []
         match gesture:
+            case Hold(centre, at):
+                self._finger = px(at)
+                commands = [] if finger else [("motionevent", "DOWN", *px(centre))]
+                commands.append(("motionevent", "MOVE", *px(at)))
             case Tap(at):
-                words, lasts_s = ["tap", *viewport.touch_px(at)], 0.0
+                commands.append(("tap", *px(at)))
+            case Press(at, duration_ms):
+                commands.append(("swipe", *px(at), *px(at), duration_ms))
             case Swipe(start, end, duration_ms):
-                words = ["swipe", *viewport.touch_px(start), *viewport.touch_px(end), duration_ms]
-                lasts_s = duration_ms / 1000
-            case _:
+                commands.append(("swipe", *px(start), *px(end), duration_ms))
+            case Tilt():
                 raise DeviceError(f"{self._phone.serial} cannot be tilted. Choose touch actions.")
-        self._running = self._thread.submit(self._run, ["input", *map(str, words)], lasts_s)
+        lasts_s = gesture.duration_ms / 1000 if isinstance(gesture, Press | Swipe) else 0
+        self._running = self._thread.submit(self._run_all, commands, lasts_s)
+        return True
 
     def wait(self) -> None:
         running, self._running = self._running, None
@@ -39,14 +58,19 @@ class ShellInput:
 
     def close(self) -> None:
         self._thread.shutdown()
+        finger, self._finger = self._finger, None
+        if finger:
+            with contextlib.suppress(DeviceError):
+                self._run_all([("motionevent", "UP", *finger)], 0)
+
+    def _run_all(self, commands: list[tuple[object, ...]], lasts_s: float) -> None:
+        for command in commands:
+            self._run(["input", *map(str, command)], lasts_s)
 
     def _run(self, words: list[str], lasts_s: float) -> None:
         result = self._phone.run(words, _TIMEOUT_S + lasts_s)
         if "INJECT_EVENTS" in result.text:
-            raise DeviceError(
-                f"{self._phone.serial} refuses touches (INJECT_EVENTS). In Developer options, turn "
-                'on "USB debugging (Security settings)", then restart the phone.'
-            )
+            raise DeviceError(injection_refused(self._phone.serial))
         # Old versions exit with 0 after printing an error, and some phones print harmless noise.
         if result.status or any(sign in result.text for sign in ("Error", "Exception", "Usage:")):
             said = result.text.strip().splitlines()[:1] or [f"exit status {result.status}"]

@@ -7,15 +7,17 @@ import socket
 import socketserver
 import struct
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from functools import partial
 
-from device_env.virtual.shell import Output, Shell
+from device_env.virtual import programs
+from device_env.virtual.pipe import Pipe
+from device_env.virtual.shell import Shell
 
 _HEADER = struct.Struct("<4sIIIII")  # command, two arguments, length, checksum, command inverted
 _VERSION = 0x01000001  # from this version on, checksums are not looked at
 _MAX_PAYLOAD = 1 << 20
 _SHELL_PACKET = 1 << 16
-_ACK_TIMEOUT_S = 60
 
 
 class AdbDaemon(socketserver.ThreadingTCPServer):
@@ -40,14 +42,6 @@ class AdbDaemon(socketserver.ThreadingTCPServer):
                 link.shutdown(socket.SHUT_RDWR)
 
 
-@dataclass
-class _Stream:
-    ours: int
-    theirs: int
-    acknowledged: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
-    closed: bool = False
-
-
 class _Link(socketserver.StreamRequestHandler):
     """One adb server's connection, which carries many streams."""
 
@@ -56,7 +50,7 @@ class _Link(socketserver.StreamRequestHandler):
 
     def handle(self) -> None:
         self._sending = threading.Lock()
-        self._streams: dict[int, _Stream] = {}
+        self._pipes: dict[int, Pipe] = {}
         self._ids = itertools.count(1)
         self._payload_limit = 4096
         self.server.links.add(self.connection)
@@ -67,8 +61,8 @@ class _Link(socketserver.StreamRequestHandler):
                     break
                 self._receive(command, first, second, self.rfile.read(length))
         self.server.links.discard(self.connection)
-        for stream in list(self._streams.values()):
-            self._drop(stream)
+        for pipe in list(self._pipes.values()):
+            pipe.on_closed()
 
     def _receive(self, command: bytes, first: int, second: int, payload: bytes) -> None:
         if not self.server.authorized:
@@ -79,13 +73,15 @@ class _Link(socketserver.StreamRequestHandler):
             self._send(b"CNXN", _VERSION, self._payload_limit, self._banner())
         elif command == b"OPEN":
             self._open(first, payload.rstrip(b"\0").decode(errors="replace"))
-        elif stream := self._streams.get(second):
+        elif pipe := self._pipes.get(second):
             if command == b"OKAY":
-                stream.acknowledged.release()
+                pipe.on_acknowledged()
             elif command == b"WRTE":
-                self._send(b"OKAY", stream.ours, stream.theirs)
+                pipe.on_data(payload)
+                self._send(b"OKAY", second, first)
             elif command == b"CLSE":
-                self._drop(stream)
+                self._pipes.pop(second, None)
+                pipe.on_closed()
 
     def _banner(self) -> bytes:
         shell = self.server.shell
@@ -94,58 +90,61 @@ class _Link(socketserver.StreamRequestHandler):
         return f"device::{''.join(names)}features={features}".encode()
 
     def _open(self, theirs: int, service: str) -> None:
-        kind, _, line = service.partition(":")
+        kind, _, argument = service.partition(":")
         name, *options = kind.split(",")
-        if name not in ("shell", "exec") or (
-            options and self.server.shell.phone.hardware.android < 7
-        ):
+        system = self.server.shell.system
+        listener = system.listeners.get(argument) if name == "localabstract" else None
+        shell = name in ("shell", "exec") and (not options or system.phone.hardware.android >= 7)
+        if not (listener or shell or name == "sync"):
             self._send(b"CLSE", 0, theirs)
             return
-        stream = _Stream(next(self._ids), theirs)
-        self._streams[stream.ours] = stream
-        self._send(b"OKAY", stream.ours, theirs)
-        threading.Thread(
-            target=self._serve, args=(stream, name, options, line), daemon=True
-        ).start()
+        ours = next(self._ids)
+        send, hang_up = (
+            partial(self._send, b"WRTE", ours, theirs),
+            partial(self._hang_up, ours, theirs),
+        )
+        self._pipes[ours] = pipe = Pipe(send, hang_up, self._payload_limit)
+        self._send(b"OKAY", ours, theirs)
+        if listener:
+            listener.put(pipe)
+            return
+        work = (
+            partial(self._shell, name, options, argument)
+            if shell
+            else partial(programs.sync, system)
+        )
+        threading.Thread(target=_serve, args=(work, pipe), daemon=True).start()
 
-    def _serve(self, stream: _Stream, name: str, options: list[str], line: str) -> None:
-        with contextlib.suppress(OSError):
-            try:
-                data = self._wire_form(self.server.shell.run(line), name, options)
-                for at in range(0, len(data), self._payload_limit):
-                    self._send(
-                        b"WRTE", stream.ours, stream.theirs, data[at : at + self._payload_limit]
-                    )
-                    if not stream.acknowledged.acquire(timeout=_ACK_TIMEOUT_S) or stream.closed:
-                        break
-            finally:
-                if not stream.closed:
-                    self._drop(stream)
-                    self._send(b"CLSE", stream.ours, stream.theirs)
-
-    def _wire_form(self, output: Output, name: str, options: list[str]) -> bytes:
-        if "v2" in options:
-            parts = ((2, output.stderr), (1, output.stdout), (3, bytes([output.status])))
-            chunks = [
-                (i, d[at : at + _SHELL_PACKET])
-                for i, d in parts
-                for at in range(0, len(d), _SHELL_PACKET)
-            ]
-            return b"".join(struct.pack("<BI", i, len(chunk)) + chunk for i, chunk in chunks)
-        data = output.stderr + output.stdout
+    def _shell(self, name: str, options: list[str], line: str, pipe: Pipe) -> None:
         cooked = name == "shell" and self.server.shell.phone.hardware.android < 7
-        return data.replace(b"\n", b"\r\n") if cooked else data
 
-    def _drop(self, stream: _Stream) -> None:
-        self._streams.pop(stream.ours, None)
-        stream.closed = True
-        stream.acknowledged.release()
+        def write(stream: int, data: bytes) -> None:
+            if "v2" in options:
+                chunks = [
+                    data[at : at + _SHELL_PACKET] for at in range(0, len(data), _SHELL_PACKET)
+                ]
+                pipe.write(b"".join(struct.pack("<BI", stream, len(c)) + c for c in chunks))
+            elif stream != 3:
+                pipe.write(data.replace(b"\n", b"\r\n") if cooked else data)
+
+        status = self.server.shell.execute(line, partial(write, 1), partial(write, 2), pipe.closed)
+        write(3, bytes([status]))
+
+    def _hang_up(self, ours: int, theirs: int) -> None:
+        self._pipes.pop(ours, None)
+        with contextlib.suppress(OSError):
+            self._send(b"CLSE", ours, theirs)
 
     def _send(self, command: bytes, first: int, second: int, payload: bytes = b"") -> None:
         checksum = sum(payload) if command in (b"CNXN", b"AUTH") else 0
         header = _HEADER.pack(command, first, second, len(payload), checksum, _inverted(command))
         with self._sending:
             self.connection.sendall(header + payload)
+
+
+def _serve(work: Callable[[Pipe], None], pipe: Pipe) -> None:
+    with contextlib.suppress(OSError), contextlib.closing(pipe):
+        work(pipe)
 
 
 def _inverted(command: bytes) -> int:

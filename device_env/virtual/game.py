@@ -16,6 +16,9 @@ _FULL_PUSH_SPEED = 0.75  # screen heights a second; a slower drag pushes less
 _TAP_PUSH = 0.9
 _TAP_SLOP = 0.02
 _TILT_GAIN = 0.9
+# A finger that comes down this near the left edge is a joystick, and pushes while it is held.
+_STICK_ZONE = 0.32
+_STICK_REACH, _STICK_GAIN = 0.12, 4.4
 
 
 class PracticeGame:
@@ -33,6 +36,7 @@ class PracticeGame:
         self._rng = random.Random(seed)
         self._animation_s = self._rng.uniform(0, 100)
         self._finger: tuple[float, float, float] | None = None
+        self._stick: tuple[float, float] | None = None
         self._travel = 0.0
         self._pull = (0.0, 0.0)
         self._begin(self._first_level)
@@ -42,6 +46,10 @@ class PracticeGame:
         if self.screen != "playing":
             return
         self.world.push(self._pull[0] * _TILT_GAIN * TICK_S, -self._pull[1] * _TILT_GAIN * TICK_S)
+        if self._stick and self._finger:
+            reach = [(self._finger[i] - self._stick[i]) / _STICK_REACH for i in (0, 1)]
+            gain = _STICK_GAIN * TICK_S / max(1.0, math.hypot(*reach))
+            self.world.push(reach[0] * gain, -reach[1] * gain)
         self.world.tick()
         if self.world.over and self.world.fate:
             self.screen = self.world.fate
@@ -50,6 +58,7 @@ class PracticeGame:
         """`phase` is down, move or up; `aspect` is the window's width over its height."""
         if phase == "down":
             self._finger, self._travel = (x, y, time_s), 0.0
+            self._stick = (x, y) if x < _STICK_ZONE else None
             return
         if self._finger is None:
             return
@@ -57,7 +66,7 @@ class PracticeGame:
         speed = math.hypot(dx, dy) / max(time_s - self._finger[2], 1e-3)
         self._travel += math.hypot(dx, dy)
         self._finger = (x, y, time_s) if phase == "move" else None
-        if self.screen == "playing":
+        if self.screen == "playing" and not self._stick:
             gain = PUSH_PER_HEIGHT * min(1.0, 0.4 + 0.6 * speed / _FULL_PUSH_SPEED)
             self.world.push(gain * dx, -gain * dy)
         if phase == "up" and self._travel < _TAP_SLOP:
@@ -91,7 +100,7 @@ class PracticeGame:
                 self._begin(self.level)
             case "next":
                 self._begin(self.level % len(LEVELS) + 1)
-            case None if self.screen == "playing":
+            case None if self.screen == "playing" and not self._stick:
                 dx, dy = x - aspect / 2, 0.5 - y
                 reach = max(math.hypot(dx, dy), 0.1)
                 self.world.push(_TAP_PUSH * dx / reach, _TAP_PUSH * dy / reach)

@@ -6,7 +6,7 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -38,7 +38,26 @@ class Hardware:
     android: int = 13
     capture_delay_s: float = 0
     touch_delay_s: float = 0
+    input_delay_s: float = 0
+    png_delay_s: float = 0
+    stream_delay_s: float = 0
+    scrcpy_version: str | None = None
+    # Faults to act out.
     refuses_touches: bool = False
+    lacks: tuple[str, ...] = ()
+    dark_first_display: bool = False
+    tear_next_frame: bool = False
+
+    def with_reported_delays(self) -> "Hardware":
+        """Adds delays from the middle of what users of real phones report (docs/phones.md)."""
+        return replace(
+            self,
+            capture_delay_s=self.capture_delay_s + 0.45,
+            png_delay_s=0.37,
+            input_delay_s=0.3,
+            stream_delay_s=0.05,
+            touch_delay_s=self.touch_delay_s + 0.006,
+        )
 
 
 class VirtualPhone:
@@ -48,6 +67,7 @@ class VirtualPhone:
         self.hardware, self.app, self._now = hardware, app, now
         self.touches: deque[tuple[Pixel, Pixel, float]] = deque(maxlen=10_000)
         self._lock = threading.RLock()
+        self.finger_down: tuple[Pixel, float] | None = None
         self._order = itertools.count()
         self.forget_input()
 
@@ -60,12 +80,12 @@ class VirtualPhone:
     def forget_input(self) -> None:
         """Drops input on its way, and counts the app's ticks from now."""
         with self._lock:
-            self._started_s, self._ticks = self._now(), 0
+            self._started_s, self._ticks, self.finger_down = self._now(), 0, None
             self._queue: list[tuple[int, int, Callable[[], None]]] = []
 
-    def screen(self, height: int | None = None) -> np.ndarray:
-        """What the panel shows now, at its own size or scaled to `height`."""
-        short, long = self.hardware.panel
+    def screen(self, height: int | None = None, panel: bool = True) -> np.ndarray:
+        """What the panel shows now, or else the display drawn on it, scaled to `height`."""
+        short, long = self.hardware.panel if panel else self.size[::-1]
         height = height or short
         width = round(long * height / short)
         scale = min(width / self.size[0], height / self.size[1])
@@ -78,26 +98,38 @@ class VirtualPhone:
             return window
         left = (width - shown[0]) // 2 + (bar if self.hardware.rotation == 1 else 0)
         top = (height - shown[1]) // 2
-        panel = np.zeros((height, width, 3), np.uint8)
-        panel[top : top + window.shape[0], left : left + window.shape[1]] = window
-        return panel
+        framed = np.zeros((height, width, 3), np.uint8)
+        framed[top : top + window.shape[0], left : left + window.shape[1]] = window
+        return framed
 
     def swipe(self, start: Pixel, end: Pixel, duration_s: float) -> None:
         """One finger in a straight line, as `input swipe` moves it. A tap has no length."""
+        moves = max(1, round(duration_s / TICK_S))
+        with self._lock:
+            self.finger("down", start)
+            for share in ((i + 1) / moves for i in range(moves)):
+                x, y = (a + (b - a) * share for a, b in zip(start, end, strict=True))
+                self.finger("move", (x, y), share * duration_s)
+            self.finger("up", end, duration_s)
+
+    def finger(self, phase: str, at: Pixel, after_s: float = 0) -> None:
+        """One event of the one finger: down, move or up. Whole strokes are kept in `touches`."""
         bar = self.hardware.cutout_px
         left, unit = (bar if self.hardware.rotation == 1 else 0), self.size[1]
         aspect = (self.size[0] - bar) / unit
-        moves = max(1, round(duration_s / TICK_S))
-        path = [("down", 0.0), *(("move", (i + 1) / moves) for i in range(moves)), ("up", 1.0)]
         with self._lock:
-            self.touches.append((start, end, duration_s))
-            if not 0 <= start[0] - left < aspect * unit:
+            if phase == "down":
+                self.finger_down = (at, self._now() + after_s)
+            if self.finger_down is None:
                 return
-            for phase, share in path:
-                x, y = (a + (b - a) * share for a, b in zip(start, end, strict=True))
-                after_s = share * duration_s
-                event = partial(self.app.touch, phase, (x - left) / unit, y / unit, after_s, aspect)
-                self._schedule(after_s, event)
+            start, since_s = self.finger_down
+            held_s = round(self._now() + after_s - since_s, 3)
+            if phase == "up":
+                self.touches.append((start, at, held_s))
+                self.finger_down = None
+            if 0 <= start[0] - left < aspect * unit:
+                x, y = (at[0] - left) / unit, at[1] / unit
+                self._schedule(after_s, partial(self.app.touch, phase, x, y, held_s, aspect))
 
     def tilt(self, right: float, down: float) -> None:
         with self._lock:

@@ -2,16 +2,30 @@
 
 import shlex
 import struct
+import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 
+from device_env.virtual import programs, scrcpy
 from device_env.virtual.phone import VirtualPhone
 
 _INJECTION_REFUSED = (
     "java.lang.SecurityException: Injecting input events requires the caller (or the source of "
     "the instrumentation, if any) to have the INJECT_EVENTS permission.\n"
+)
+
+_PROGRAMS = {
+    "screenrecord": programs.screenrecord,
+    "minicap": programs.minicap,
+    "app_process": scrcpy.server,
+}
+_DISPLAY_IDS = ("4619827259835644672", "4619827551948147201")
+_SEVERAL_DISPLAYS = (
+    b"[Warning] Multiple displays were found, but no display id was specified! Defaulting to the "
+    b"first display found.\n"
 )
 
 
@@ -25,6 +39,7 @@ class Output:
 class Shell:
     def __init__(self, phone: VirtualPhone) -> None:
         self.phone = phone
+        self.system = programs.System(phone)
 
     @property
     def properties(self) -> dict[str, str]:
@@ -38,7 +53,29 @@ class Shell:
             "ro.build.version.sdk": str(levels.get(android, android + 20)),
         }
 
+    def execute(
+        self,
+        line: str,
+        stdout: Callable[[bytes], None],
+        stderr: Callable[[bytes], None],
+        hung_up: threading.Event,
+    ) -> int:
+        """Runs any command, writing as it goes, and returns its exit status."""
+        try:
+            words = shlex.split(line.replace("2>/dev/null", ""))
+        except ValueError:
+            words = []  # `run` has the shell's answer to that
+        name = next((word.rpartition("/")[2] for word in words if "=" not in word), "")
+        if name in _PROGRAMS and name not in self.phone.hardware.lacks:
+            errors = (lambda _: None) if "2>/dev/null" in line else stderr
+            return _PROGRAMS[name](self.system, programs.Process(words, stdout, errors, hung_up))
+        output = self.run(line)
+        stderr(output.stderr)
+        stdout(output.stdout)
+        return output.status
+
     def run(self, line: str) -> Output:
+        """Runs a command that ends by itself."""
         try:
             words = shlex.split(line)
         except ValueError:
@@ -51,13 +88,18 @@ class Shell:
             case []:
                 return Output(stderr=b"The virtual phone runs one command at a time.\n", status=1)
             case ["screencap", *flags]:
-                return Output(self._screencap(png="-p" in flags))
+                return self._screencap(flags)
             case ["input", "touchscreen", *rest] | ["input", *rest]:
                 return self._input(rest)
             case ["wm", "size"]:
                 return _text(self._wm_size())
             case ["dumpsys", "input"]:
                 return _text(self._dumpsys_input())
+            case ["dumpsys", "SurfaceFlinger", "--display-id"]:
+                ids = _DISPLAY_IDS[: 1 + self.phone.hardware.dark_first_display]
+                return _text(
+                    *(f"Display {n} (HWC display {i}): port={i}" for i, n in enumerate(ids))
+                )
             case ["dumpsys", "window", *section]:
                 return _text(self._dumpsys_window(section))
             case ["dumpsys", service, *_]:
@@ -71,20 +113,31 @@ class Shell:
         missing = f"/system/bin/sh: {words[0]}: inaccessible or not found\n"
         return Output(stderr=missing.encode(), status=127)
 
-    def _screencap(self, png: bool) -> bytes:
-        image = cv2.cvtColor(self.phone.screen(), cv2.COLOR_BGR2BGRA if png else cv2.COLOR_BGR2RGBA)
-        time.sleep(self.phone.hardware.capture_delay_s)
+    def _screencap(self, flags: list[str]) -> Output:
+        hardware, image, png = self.phone.hardware, self.phone.screen(), "-p" in flags
+        if hardware.dark_first_display and _DISPLAY_IDS[1] not in flags:
+            image = image * 0
+        warning = _SEVERAL_DISPLAYS * (hardware.dark_first_display and "-d" not in flags)
+        time.sleep(hardware.capture_delay_s + png * hardware.png_delay_s)
+        image = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA if png else cv2.COLOR_BGR2RGBA)
         if png:
-            return cv2.imencode(".png", image)[1].tobytes()
+            return Output(cv2.imencode(".png", image)[1].tobytes(), warning)
         header = struct.pack("<III", image.shape[1], image.shape[0], 1)
-        colour_space = struct.pack("<I", 1) if self.phone.hardware.android >= 8 else b""
-        return header + colour_space + image.tobytes()
+        colour_space = struct.pack("<I", 1) if hardware.android >= 8 else b""
+        return Output(header + colour_space + image.tobytes(), warning)
 
     def _input(self, words: list[str]) -> Output:
         if self.phone.hardware.refuses_touches:
             return Output(stderr=_INJECTION_REFUSED.encode(), status=255)
+        time.sleep(self.phone.hardware.input_delay_s)
+        holds = self.phone.hardware.android >= 10
         try:
             match words:
+                case []:
+                    commands = ["tap", "swipe", "keyevent", *["motionevent"] * holds]
+                    return _text("Usage: input [<source>] <command> [<arg>...]", *commands)
+                case ["motionevent", "DOWN" | "MOVE" | "UP" as phase, x, y] if holds:
+                    self.phone.finger(phase.lower(), (float(x), float(y)))
                 case ["tap", x, y]:
                     self.phone.swipe((float(x), float(y)), (float(x), float(y)), 0)
                 case ["swipe", x1, y1, x2, y2, *duration_ms]:

@@ -75,6 +75,7 @@ observations:
     width: 296
     height: 84
     colour: false
+    actions: false
 
 no_touch:
   pause: {anchor: top-right, edges: [-0.22, 0, 0, 0.22]}

@@ -55,6 +55,10 @@ actions:
     box: {anchor: centre, edges: [-0.3, -0.3, 0.3, 0.3]}
   tilt:
     kind: tilt
+    touch_alternative: joystick
+  joystick:
+    kind: joystick
+    centre: {anchor: left, offset: [0.2, 0]}
   original:
     kind: swipe
     start: {anchor: [0.9, 0.5]}
@@ -74,6 +78,7 @@ observations:
     width: 296
     height: 84
     colour: false
+    actions: false
 
 no_touch:
   pause: {anchor: top-right, edges: [-0.22, 0, 0, 0.22]}

@@ -18,7 +18,7 @@ from device_env.virtual.game import PracticeGame
         ("train --game practise", "did you mean 'practice'"),
         ("train --game balloma", "runs only the practice game"),
         ("train --agent dqm", "did you mean 'dqn'"),
-        ("train --actions swipes", "one of: swipe, tap, tilt, original"),
+        ("train --actions swipes", "one of: swipe, tap, tilt, joystick"),
         ("train --reward best", "'change' or 'original'"),
         ("train --seconds 0", "Give a number above 0"),
         ("train --seconds nan", "Give a number above 0"),

@@ -107,7 +107,7 @@ def test_the_originals_settings_train(run):
         "r",
     )
     rows = csv_rows("r/steps.csv")
-    assert {(row["vector_size"], row["speed"]) for row in rows} == {("50.0", "500")}
+    assert {(row["vector_size"], row["speed"]) for row in rows} == {("50.0", "500"), ("", "")}
 
 
 def test_play_keeps_the_view_that_it_was_trained_with(run):

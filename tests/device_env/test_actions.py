@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from device_env.actions import ActionMap
+from device_env.controls import PressControl
 from device_env.errors import InputError
 from device_env.games import load_game
 from device_env.geometry import Box
-from device_env.gestures import Tilt
+from device_env.gestures import Press, Tilt
 
 S8 = (2960, 1440)
 
@@ -64,3 +65,15 @@ def test_a_swipe_into_a_no_touch_zone_is_dropped():
 def test_an_action_outside_the_space_is_refused(continuous, action):
     with pytest.raises(InputError, match="is not in"):
         actions("swipe", continuous).gesture(action, S8)
+
+
+def test_a_press_of_chosen_length():
+    press = PressControl(
+        kind="press", at={"anchor": "centre"}, lengths=3, duration_range_ms=(100, 900)
+    )
+    assert [ActionMap(press, False).gesture(a, S8).duration_ms for a in (1, 2, 3)] == [
+        100,
+        500,
+        900,
+    ]
+    assert ActionMap(press, True).gesture([0.5], S8) == Press((0.5, 0.5), 700)

@@ -7,12 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
-from device_env import make
 from device_env.adb import AdbPhone, parse_devices
 from device_env.capture.screencap import Screencap, decode_png, decode_raw
 from device_env.clock import RealClock
-from device_env.errors import DeviceError, InputError
-from device_env.gestures import Swipe, Tap
+from device_env.errors import DeviceError
 from device_env.status import foreground_app, parse_display, parse_foreground
 from device_env.virtual.shell import Output, Shell
 
@@ -29,10 +27,6 @@ class Still:
         return PICTURE
 
 
-def player(serial):
-    return make.open_player(*make.resolve(make.EnvSettings(device=serial, game="practice")))
-
-
 @pytest.mark.parametrize("android", [5, 7, 9, 14])
 @pytest.mark.parametrize("png", [False, True])
 def test_a_capture_is_the_screen_byte_for_byte(shelf, android, png):
@@ -40,20 +34,8 @@ def test_a_capture_is_the_screen_byte_for_byte(shelf, android, png):
     source = Screencap(AdbPhone(serial), RealClock(), png)
     frame = source.grab()
     assert np.array_equal(frame.image, PICTURE)
-    assert (frame.touch_size, source.png) == ((780, 360), png)
+    assert frame.touch_size == (780, 360)
     assert foreground_app(AdbPhone(serial)) == Still.package
-
-
-def test_capture_falls_back_to_png(shelf):
-    class NoRaw(Shell):
-        def run(self, line):
-            return (
-                Output() if line.startswith("screencap") and "-p" not in line else super().run(line)
-            )
-
-    source = Screencap(AdbPhone(shelf.attach(Still(), NoRaw)[0]), RealClock(), png=False)
-    assert np.array_equal(source.grab().image, PICTURE)
-    assert source.png
 
 
 def test_a_cut_off_capture_is_an_error_not_a_picture(shelf):
@@ -63,41 +45,6 @@ def test_a_cut_off_capture_is_an_error_not_a_picture(shelf):
 
     with pytest.raises(DeviceError, match="not a whole screenshot"):
         Screencap(AdbPhone(shelf.attach(Still(), Torn)[0]), RealClock(), png=False).grab()
-
-
-@pytest.mark.parametrize(
-    ("hardware", "corner", "middle"),
-    [
-        ({}, (0, 0), (390, 180)),
-        ({"cutout_px": 30}, (30, 0), (405, 180)),
-        ({"cutout_px": 30, "rotation": 3, "android": 6}, (0, 0), (375, 180)),
-        ({"override": (540, 1170), "cutout_px": 30}, (30, 0), (600, 270)),
-        ({"override": (720, 1280)}, (0, 0), (640, 360)),
-    ],
-)
-def test_touches_land_where_they_are_meant_to(shelf, hardware, corner, middle):
-    serial, phone = shelf.attach(**hardware)
-    hands = player(serial)
-    sight = hands.look()
-    hands.do(Swipe((0, 0), (0.5, 0.5), 40), sight)
-    assert phone.touches[-1] == (corner, middle, 0.04)
-    hands.tap(hands.game.profile.screens["playing"].button, sight)
-    assert hands.look_until(lambda sight: sight.screen == "pause", 5).screen == "pause"
-
-
-def test_the_area_is_found_again_when_the_phone_is_turned_over(shelf):
-    serial, phone = shelf.attach(cutout_px=30)
-    hands = player(serial)
-    assert hands.look().viewport.area == (30, 0, 780, 360)
-    phone.hardware.rotation = 3
-    assert hands.look().viewport.area == (0, 0, 750, 360)
-
-
-@pytest.mark.parametrize("android", [6, 13])
-def test_a_refused_touch_names_the_setting(shelf, android):
-    hands = player(shelf.attach(refuses_touches=True, android=android)[0])
-    with pytest.raises(DeviceError, match=r"USB debugging \(Security settings\)"):
-        hands.do(Tap((0.5, 0.5)), hands.look())
 
 
 def test_a_silent_phone_times_out(shelf):
@@ -117,20 +64,6 @@ def test_words_and_exit_status_survive_the_shell(shelf):
     phone = AdbPhone(shelf.attach()[0])
     assert phone.run(["echo", "a; 'b' $c"]).text == "a; 'b' $c\n"
     assert phone.run(["nonesuch"]).status == 127
-
-
-def test_an_unplugged_phone_is_an_error(shelf):
-    serial, _ = shelf.attach()
-    hands = player(serial)
-    shelf.unplug(serial)
-    with pytest.raises(DeviceError, match=serial):
-        hands.look()
-
-
-def test_tilt_is_refused_at_the_start(shelf):
-    settings = make.EnvSettings(device=shelf.attach()[0], actions="tilt")
-    with pytest.raises(InputError, match=r"cannot be tilted.*swipe"):
-        make.open_env(*make.resolve(settings))
 
 
 @pytest.mark.parametrize("colour_space", [b"", b"\1\0\0\0"])

@@ -111,7 +111,8 @@ def test_observations_stack_oldest_first():
 
 
 @pytest.mark.parametrize(
-    ("actions", "right", "down"), [("swipe", 1, 3), ("tilt", 1, 3), ("tap", 6, 8)]
+    ("actions", "right", "down"),
+    [("swipe", 1, 3), ("tilt", 1, 3), ("tap", 6, 8), ("joystick", 1, 3)],
 )
 def test_each_control_moves_the_ball_its_way(actions, right, down):
     env, game = virtual_env(actions=actions)
@@ -142,3 +143,29 @@ def test_reset_waits_out_the_old_games_hud():
 
     game.draw = draw_late
     assert env.reset()[1]["known"]["diamonds"] == 0
+
+
+def test_the_observation_carries_the_recent_actions():
+    env, _ = virtual_env()
+    env.reset(seed=0)
+    stripes = [env.step(action)[0] for action in (1, 0, DOWN)][-1][3::4, 0, ::16]
+    assert stripes.tolist() == [[255, 128, 255], [128, 128, 128], [128, 255, 255]]
+
+
+def test_steps_keep_their_schedule_and_log_lateness():
+    env, _ = virtual_env(rate=10)
+    env.reset(seed=0)
+    clock, infos = env.player.device.clock, []
+    for thinking_s in (0, 0.03, 0, 0.25, 0):
+        clock.wait_until(clock.now() + thinking_s)
+        infos.append(env.step(0)[4])
+    assert [info["timing"]["late_ms"] for info in infos] == [0, 30, 0, 250, 0]
+    assert [info["elapsed_s"] for info in infos] == [0.1, 0.2, 0.3, 0.55, 0.65]
+
+
+def test_a_long_swipe_does_not_stretch_the_step():
+    env, _ = virtual_env(actions="original")
+    env.reset(seed=0)
+    infos = [env.step(270)[4] for _ in range(4)]
+    assert [bool(info["gesture"]) for info in infos] == [True, False, False, True]
+    assert infos[-1]["elapsed_s"] == 0.8

@@ -1,0 +1,65 @@
+"""Learning beside acting, for devices that do not wait."""
+
+import queue
+import sys
+import threading
+from collections.abc import Callable
+
+import torch
+
+from agents.core import Agent, Transition
+
+_SWITCH_S = 0.0005  # Python's usual 5 ms would be added to a step each time it needs the lock
+
+
+class BackgroundLearner:
+    """A `Learner` whose calls return at once. The agent works in a thread, on weights of its own.
+
+    `learn` gives the metrics of the newest update since it was last called.
+    """
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._metrics: dict[str, float] = {}
+        self._error: BaseException | None = None
+        self._switch_s = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_S)
+        agent.publish()
+        self._thread = threading.Thread(target=self._work, name="learner", daemon=True)
+        self._thread.start()
+
+    def observe(self, transition: Transition) -> None:
+        self.between_updates(lambda: self._agent.observe(transition))
+
+    def learn(self, most: int | None = None) -> dict[str, float]:
+        self._raise_error()
+        metrics, self._metrics = self._metrics, {}
+        return metrics
+
+    def between_updates(self, job: Callable[[], None]) -> None:
+        """Runs `job` in the learner's thread, when the weights are whole."""
+        self._jobs.put(job)
+
+    def close(self) -> None:
+        """Finishes the jobs that were handed in, but not the updates still owed."""
+        self._jobs.put(None)
+        self._thread.join()
+        sys.setswitchinterval(self._switch_s)
+        self._raise_error()
+
+    def _work(self) -> None:
+        torch.set_flush_denormal(True)  # each thread has its own setting
+        try:
+            while job := self._jobs.get():
+                job()
+                while self._jobs.empty() and (metrics := self._agent.learn(most=1)):
+                    self._agent.publish()
+                    self._metrics = metrics
+        except Exception as error:
+            self._error = error
+
+    def _raise_error(self) -> None:
+        error, self._error = self._error, None
+        if error:
+            raise error

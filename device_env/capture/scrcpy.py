@@ -1,0 +1,107 @@
+"""The scrcpy server, versions 2 to 4: H.264 on one socket, and touches on another."""
+
+import re
+import secrets
+import socket
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from device_env.adb import AdbPhone
+from device_env.capture.h264 import Decoder
+from device_env.capture.resident import Resident
+from device_env.capture.stream import BIT_RATE, LONG_SIDE_PX, Link, Picture, Stream, read_exactly
+from device_env.clock import Clock
+from device_env.errors import DeviceError
+from device_env.geometry import Size
+from device_env.status import query_display
+
+# Not scrcpy's own file name, which a scrcpy that the user starts would replace and delete.
+_REMOTE = "/data/local/tmp/balloma-scrcpy-server.jar"
+_LAUNCH = f"CLASSPATH={_REMOTE} app_process / com.genymobile.scrcpy.Server"
+_KNOWN_MAJORS = (2, 3, 4)
+_LARGEST_PACKET = 32 << 20
+
+
+@dataclass
+class Channel:
+    """A running server's control socket. It drops touches that give another `video` size."""
+
+    socket: socket.socket
+    server: Resident
+    video: Size = (0, 0)
+
+
+class Scrcpy(Stream):
+    name = "scrcpy"
+
+    def __init__(self, phone: AdbPhone, clock: Clock, server_file: Path, max_fps: int) -> None:
+        super().__init__(phone, clock)
+        self._server_file, self._max_fps = server_file, max_fps
+        self._version: str | None = None
+        self._channel: Channel | None = None
+
+    def channel(self) -> Channel:
+        self.current()
+        assert self._channel is not None
+        return self._channel
+
+    def pictures(self, link: Link) -> Iterator[tuple[Picture, float]]:
+        self.phone.push(self._server_file, _REMOTE)  # every time: the server deletes its own file
+        self._version = self._version or self._ask_version()
+        scid = f"{secrets.randbits(31):08x}"
+        options = (
+            f"scid={scid} tunnel_forward=true audio=false clipboard_autosync=false log_level=info "
+            f"max_size={LONG_SIDE_PX} max_fps={self._max_fps} video_bit_rate={BIT_RATE}"
+        )
+        server = Resident(self.phone, link, f"{_LAUNCH} {self._version} {options}")
+        video = server.connect(f"scrcpy_{scid}")
+        read_exactly(video, 1)
+        self._channel = channel = Channel(server.connect(f"scrcpy_{scid}"), server)
+        decoder = Decoder()
+        try:
+            # The phone's name comes only now that every socket is connected.
+            if read_exactly(video, 64 + 4)[64:] != b"h264":
+                raise DeviceError(f"it gave no H.264{server.last_words()}")
+            for packet in packets(video, int(self._version[0])):
+                arrived_s = self.clock.now()
+                for picture in decoder.packet(packet):
+                    if channel.video not in ((0, 0), decoder.size):
+                        link.display = query_display(self.phone)
+                    channel.video = decoder.size
+                    yield picture, arrived_s
+        except EOFError as error:
+            raise DeviceError(f"the stream ended{server.last_words()}") from error
+
+    def _ask_version(self) -> str:
+        """The server runs only when told its exact version, and names that when told another."""
+        said = self.phone.run([*_LAUNCH.split(), "0"]).text
+        match = re.search(r"server version \(([\w.+-]+)\) does not match", said)
+        if not match:
+            raise DeviceError(f"{self._server_file} did not run as a scrcpy server")
+        if match[1].partition(".")[0] not in map(str, _KNOWN_MAJORS):
+            raise DeviceError(
+                f"{self._server_file} is version {match[1]}, and only 2.x to 4.x are known. Set "
+                "SCRCPY_SERVER_PATH to one of those, or run calibrate --download-scrcpy"
+            )
+        return match[1]
+
+
+def packets(video: socket.socket, major: int) -> Iterator[bytes]:
+    """Whole frames, from just after the codec's id. Parameter sets go with the next frame."""
+    if major < 4:
+        read_exactly(video, 8)  # the first size; the decoder knows each one
+    config_flag, config = 1 << (62 if major >= 4 else 63), b""
+    while True:
+        flags, length = struct.unpack(">QI", read_exactly(video, 12))
+        if major >= 4 and flags >> 63:
+            continue  # a session packet: a new size, and no payload
+        if not 0 < length <= _LARGEST_PACKET:
+            raise DeviceError(f"it announced a packet of {length:,} bytes")
+        payload = read_exactly(video, length)
+        if flags & config_flag:
+            config = payload
+        else:
+            yield config + payload
+            config = b""
