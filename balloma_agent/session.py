@@ -23,6 +23,7 @@ from balloma_agent.tally import Tally, episode_result
 from balloma_agent.terminal import Terminal
 from calibration.gaps import gaps
 from device_env import connect, make
+from device_env.control import HURRY_S
 from device_env.env import ReplayEnv
 from device_env.errors import InputError
 from device_env.games import Game
@@ -56,6 +57,16 @@ class Session:
             game, self.env.player.eyes.reader, menus=not isinstance(self.env, ReplayEnv)
         ):
             terminal.warn(gap)
+        control = self.env.actions.control
+        if control.kind == "swipe" and not isinstance(self.env, ReplayEnv):
+            longest_ms = (
+                control.duration_range_ms[1] if settings.continuous else control.duration_ms
+            )
+            if longest_ms / 1000 > 1 / self.env.rate_hz + HURRY_S:
+                terminal.warn(
+                    f"A swipe of {longest_ms} ms outlasts a step, so the next ones are dropped. "
+                    "Lower --rate, or shorten the swipe in the profile."
+                )
         if (app := self.device.foreground_app()) not in (None, game.profile.app):
             terminal.warn(
                 f"{self.device.name} shows {app}, not {game.profile.app}. Open the game; nothing "
@@ -163,10 +174,14 @@ class Session:
         if threading.current_thread() is not threading.main_thread():
             yield
             return
-        before = signal.signal(signal.SIGINT, interrupt)
+        # A SIGHUP that is ignored, as under nohup, stays so.
+        stops = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+        stops = [n for n in stops if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
+        before = {number: signal.signal(number, interrupt) for number in stops}
         try:
             yield
         except KeyboardInterrupt:
             self.interrupted = True
         finally:
-            signal.signal(signal.SIGINT, before)
+            for number, handler in before.items():
+                signal.signal(number, handler)

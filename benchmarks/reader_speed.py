@@ -1,7 +1,7 @@
 """The time to read one frame: streamed practice frames, and a real Balloma screenshot.
 
-The peer is Airtest's `Template.match_in`, looking for the fail title alone. Airtest pins an old OpenCV,
-so install it in an environment of its own and pass that environment's Python.
+The peer is Airtest's `Template.match_in`, looking for the fail title alone. Airtest pins an old
+OpenCV, so install it in an environment of its own and pass that environment's Python.
 """
 
 import argparse
@@ -28,7 +28,8 @@ AIRTEST = """
 import logging, statistics, sys, time, cv2
 from airtest.core.cv import Template
 logging.getLogger("airtest").setLevel(logging.ERROR)
-screen, template, times = cv2.imread(sys.argv[1]), Template(sys.argv[2], resolution=(2960, 1440)), []
+screen, times = cv2.imread(sys.argv[1]), []
+template = Template(sys.argv[2], resolution=(2960, 1440))
 for _ in range(5):
     started = time.perf_counter()
     template.match_in(screen)
@@ -80,9 +81,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         eyes = Eyes(load_game("practice"))
         times = [read_ms(eyes, image) for image in streamed_frames(1000)]
-        print(
-            f"a streamed 640x296 frame: median {np.median(times):.2f} ms, mean {np.mean(times):.2f} ms"
-        )
+        print(f"a streamed 640x296 frame: median {np.median(times):.2f} ms")
         if real:
             game = import_original(load_game("balloma"), real / "original/config.json")
             against_airtest(game, real, args.airtest_python)

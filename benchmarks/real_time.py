@@ -60,8 +60,9 @@ def report(name: str, folder: Path) -> float:
     ends = {row["episode"]: float(row["elapsed_s"]) for row in rows}
     rate = len(rows) / sum(ends.values())
     print(
-        f"  {name}: {rate:.1f} steps/s, {late:.2%} of {len(rows)} steps over {LATE_MS} ms late; frame to "
-        f"touch: median {np.median(ages):.1f} ms, 99th percentile {np.percentile(ages, 99):.1f} ms",
+        f"  {name}: {rate:.1f} steps/s, {late:.2%} of {len(rows)} steps over {LATE_MS} ms late; "
+        f"frame to touch: median {np.median(ages):.1f} ms, "
+        f"99th percentile {np.percentile(ages, 99):.1f} ms",
         flush=True,
     )
     return rate if late < 0.01 else 0

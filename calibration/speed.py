@@ -35,11 +35,11 @@ def try_methods(
     touch = methods.control.names[0]
     for name in [capture] if capture else CAPTURES:
         trials.append(_trial(player, methods, name, touch))
-    best = _best(trials)
+    best = best_of(trials)
     others = [name for name in ([control] if control else CONTROLS) if name != touch]
     trials += [_trial(player, methods, best.capture, name) for name in others]
     same_capture = [trial for trial in trials if trial.capture == best.capture]
-    best = _best(sorted(same_capture, key=lambda trial: CONTROLS.index(trial.control)))
+    best = best_of(sorted(same_capture, key=lambda trial: CONTROLS.index(trial.control)))
     methods.close()
     methods.prefer(best.capture, best.control)
     return trials, best
@@ -55,7 +55,7 @@ def table(trials: list[Trial], best: Trial) -> str:
     return "\n".join(lines)
 
 
-def _best(trials: list[Trial]) -> Trial:
+def best_of(trials: list[Trial]) -> Trial:
     working = [trial for trial in trials if trial.problem is None]
     if not working:
         raise DeviceError(str(trials[-1].problem))
@@ -63,8 +63,11 @@ def _best(trials: list[Trial]) -> Trial:
     def cost_ms(trial: Trial) -> float:
         if all(other.delay_ms is not None for other in working):
             return trial.delay_ms or 0
-        return 1000 / trial.fps if trial.fps else 0
+        # A stream's rate says more about how much the screen moves than about the method.
+        return 1000 / (trial.fps or 1) if trial.capture.startswith("screencap") else 0
 
+    if len({trial.capture for trial in working}) == 1 and any(t.delay_ms is None for t in working):
+        return working[0]  # only a delay can tell two ways to touch apart
     least = min(map(cost_ms, working))
     return next(trial for trial in working if cost_ms(trial) <= least + _TIE_MS)
 

@@ -38,8 +38,8 @@ class _Sent:
 class GameEnv(gymnasium.Env[np.ndarray, Any]):
     """A win or a fail terminates an episode. Its time limit, or any other screen, truncates it.
 
-    docs/environment.md lists the keys of `info`. Steps are due every 1 / `rate_hz`, and time lost
-    to a slow phone or a slow caller is not made up. The action None only watches.
+    docs/environment.md lists the keys of `info`. Steps are due every 1 / `rate_hz`, and a step that
+    is missed is not made up. The action None only watches.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 5}
@@ -98,7 +98,9 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         since = {"late_ms": self._due_s, "frame_age_ms": last.frame.arrived_s or last.frame.time_s}
         timing = {name: round(1000 * (now_s - then_s), 2) + 0.0 for name, then_s in since.items()}
         self._sent = _Sent(action, _columns(gesture, last.viewport), timing)
-        self._due_s = max(self._due_s + 1 / self.rate_hz, now_s)
+        # After a hitch a stream could answer at once, before the gesture has had any time.
+        room_s = 0.5 / self.rate_hz if last.frame.arrived_s else 0
+        self._due_s = max(self._due_s + 1 / self.rate_hz, now_s + room_s)
         self._flush_recording()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
@@ -122,7 +124,8 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             outcome = TIME_UP
         self._record(sight, sent.action, sent.gesture)
         info = self._info(sight) | {"terms": terms, "outcome": outcome} | vars(sent)
-        observation = self.observer.next(sight.area, self.actions.numbers(sent.action))
+        made = sent.action if sent.gesture else None  # a dropped gesture shows as rest
+        observation = self.observer.next(sight.area, self.actions.numbers(made))
         truncated = outcome is not None and ended is None
         return observation, sum(terms.values()), bool(ended), truncated, info
 

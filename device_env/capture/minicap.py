@@ -32,7 +32,9 @@ class Minicap(Stream):
         version, banner_length = read_exactly(frames, 2)
         if version != 1 or banner_length < 24:
             raise DeviceError(f"its protocol is version {version}, and only 1 is known")
-        read_exactly(frames, banner_length - 2)
+        rotation = read_exactly(frames, banner_length - 2)[20]
+        if link.display.rotation not in (None, rotation):
+            raise DeviceError("it is running for another rotation than the phone's; stop it")
         while True:
             (length,) = struct.unpack("<I", read_exactly(frames, 4))
             if not 0 < length <= _LARGEST_FRAME:
@@ -42,7 +44,7 @@ class Minicap(Stream):
     def worn_out(self, link: Link) -> bool:
         """It serves one client at one rotation, so a turned phone needs it stopped first."""
         if query_display(self.phone) != link.display:
-            link.close()
+            self.drop(link)
         return False
 
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from device_env.capture import Frame
 from device_env.capture.h264 import Decoder
 from device_env.capture.screencap import lit_display
 from device_env.capture.stream import BIT_RATE, LONG_SIDE_PX, Link, Picture, Stream
@@ -38,10 +41,30 @@ class Screenrecord(Stream):
             arrived_s = self.clock.now()
             yield from ((picture, arrived_s) for picture in decoder.feed(data))
 
+    def grab(self, due_s: float | None = None) -> Frame:
+        # When the phone turns, the video keeps its size and the picture shrinks inside it. That
+        # picture can still be read, but touches worked out from it would land elsewhere.
+        frame = super().grab(due_s)
+        if _shrunk(frame.image):
+            link, display = self.current().link, query_display(self.phone)
+            if display.rotation is None:
+                raise DeviceError(f"screenrecord cannot tell how {self.phone.serial} is turned.")
+            if display.turned_size() != link.display.turned_size():
+                self.drop(link)
+            return super().grab()
+        return frame
+
     def worn_out(self, link: Link) -> bool:
-        # When the phone turns, the video keeps its size and the picture shrinks inside it.
         old = self.clock.now() - link.opened_s > self.lifetime_s
         return old or query_display(self.phone).turned_size() != link.display.turned_size()
+
+
+def _shrunk(image: np.ndarray) -> bool:
+    """Whether all that is lit lies in a square at the middle."""
+    height, width = image.shape[:2]
+    lines = (image if height > width else image.swapaxes(0, 1))[::8, ::8]
+    end = (len(lines) - lines.shape[1]) // 2
+    return end > 0 and max(lines[:end].max(), lines[-end:].max()) < 12 <= lines.max()
 
 
 def video_size(screen: Size) -> Size:

@@ -108,6 +108,10 @@ class Stream(ABC):
         problem = self._problem or f"no picture came in {_FIRST_FRAME_S} s"
         raise DeviceError(f"{self.name} failed on {self.phone.serial}: {problem.rstrip('.')}.")
 
+    @property
+    def restarting(self) -> bool:
+        return self.frames_received > 0 and self._held is None and self._problem is None
+
     def close(self) -> None:
         with self._changed:
             self.stopped, self._held, self._problem = True, None, "it was closed"
@@ -126,10 +130,10 @@ class Stream(ABC):
                         return
                     self._links = [*(old for old in self._links if not old.closed.is_set()), link]
                 threading.Thread(target=self._drain, args=(link, problems), daemon=True).start()
-                while not link.closed.wait(_CHECK_EVERY_S) and not self.worn_out(link):
+                while not link.closed.wait(_CHECK_EVERY_S) and not self._to_renew(link):
                     pass
             except BallomaError as error:
-                problems, failures = [str(error)], _TRIES
+                problems, failures = [str(error)], failures + 1
             else:
                 lasted = self.clock.now() - link.opened_s > _HEALTHY_S
                 failures = 0 if lasted or not problems else failures + 1
@@ -137,6 +141,19 @@ class Stream(ABC):
                 with self._changed:
                     self.close()
                     self._problem = problems[0]
+
+    def _to_renew(self, link: Link) -> bool:
+        try:
+            return self.worn_out(link)
+        except DeviceError:
+            return False  # one question that went unanswered says nothing about the stream
+
+    def drop(self, link: Link) -> None:
+        """Ends a connection, and voids its frame. Another is opened in its place."""
+        with self._changed:
+            if self._held and self._held.link is link:
+                self._held = None
+            link.close()
 
     def _drain(self, link: Link, problems: list[str]) -> None:
         problem = "the stream ended"
@@ -146,11 +163,9 @@ class Stream(ABC):
         except (BallomaError, OSError, EOFError) as error:
             problem = str(error) or problem
         finally:
-            with self._changed:
-                if self._held and self._held.link is link:
-                    self._held = None
+            if not link.closed.is_set():
                 problems.append(problem)
-                link.close()
+            self.drop(link)
 
     def _publish(self, new: _Held) -> None:
         with self._changed:

@@ -4,6 +4,7 @@ import contextlib
 import math
 import re
 import socket
+import threading
 import time
 from pathlib import Path
 
@@ -35,15 +36,14 @@ class EmulatorTilt:
     def __init__(self, phone: AdbPhone, port: int) -> None:
         self._phone, self._port = phone, port
         self._console: socket.socket | None = None
-        self._rotation, self._level_since = 0, -math.inf
+        self._rotation, self._asked_at = 0, time.monotonic()
 
     def tilt(self, tilt: Tilt) -> None:
-        # Asking takes too long for a step, so it is done when levelling, as each episode begins.
-        if self._console is None or (
-            tilt == Tilt(0, 0) and time.monotonic() - self._level_since > _REQUERY_S
-        ):
-            self._rotation = query_display(self._phone).rotation or 0
-            self._level_since = time.monotonic()
+        if self._console is None:
+            self._ask_rotation()
+        elif time.monotonic() - self._asked_at > _REQUERY_S:
+            self._asked_at = time.monotonic()
+            threading.Thread(target=self._ask_rotation, daemon=True).start()  # too slow for a step
         try:
             console = self._console or self._connect()
             self._command(
@@ -63,6 +63,10 @@ class EmulatorTilt:
             with contextlib.suppress(OSError, DeviceError), self._console as console:
                 self._console = None
                 self._command(console, f"sensor set acceleration 0:0:{_GRAVITY}")
+
+    def _ask_rotation(self) -> None:
+        with contextlib.suppress(DeviceError):  # capture reports a phone that is gone
+            self._rotation = query_display(self._phone).rotation or 0
 
     def _connect(self) -> socket.socket:
         self._console = console = socket.create_connection(("127.0.0.1", self._port), _TIMEOUT_S)

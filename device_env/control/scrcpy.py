@@ -2,6 +2,7 @@
 pace of a swipe is ours to keep."""
 
 import contextlib
+import math
 import struct
 import threading
 import time
@@ -18,6 +19,7 @@ from device_env.gestures import XY, Gesture, Hold, Lift, Press, Swipe, Tap, Tilt
 DOWN, UP, MOVE = 0, 1, 2
 _FINGER = -2
 _MOVE_EVERY_S = 1 / 60
+_LAST_TOUCH_S = 0.1
 _TAP_S = 0.04  # a game that looks at the screen once a frame would miss less
 
 
@@ -44,13 +46,15 @@ class ScrcpyTouch:
         self._events: deque[_Event] = deque()
         self._channel: Channel | None = None
         self._finger: XY | None = None
-        self._closed = False
+        self._closed, self._written_s = False, -math.inf
         threading.Thread(target=self._pace, name="scrcpy touch", daemon=True).start()
 
     def can(self, kind: type[Gesture]) -> bool:
         return kind is not Tilt
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:
+        if self._server.restarting:
+            return False  # by the time that it is back, this gesture would be out of date
         channel = self._server.channel()
         self._check(channel)
         with self._changed:
@@ -58,8 +62,7 @@ class ScrcpyTouch:
             if self._events and self._events[-1].due_s - now_s > HURRY_S:
                 return False
             self._write_due(now_s + HURRY_S)
-            if channel is not self._channel:
-                self._channel, self._finger = channel, None
+            self._move_to(channel)
             self._events.extend(self._plan(gesture, viewport, now_s))
             self._write_due(now_s)
             self._changed.notify_all()
@@ -76,10 +79,23 @@ class ScrcpyTouch:
             self._closed = True
             self._events.clear()
             if self._finger:
-                self._events.append(_Event(0, UP, self._finger))
-                self._write_due(0)
-                time.sleep(0.1)  # nothing acknowledges it, and the server is about to be stopped
+                with contextlib.suppress(DeviceError):
+                    self._move_to(self._server.channel())
+                self._lift()
+            # Nothing acknowledges the last touch, and the server is about to be stopped.
+            time.sleep(max(0.0, self._written_s + _LAST_TOUCH_S - time.perf_counter()))
             self._changed.notify_all()
+
+    def _move_to(self, channel: Channel) -> None:
+        """A finger that was down when the last server died is still down on the phone."""
+        if channel is not self._channel:
+            self._channel = channel
+            self._lift()
+
+    def _lift(self) -> None:
+        if self._finger:
+            self._events.appendleft(_Event(0, UP, self._finger))
+            self._write_due(0)
 
     def _plan(self, gesture: Gesture, viewport: Viewport, now_s: float) -> list[_Event]:
         def share(point: XY) -> XY:
@@ -124,9 +140,9 @@ class ScrcpyTouch:
     def _write_due(self, until_s: float) -> None:
         while self._channel and self._events and self._events[0].due_s <= until_s:
             _, action, at = self._events.popleft()
-            self._finger = None if action == UP else at
             with contextlib.suppress(OSError):  # the stream notices a dead server, and restarts it
                 self._channel.socket.sendall(touch_message(action, at, self._channel.video))
+                self._finger, self._written_s = None if action == UP else at, time.perf_counter()
 
     def _check(self, channel: Channel) -> None:
         """A refusal shows only in the server's log."""

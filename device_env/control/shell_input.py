@@ -2,6 +2,7 @@
 
 import contextlib
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 
 from device_env.adb import AdbPhone
 from device_env.control import injection_refused
@@ -24,9 +25,12 @@ class ShellInput:
         self._finger: tuple[int, int] | None = None
 
     def can(self, kind: type[Gesture]) -> bool:
-        if kind is Hold:  # from about Android 10; an older `input` would ignore it and exit with 0
-            return "motionevent" in self._phone.run(["input"]).text
-        return kind is not Tilt
+        return self._has_motionevent if kind is Hold else kind is not Tilt
+
+    @cached_property
+    def _has_motionevent(self) -> bool:
+        """From about Android 10; an older `input` would ignore it and exit with 0."""
+        return "motionevent" in self._phone.run(["input"]).text
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:
         if self._running and not self._running.done():
@@ -35,6 +39,8 @@ class ShellInput:
         finger, self._finger, px = self._finger, None, viewport.touch_px
         commands: list[tuple[object, ...]] = [("motionevent", "UP", *finger)] if finger else []
         match gesture:
+            case Hold() if not self._has_motionevent:
+                raise DeviceError(f"{self._phone.serial} needs scrcpy to hold a finger down.")
             case Hold(centre, at):
                 self._finger = px(at)
                 commands = [] if finger else [("motionevent", "DOWN", *px(centre))]

@@ -11,6 +11,7 @@ import torch
 from agents.core import Task, Transition
 from agents.dqn import DqnAgent, DqnSettings
 from balloma_agent.background import BackgroundLearner
+from calibration.speed import Trial, best_of
 from device_env.fit import load_fit
 from device_env.games import load_game
 from tests.support import csv_rows, eventually
@@ -69,6 +70,17 @@ def test_late_touches_do_not_pile_up(run, shelf, scrcpy_file):
         len(swipes) - 1,
     )
     assert phone.finger_down is None
+
+
+def test_a_swipe_that_outlasts_a_step_is_warned_of(run):
+    assert "outlasts a step" in run(*RANDOM, "--steps", 1, "--rate", 30).err
+
+
+def test_on_a_still_screen_the_first_stream_wins():
+    scrcpy = Trial("scrcpy", "scrcpy", fps=10)  # it repeats a still frame ten times a second
+    slow = [Trial("screencap-raw", "scrcpy", fps=1), Trial("screencap-png", "scrcpy", fps=2)]
+    assert best_of([scrcpy, Trial("screenrecord", "scrcpy"), *slow]) is scrcpy
+    assert best_of(slow) is slow[1]
 
 
 def test_steps_go_on_while_an_update_is_stuck(run, shelf, scrcpy_file, monkeypatch):

@@ -140,13 +140,14 @@ def test_a_foreign_checkpoint_is_refused_and_runs_nothing(run, content, message)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
-def test_ctrl_c_saves():
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_saves(stop):
     command = [sys.executable, "-m", "balloma_agent", "train", "--device", "virtual", "--out", "r"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as train:
         next(line for line in train.stdout if line.startswith("episode"))
-        train.send_signal(signal.SIGINT)
+        train.send_signal(stop)
         out, err = train.communicate(timeout=60)
     assert (train.returncode, err) == (130, "")
     assert "Saved in r" in out

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -11,8 +12,10 @@ from device_env.adb import AdbPhone
 from device_env.capture.h264 import Decoder
 from device_env.capture.screenrecord import Screenrecord
 from device_env.clock import RealClock
+from device_env.display import Display
 from device_env.errors import DeviceError
 from device_env.methods import CAPTURES
+from device_env.status import query_display
 from device_env.virtual.game import PracticeGame
 from tests.support import eventually
 
@@ -160,3 +163,30 @@ def test_the_virtual_screenrecord_takes_arguments_as_adb_exec_out_quotes_them(sh
     decoder = Decoder()
     pictures = decoder.feed(AdbPhone(shelf.attach()[0]).output(command)) + decoder.release()
     assert pictures[-1]().shape == (160, 320, 3)
+
+
+def test_screenrecord_gives_no_frame_that_a_turn_has_shrunk(shelf, monkeypatch):
+    card = Card()
+    upright = iter([Display((360, 780), None, 0)])
+    monkeypatch.setattr(
+        "device_env.capture.stream.query_display",
+        lambda phone: next(upright, None) or query_display(phone),
+    )
+    with closing(Screenrecord(AdbPhone(shelf.attach(card)[0]), RealClock())) as stream:
+        frame = stream.grab()
+    assert frame.touch_size == (780, 360) and shows(frame, card.colour)
+
+
+def test_a_failed_question_does_not_end_a_healthy_stream(shelf, monkeypatch):
+    asked = []
+
+    def unanswered(phone):
+        asked.append(phone)
+        raise DeviceError("no answer")
+
+    monkeypatch.setattr("device_env.capture.stream._CHECK_EVERY_S", 0.02)
+    monkeypatch.setattr("device_env.capture.screenrecord.query_display", unanswered)
+    with closing(Screenrecord(AdbPhone(shelf.attach(Card())[0]), RealClock())) as stream:
+        link = stream.current().link
+        eventually(lambda: len(asked) > 4)
+        assert stream.current().link is link

@@ -105,3 +105,15 @@ def test_scrcpys_touch_message_byte_for_byte():
     assert touch_message(DOWN, (0.5, 0.25), (640, 296)) == bytes.fromhex(down)
     up = "02 01 fffffffffffffffe 0000027f 00000127 0280 0128 0000 00000000 00000000"
     assert touch_message(UP, (1, 1), (640, 296)) == bytes.fromhex(up)
+
+
+def test_a_finger_is_lifted_after_the_server_died_under_it(shelf, hands):
+    serial, phone = shelf.attach()
+    player = hands(serial, "scrcpy", "scrcpy")
+    player.do(Hold((0.1, 0.5), (0.1, 0.6)), player.look())
+    eventually(lambda: phone.finger_down)
+    server = player.device.source.capture.call(lambda source: source)
+    old, phone.hardware.tear_next_frame = server.channel(), True
+    eventually(lambda: server.channel() is not old)
+    player.device.close()
+    assert eventually(lambda: phone.finger_down is None)
