@@ -18,20 +18,18 @@ from balloma_agent.settings import RunSettings
 from balloma_agent.step_log import StepLog
 from balloma_agent.tally import LATE_MS, RECENT, Tally
 from balloma_agent.terminal import Terminal
+from device_env.games import Game
+from device_env.replay_device import REPLAY
 from device_env.virtual_device import VIRTUAL
 
 FAST_FORWARD_STEPS = 22_000
+_UPDATES_PER_PHONE_STEP = 2  # there, steps are the cost and the processor is mostly idle
 _SAVE_EVERY_S = 60
 
 
 def train(settings: RunSettings, out: Path | None, record: bool, terminal: Terminal) -> bool:
     """Returns whether Ctrl-C ended the run. Whatever ends it, the agent is saved."""
-    filled: dict[str, object] = {"learner": settings.learner_settings().model_dump()}
-    if settings.agent != "random":
-        filled["continuous"] = AGENTS[settings.agent].continuous
-    settings, game = settle(settings.model_copy(update=filled), terminal)
-    if settings.device == VIRTUAL:
-        settings = settings.or_limited(steps=FAST_FORWARD_STEPS)
+    settings, game = _resolve(settings, terminal)
     run = RunFolder(free_folder(out, "runs", f"{game.name}-{settings.agent}"))
 
     with Session(settings, game, terminal) as session, ExitStack() as stack:
@@ -68,6 +66,18 @@ def train(settings: RunSettings, out: Path | None, record: bool, terminal: Termi
     if log:
         terminal.say(f"Saved in {run.path}. Next: balloma-agent play {run.path}")
     return session.interrupted
+
+
+def _resolve(given: RunSettings, terminal: Terminal) -> tuple[RunSettings, Game]:
+    """Fills in what depends on the agent and on the device."""
+    learner = given.learner_settings().model_dump()
+    continuous = given.continuous if given.agent == "random" else AGENTS[given.agent].continuous
+    settings, game = settle(given.model_copy(update={"continuous": continuous}), terminal)
+    if settings.device == VIRTUAL:
+        settings = settings.or_limited(steps=FAST_FORWARD_STEPS)
+    elif "updates_per_step" in learner and not str(settings.device).startswith(REPLAY):
+        learner["updates_per_step"] = given.learner.get("updates_per_step", _UPDATES_PER_PHONE_STEP)
+    return settings.model_copy(update={"learner": learner}), game
 
 
 class _Checkpoints:

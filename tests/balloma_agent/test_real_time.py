@@ -2,6 +2,7 @@
 
 import re
 import threading
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from agents.core import Task, Transition
 from agents.dqn import DqnAgent, DqnSettings
 from balloma_agent.background import BackgroundLearner
+from balloma_agent.run_folder import RunFolder
 from calibration.speed import Trial, best_of
 from device_env.fit import load_fit
 from device_env.games import load_game
@@ -110,6 +112,7 @@ def test_steps_go_on_while_an_update_is_stuck(run, shelf, scrcpy_file, monkeypat
     )
     assert waited and any(row["loss"] for row in csv_rows("r/steps.csv"))
     assert torch.load("r/checkpoints/latest.pt", weights_only=True)["state"]["steps"] == 60
+    assert RunFolder(Path("r")).settings().learner["updates_per_step"] == 2
 
 
 def small_agent():
