@@ -34,8 +34,9 @@ class Player:
         """The first sight that is wanted, or else one taken after the time ran out."""
         clock = self.device.clock
         deadline_s = clock.now() + timeout_s - 1e-6
-        while not wanted(sight := self.look()) and sight.frame.time_s < deadline_s:
-            clock.wait_until(sight.frame.time_s + poll_s)
+        sight = self.look()
+        while not wanted(sight) and sight.frame.time_s < deadline_s:
+            sight = self.look(sight.frame.time_s + poll_s)
         return sight
 
     def do(self, gesture: Gesture, sight: Sight, wait: bool = True) -> None:

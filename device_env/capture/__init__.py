@@ -23,7 +23,7 @@ class Frame:
 
 class FrameSource(Protocol):
     def grab(self, due_s: float | None = None) -> Frame:
-        """The newest frame: now, or for a step that is due at `due_s`, waiting until then at most.
+        """The newest frame: now, or for a step that is due at `due_s`, waiting until about then.
 
         Raises `DeviceError` rather than give a blank or partial picture.
         """

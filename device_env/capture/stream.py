@@ -24,6 +24,7 @@ _TRIES = 3  # breaks in a row, each soon after the last, before the method is gi
 _HEALTHY_S = 5
 _CHECK_EVERY_S = 2
 _LONGEST_INTERVAL_S = 0.05
+_GRACE_S = 0.01  # frames come unevenly; one just after the deadline beats one long before it
 
 # Turning a frame into BGR is left until it is wanted, since most are dropped.
 Picture = Callable[[], np.ndarray]
@@ -91,7 +92,7 @@ class Stream(ABC):
             self.clock.wait_until(due_s - 1.15 * self._interval_s)
             with self._changed:
                 seen = self.frames_received
-                wait_s = due_s - self.clock.now()
+                wait_s = due_s + _GRACE_S - self.clock.now()
                 self._changed.wait_for(lambda: self.frames_received > seen, wait_s)
         held = self.current()
         image, now_s = held.picture(), self.clock.now()
