@@ -27,8 +27,12 @@ class Script:
 
     def __init__(self, env: GameEnv) -> None:
         link, control = env.player.device.source, env.actions.control
-        swipes = isinstance(control, SwipeControl) and control.rest and not control.polar
-        if not (isinstance(link, VirtualLink) and isinstance(control, SwipeControl) and swipes):
+        if not (
+            isinstance(link, VirtualLink)
+            and isinstance(control, SwipeControl)
+            and control.rest
+            and not control.polar
+        ):
             raise InputError(
                 "The script needs --device virtual and --actions swipe. Use --agent random or none."
             )

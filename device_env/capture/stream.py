@@ -75,7 +75,6 @@ class Stream(ABC):
         self._links: list[Link] = []
         self._problem: str | None = None
         self._interval_s = _LONGEST_INTERVAL_S
-        self.stopped = False
         self._keeper = threading.Thread(target=self._keep_open, name=self.name, daemon=True)
 
     @abstractmethod
@@ -110,12 +109,16 @@ class Stream(ABC):
         raise DeviceError(f"{self.name} failed on {self.phone.serial}: {problem.rstrip('.')}.")
 
     @property
+    def stopped(self) -> bool:
+        return self._problem is not None
+
+    @property
     def restarting(self) -> bool:
-        return self.frames_received > 0 and self._held is None and self._problem is None
+        return self.frames_received > 0 and self._held is None and not self.stopped
 
     def close(self) -> None:
         with self._changed:
-            self.stopped, self._held, self._problem = True, None, "it was closed"
+            self._held, self._problem = None, "it was closed"
             for link in self._links:
                 link.close()
             self._changed.notify_all()
