@@ -21,7 +21,9 @@ from balloma_agent.settings import RunSettings
 from balloma_agent.step_log import StepLog
 from balloma_agent.tally import Tally, episode_result
 from balloma_agent.terminal import Terminal
+from balloma_agent.terminal_guide import TerminalGuide
 from calibration.gaps import gaps
+from calibration.meeting import Meetings
 from device_env import connect, make
 from device_env.control import HURRY_S
 from device_env.env import ReplayEnv
@@ -53,6 +55,8 @@ class Session:
         self.device = self.env.player.device
         self.tally = Tally()
         self.interrupted = False
+        if not isinstance(self.env, ReplayEnv):
+            self.env.player.meet = Meetings(self.env.player, TerminalGuide(terminal, False)).meet
         for gap in gaps(
             game, self.env.player.eyes.reader, menus=not isinstance(self.env, ReplayEnv)
         ):
@@ -67,7 +71,10 @@ class Session:
                     f"A swipe of {longest_ms} ms outlasts a step, so the next ones are dropped. "
                     "Lower --rate, or shorten the swipe in the profile."
                 )
-        if (app := self.device.foreground_app()) not in (None, game.profile.app):
+        if game.profile.app and (app := self.device.foreground_app()) not in (
+            None,
+            game.profile.app,
+        ):
             terminal.warn(
                 f"{self.device.name} shows {app}, not {game.profile.app}. Open the game; nothing "
                 "is touched until one of its screens is seen."

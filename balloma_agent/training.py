@@ -10,6 +10,7 @@ from pathlib import Path
 from agents.core import Agent, Learner
 from agents.registry import AGENTS
 from balloma_agent.background import BackgroundLearner
+from balloma_agent.fitting import fit_if_blind
 from balloma_agent.loop import Step
 from balloma_agent.progress import Progress
 from balloma_agent.run_folder import RunFolder, free_folder
@@ -31,6 +32,7 @@ def train(settings: RunSettings, out: Path | None, record: bool, terminal: Termi
     """Returns whether Ctrl-C ended the run. Whatever ends it, the agent is saved."""
     settings, game = _resolve(settings, terminal)
     run = RunFolder(free_folder(out, "runs", f"{game.name}-{settings.agent}"))
+    game = fit_if_blind(settings, game, terminal)
 
     with Session(settings, game, terminal) as session, ExitStack() as stack:
         agent, tally = session.build_agent(), session.tally

@@ -1,43 +1,94 @@
-"""Collects the glyphs that fit no mask while the game runs, and has the user name them."""
+"""Learns a font's digits from the running game: from its timer, or else by asking the user."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
+from calibration.blind_play import BlindPlay
 from calibration.guide import Guide
+from calibration.masks import typical, with_masks
+from calibration.timer import Glance, is_timer, label_digits
 from device_env.games import Game
 from device_env.player import Player
-from device_env.profile import PLAYING
-from device_env.vision.glyphs import DigitMasks
+from device_env.vision.glyphs import DIGITS, DigitMasks, standard
+from device_env.vision.marks import STRANGE
 
-_WATCH_S = 12  # a timer's seconds pass through every digit in ten
-_GLANCE_S = 0.13
+_GLANCE_S = 0.037  # no simple share of a tenth, so that every moment of one is seen
+_MOST_TIMER_S = 50
+_NO_TIMER_S = 3
+_STOPPED_S = 1.6
+_MOST_NUDGES = 6
+_WATCH_S = 12
 _MOST_QUESTIONS = 30
 
 
-def learn_digits(player: Player, font: str, guide: Guide) -> Game:
-    missing = player.eyes.reader.missing_digits(font)
+def wanted_digits(player: Player, font: str) -> list[str]:
+    """Those that have no mask, or only a guess."""
+    guessed = map(str, player.game.profile.fonts[font].guessed)
+    return sorted({*player.eyes.reader.missing_digits(font), *guessed})
+
+
+def learn_from_timer(player: Player, play: BlindPlay, name: str) -> Game | None:
+    """Watches the line `name` until it has shown all ten digits. A stopped timer gets a nudge."""
+    line, clock = player.game.profile.numbers[name], player.device.clock
+    glances: list[Glance] = []
+    restarts, nudges, running = play.restarts, 0, False
+    began_s = changed_s = tried_s = seen_s = clock.now()
+    for sight in play.watch(_MOST_TIMER_S, _GLANCE_S):
+        now_s = sight.frame.time_s
+        if restarts != play.restarts:
+            restarts, glances, running, changed_s = play.restarts, [], False, now_s
+        if marks := player.eyes.reader.lines[name].glyphs(sight.area):
+            glance, seen_s = Glance.of(now_s, [mark.mask for mark in marks]), now_s
+            if glances and glance.differs(glances[-1]):
+                glances, running, changed_s = glances if running else [], True, now_s
+            glances.append(glance)
+        if (seen_s == began_s and now_s - began_s > _NO_TIMER_S) or nudges > _MOST_NUDGES:
+            break
+        if now_s - changed_s > _STOPPED_S:
+            play.push(nudges, sight)
+            play.let_go()
+            glances, running, changed_s, nudges = [], False, clock.now(), nudges + 1
+        elif running and now_s - tried_s > 1:
+            if masks := label_digits(line, glances):
+                return keep_taught(player, line.font, masks)
+            tried_s = clock.now()
+    return None
+
+
+def keep_taught(player: Player, font: str, taught: Mapping[str, np.ndarray]) -> Game:
+    """Masks that the font has, and that still fit, stay as they are."""
+    known, wanted = player.eyes.reader.fonts[font], wanted_digits(player, font)
+    fresh = {
+        d: taught[d] for d in DIGITS if d in wanted or known.identify(standard(taught[d])) != d
+    }
+    return with_masks(player.game, font, fresh).save()
+
+
+def timers(game: Game, font: str) -> list[str]:
+    return [n for n, line in game.profile.numbers.items() if line.font == font and is_timer(line)]
+
+
+def ask_for_digits(player: Player, play: BlindPlay, font: str, guide: Guide) -> Game:
+    missing = wanted_digits(player, font)
     guide.say(f"Watching the numbers for {_WATCH_S} s, to find the digits {' '.join(missing)}.")
+    numbers = player.game.profile.numbers
+    glyphs = [
+        mark.mask
+        for sight in play.watch(_WATCH_S, 0.13)
+        for name, line in player.eyes.reader.lines.items()
+        if numbers[name].font == font
+        for mark in line.glyphs(sight.area)
+        if mark.char in (STRANGE, *missing)
+    ]
     named: dict[str, np.ndarray] = {}
-    for glyph in _distinct(_watch(player, font))[:_MOST_QUESTIONS]:
+    for glyph in _distinct(glyphs)[:_MOST_QUESTIONS]:
         choices = [digit for digit in missing if digit not in named]
         if not choices:
             break
         if not DigitMasks(named).identify(glyph) and (digit := guide.name_digit(glyph, choices)):
             named[digit] = glyph
-    game = player.game
-    masks = {game.mask_file(font, digit): glyph for digit, glyph in named.items()}
-    return game.save_changes({}, masks) if masks else game
-
-
-def _watch(player: Player, font: str) -> list[np.ndarray]:
-    numbers, clock = player.game.profile.numbers, player.device.clock
-    lines = [line for name, line in player.eyes.reader.lines.items() if numbers[name].font == font]
-    glyphs: list[np.ndarray] = []
-    until_s = clock.now() + _WATCH_S
-    while (sight := player.look()).frame.time_s < until_s:
-        if sight.screen == PLAYING:
-            glyphs += [glyph for line in lines for glyph in line.read(sight.area).strange_glyphs]
-        clock.wait_until(sight.frame.time_s + _GLANCE_S)
-    return glyphs
+    return with_masks(player.game, font, named).save() if named else player.game
 
 
 def _distinct(glyphs: list[np.ndarray]) -> list[np.ndarray]:
@@ -50,4 +101,4 @@ def _distinct(glyphs: list[np.ndarray]) -> list[np.ndarray]:
         else:
             group.append(glyph)
     ranked = sorted((members for _, members in groups), key=len, reverse=True)
-    return [sorted(members, key=np.count_nonzero)[len(members) // 2] for members in ranked]
+    return [standard(typical(members)) for members in ranked]

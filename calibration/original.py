@@ -110,7 +110,7 @@ def import_original(game: Game, config_path: Path) -> Game:
         "time_scale_s": scores.episode_time_limit,
     }
     changes = {"screens": screens, "reward": reward, "observations": {"original": observation}}
-    return game.save_changes(changes, pictures)
+    return game.draft(changes, pictures).save()
 
 
 def _beside(config_path: Path, relative: str) -> Path:

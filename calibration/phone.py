@@ -1,25 +1,24 @@
-"""Fits a game's profile to one phone, and fills the profile's gaps from that phone's screen."""
+"""Fits a game's profile to one device, and fills the profile's gaps from that device's screen."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from calibration.digits import learn_digits
-from calibration.gaps import gaps
+from calibration import digits
+from calibration.blind_play import BlindPlay
+from calibration.boxes import widen_clipped
 from calibration.guide import Guide
+from calibration.meeting import Meetings
 from calibration.picture import draw_fit
-from calibration.screens import learn_screen, shows_ink
+from calibration.report import Audit, Report
 from calibration.speed import table, try_methods
 from device_env import files
-from device_env.actions import ActionMap
 from device_env.fit import Fit, save_fit
-from device_env.games import Game
 from device_env.methods import PhoneMethods
 from device_env.player import Player
-from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
+from device_env.profile import FAIL, PLAYING, SUCCESS, TIMERS, UNKNOWN
 from device_env.sight import Sight
 
 _REACTION_S = 2.5
-_SETTLE_S = 0.7
 _BLIND_PLAY_S = 30
 _PUSHES_PER_DIRECTION = 15
 _REQUESTS = {FAIL: "Lose a game", SUCCESS: "Win a game"}
@@ -30,7 +29,7 @@ class Result:
     fit: Fit
     fit_file: Path
     picture_file: Path
-    warnings: list[str]
+    report: Report
 
 
 def calibrate_phone(
@@ -43,9 +42,15 @@ def calibrate_phone(
 class _Calibration:
     def __init__(self, player: Player, guide: Guide, only: tuple[str | None, str | None]) -> None:
         self._player, self._guide, self._only = player, guide, only
-        self._clock = player.device.clock
-        self._seen: dict[str, Sight] = {}
-        self._touch_confirmed = False
+        self._meetings, self._audit = Meetings(player, guide), Audit()
+        self._seen = self._meetings.seen
+        self._play = BlindPlay(player, self._meetings)
+        self._reacted = False
+        player.meet = self._meetings.meet
+
+    @property
+    def _touch_confirmed(self) -> bool:
+        return self._reacted or self._play.restarts > 0
 
     def run(self) -> Result:
         self._reach_play()
@@ -58,13 +63,12 @@ class _Calibration:
             f"{viewport.touch[0]}x{viewport.touch[1]}."
         )
         self._try_pause()
-        if not self._touch_confirmed or (self._lacks(FAIL) and not self._guide.interactive):
-            self._play_blindly()
+        self._learn_digits()
+        self._play_to_the_end()
         if self._touch_confirmed:
             self._guide.say("Touch: the game reacted.")
         chosen = self._choose_methods()
         if self._guide.interactive:
-            self._ask_for_digits()
             self._ask_for_screens()
 
         game = self._player.game
@@ -73,14 +77,15 @@ class _Calibration:
         fit = Fit.model_validate({**found, **chosen, "touch_confirmed": self._touch_confirmed})
         fit_file = save_fit(game, fit)
         files.write_picture(fit_file.with_suffix(".png"), draw_fit(game.profile, self._seen))
-        return Result(
-            fit, fit_file, fit_file.with_suffix(".png"), gaps(game, self._player.eyes.reader)
-        )
+        for name, sight in self._seen.items():
+            self._audit.add_screen(game, self._player.eyes.reader.read(sight.area), name)
+        report = self._audit.report(game, self._meetings.stale)
+        return Result(fit, fit_file, fit_file.with_suffix(".png"), report)
 
     def _choose_methods(self) -> dict[str, object]:
         """Returns what the fit keeps of the choice."""
         methods = self._player.device.source
-        if not (isinstance(methods, PhoneMethods) and self._touch_confirmed):
+        if not (isinstance(methods, PhoneMethods) and self._touch_confirmed) or self._play.stuck:
             return {}
         self._guide.say("Trying each way to capture and to touch.")
         trials, best = try_methods(self._player, methods, *self._only)
@@ -89,122 +94,105 @@ class _Calibration:
         return {"capture": best.capture, "control": best.control, "touch_to_screen_ms": delay_ms}
 
     def _reach_play(self) -> None:
-        request = f"Open {self._player.game.profile.app} on the phone, and start a level"
-        while (sight := self._player.look()).screen == UNKNOWN:
+        player, profile = self._player, self._player.game.profile
+        menus = profile.lobbies  # an end screen is taken for one only if play was seen to end in it
+        player.wait_for_focus()
+        self._widen_boxes(player.look())
+        request = f"Open {profile.app or player.game.name}, and start a level"
+        while (sight := player.try_to_meet(player.look(), menus)).screen == UNKNOWN:
             if not (self._guide.interactive and self._guide.ready(request)):
                 self._guide.say("Waiting for the game to show a known screen.")
-                sight = self._player.known_sight()
+                sight = player.known_sight(menus)
                 break
-        if sight.screen != PLAYING:
-            sight = self._restart_from(sight)
-        self._seen[PLAYING] = sight
+            player.wait_for_focus()
+        self._seen[PLAYING] = sight if sight.screen == PLAYING else self._play.restart_from(sight)
+        self._widen_boxes(self._seen[PLAYING])
+
+    def _widen_boxes(self, sight: Sight) -> None:
+        game, names = widen_clipped(self._player.game, sight.area)
+        if names:
+            self._player.adopt(game.save())
+        for name in names:
+            self._guide.say(f"The number '{name}' was clipped by its box, which is now wider.")
 
     def _try_pause(self) -> None:
-        """Taps the pause button, which shows that touches arrive and brings up the pause menu."""
-        screens = self._player.game.profile.screens
-        playing, before = screens[PLAYING], self._player.look()
-        if playing.button is None or before.screen != PLAYING:
+        """Leaves play by its button, which shows that touches arrive and brings up any menu."""
+        player, meetings = self._player, self._meetings
+        screens, before = player.game.profile.screens, player.look()
+        menu = screens[PLAYING].leads_to
+        if not screens[PLAYING].has_way_out or before.screen != PLAYING:
             return
-        self._player.tap(playing.button, before)
-        self._player.look_until(lambda sight: sight.screen != PLAYING, _REACTION_S)
-        sight = self._settled()
+        player.use_way_out(PLAYING, before)
+        left = player.look_until(lambda sight: sight.screen != PLAYING, _REACTION_S)
+        sight = meetings.settled()
         if sight.screen not in (PLAYING, UNKNOWN):
-            self._restart_from(sight)
-        elif self._lacks(playing.leads_to) and (button := screens[playing.leads_to].button):
+            self._play.restart_from(sight)
+        elif menu == PLAYING:
+            self._reacted |= left.screen != PLAYING or _rewound(before, sight)
+            player.known_sight()
+        elif not player.eyes.reader.knows(menu) and screens[menu].has_way_out:
             # The menu is not known yet, so its button has to show that it was there.
-            again = self._settled()
-            self._player.tap(button, again)
-            self._settled()
-            after = self._player.known_sight()
-            earlier, later = (s.reading.values.get("time") for s in (sight, after))
-            rewound = earlier is not None and later is not None and later < earlier
-            came_and_went = self._could_be(playing.leads_to, sight) and after.screen == PLAYING
+            again = meetings.settled()
+            player.use_way_out(menu, again)
+            meetings.settled()
+            after = player.known_sight()
+            came_and_went = meetings.could_be(menu, sight) and after.screen == PLAYING
             if came_and_went:
-                self._learn(playing.leads_to, sight, again, after)
-            self._touch_confirmed |= came_and_went or rewound
+                meetings.learn(menu, sight, again, after)
+            self._reacted |= came_and_went or _rewound(sight, after)
+        elif player.eyes.reader.knows(menu) and meetings.has_lettering(menu, sight):
+            meetings.stale.add(menu)
+            if self._guide.interactive and self._guide.agrees(f"Is that the '{menu}' screen?"):
+                meetings.learn(menu, sight, meetings.settled())
+            player.use_way_out(menu, sight)
+            meetings.settled()
 
-    def _play_blindly(self) -> None:
+    def _learn_digits(self) -> None:
+        player, guide = self._player, self._guide
+        for font in player.game.profile.fonts:
+            for name in digits.timers(player.game, font):
+                line = player.look().reading.lines[name]
+                unreadable = line.present and None in line.values.values()
+                if digits.wanted_digits(player, font) or unreadable:
+                    guide.say("Watching the timer run, to learn its digits.")
+                    if game := digits.learn_from_timer(player, self._play, name):
+                        player.adopt(game)
+                        guide.say("Learned the digits 0 to 9.")
+            request = "Play, so that the numbers change"
+            if digits.wanted_digits(player, font) and guide.interactive and guide.ready(request):
+                player.adopt(digits.ask_for_digits(player, self._play, font, guide))
+
+    def _play_to_the_end(self) -> None:
         """Pushes one way until the game ends, which brings up an end screen and its button."""
-        profile = self._player.game.profile
-        control = next(
-            (c for c in profile.actions.values() if c.kind in ("swipe", "tap", "press")), None
-        )
-        if control is None:
-            return
+        play, game, restarts = self._play, self._player.game, self._play.restarts
         self._guide.say(f"Playing for up to {_BLIND_PLAY_S} s, to see the game end.")
-        actions, choices = ActionMap(control, False, profile.no_touch.values()), control.sizes()[0]
-        until_s, pushes = self._clock.now() + _BLIND_PLAY_S, 0
-        while (sight := self._player.look()).frame.time_s < until_s:
-            if sight.screen == UNKNOWN:
-                sight = self._identify_ending(self._settled())
-            if sight.screen not in (PLAYING, UNKNOWN):
-                self._restart_from(sight)
-                return
-            action = (1 + 3 * (pushes // _PUSHES_PER_DIRECTION)) % choices
-            if sight.screen == PLAYING and (
-                gesture := actions.gesture(action, sight.viewport.area.size)
-            ):
-                self._player.do(gesture, sight)
-            pushes += 1
-            self._clock.wait_until(sight.frame.time_s + 1 / profile.rate_hz)
-
-    def _ask_for_digits(self) -> None:
-        for font in self._player.game.profile.fonts:
-            request = "Start a level that has a timer, and make one move so that it runs"
-            if self._player.eyes.reader.missing_digits(font) and self._guide.ready(request):
-                self._adopt(learn_digits(self._player, font, self._guide))
+        for pushes, sight in enumerate(play.watch(_BLIND_PLAY_S, 1 / game.profile.rate_hz)):
+            if play.restarts != restarts:
+                break
+            self._audit.add_played(game, sight.reading)
+            earlier, now = self._seen[PLAYING].reading.values, sight.reading.values
+            paid = [name for name in game.profile.reward.numbers if name not in TIMERS]
+            self._reacted |= any(len({earlier[name], now[name]} - {None}) == 2 for name in paid)
+            play.push(pushes // _PUSHES_PER_DIRECTION, sight)
+        play.let_go()
 
     def _ask_for_screens(self) -> None:
-        for name in self._player.eyes.reader.missing_screens():
-            request = f"{_REQUESTS.get(name, 'Use the phone')}, so that the '{name}' screen shows"
-            while self._lacks(name) and self._guide.ready(request):
-                sight = self._player.look()
-                if not (self._could_be(name, sight) and self._learn(name, sight, self._settled())):
+        player, meetings = self._player, self._meetings
+        for name in player.eyes.reader.missing_screens():
+            request = f"{_REQUESTS.get(name, 'Use the game')}, so that the '{name}' screen shows"
+            while not player.eyes.reader.knows(name) and self._guide.ready(request):
+                player.wait_for_focus()
+                sight = player.look()
+                if not (
+                    meetings.could_be(name, sight)
+                    and meetings.learn(name, sight, meetings.settled())
+                ):
                     self._guide.say(f"That looks like '{sight.screen}', or is moving. Try again.")
 
-    def _identify_ending(self, sight: Sight) -> Sight:
-        """Learns the screen that play has just led to, if it has one end screen's lettering."""
-        endings = [n for n in (FAIL, SUCCESS) if self._lacks(n) and self._shows_ink(n, sight)]
-        if sight.screen != UNKNOWN or len(endings) != 1:
-            return sight
-        if self._guide.interactive and not self._guide.agrees(
-            f"Is that the '{endings[0]}' screen?"
-        ):
-            return sight
-        self._learn(endings[0], sight, self._settled())
-        return self._player.look()
 
-    def _could_be(self, name: str, sight: Sight) -> bool:
-        """With the HUD showing, only the screen's own lettering sets it apart from play."""
-        return sight.screen == UNKNOWN or (sight.screen == PLAYING and self._shows_ink(name, sight))
-
-    def _shows_ink(self, name: str, sight: Sight) -> bool:
-        template = self._player.game.profile.screens[name].template
-        return template is not None and shows_ink(template, sight.area)
-
-    def _learn(self, name: str, sight: Sight, again: Sight, *unlike: Sight) -> bool:
-        others = [*unlike, *(other for screen, other in self._seen.items() if screen != name)]
-        areas = [other.area for other in others]
-        game = learn_screen(self._player.game, name, sight.area, again.area, areas)
-        if game:
-            self._adopt(game)
-            self._seen[name] = sight
-            self._guide.say(f"Captured the '{name}' screen.")
-        return game is not None
-
-    def _restart_from(self, sight: Sight) -> Sight:
-        self._seen[sight.screen] = sight
-        playing = self._player.restart()
-        self._touch_confirmed = True
-        return playing
-
-    def _settled(self) -> Sight:
-        """A sight from after any menu has finished sliding or fading in."""
-        self._clock.wait_until(self._clock.now() + _SETTLE_S)
-        return self._player.look()
-
-    def _lacks(self, screen: str) -> bool:
-        return screen in self._player.eyes.reader.missing_screens()
-
-    def _adopt(self, game: Game) -> None:
-        self._player = Player(self._player.device, game)
+def _rewound(earlier: Sight, later: Sight) -> bool:
+    for name, sign in TIMERS.items():
+        first, second = earlier.reading.values.get(name), later.reading.values.get(name)
+        if first is not None and second is not None and sign * (second - first) < 0:
+            return True
+    return False

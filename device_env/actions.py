@@ -10,7 +10,7 @@ import numpy as np
 from device_env.controls import Control
 from device_env.errors import InputError
 from device_env.geometry import Box, Size
-from device_env.gestures import Gesture, Hold, Lift, Press, Swipe, Tap, Tilt
+from device_env.gestures import Gesture, Hold, Keys, Lift, Press, Swipe, Tap, Tilt
 
 
 class ActionMap:
@@ -46,7 +46,7 @@ class ActionMap:
 
     def letting_go(self) -> Gesture | None:
         """What ends the effect of a control that lasts from step to step."""
-        ends: dict[type[Gesture], Gesture] = {Tilt: Tilt(0, 0), Hold: Lift()}
+        ends: dict[type[Gesture], Gesture] = {Tilt: Tilt(0, 0), Hold: Lift(), Keys: Keys()}
         return ends.get(self.control.needs)
 
     def _parsed(self, action: Any) -> int | list[float] | None:

@@ -1,6 +1,7 @@
 """Chooses a device and a game from what the user gave, and opens them."""
 
 import os
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,10 +10,11 @@ from device_env import footage, recording
 from device_env.adb import AdbPhone, NoAdbError, list_phones
 from device_env.clock import RealClock
 from device_env.control.emulator import console_port
+from device_env.desktop import DESKTOP, is_desktop, needs_extra, open_windows, titled
 from device_env.device import Device
 from device_env.errors import InputError
 from device_env.files import suggest
-from device_env.games import game_for_app
+from device_env.games import first_game
 from device_env.methods import PhoneMethods
 from device_env.replay_device import REPLAY, Tape
 from device_env.status import foreground_app
@@ -30,9 +32,9 @@ class Choice:
 def choose_device(wanted: str | None) -> Choice:
     """A phone that is attached but unusable is an error, never a reason to go virtual."""
     if wanted is not None and not wanted.strip():
-        raise InputError("--device is empty. Give a serial, 'virtual' or 'replay:PATH'.")
+        raise InputError("--device is empty. Give a serial, 'virtual', 'desktop' or 'replay:PATH'.")
     wanted = wanted or os.environ.get("ANDROID_SERIAL") or None
-    if wanted and (wanted == VIRTUAL or wanted.startswith(REPLAY)):
+    if wanted and (wanted == VIRTUAL or wanted.startswith(REPLAY) or is_desktop(wanted)):
         return Choice(wanted)
     try:
         phones = {phone.serial: phone for phone in list_phones()}
@@ -50,8 +52,8 @@ def choose_device(wanted: str | None) -> Choice:
     phone = phones.get(wanted or next(iter(phones)))
     if phone is None:
         raise InputError(
-            f"No phone '{wanted}' is attached{suggest(str(wanted), [*phones, VIRTUAL])}. Give "
-            f"--device (or ANDROID_SERIAL) one of: {', '.join([*phones, VIRTUAL, 'replay:PATH'])}."
+            f"No phone '{wanted}' is attached{suggest(str(wanted), [*phones, VIRTUAL, DESKTOP])}. Give "
+            f"--device (or ANDROID_SERIAL) one of: {', '.join([*phones, VIRTUAL, DESKTOP, 'replay:PATH'])}."
         )
     if phone.fix:
         raise InputError(f"The phone {phone.serial} cannot be used ({phone.state}). {phone.fix}")
@@ -67,7 +69,14 @@ def default_game(device: str) -> str:
         return "practice"
     if device.startswith(REPLAY):
         return recorded_game(replay_path(device)) or "balloma"
-    return game_for_app(foreground_app(AdbPhone(device))) or "balloma"
+    if is_desktop(device):
+        with closing(open_windows()) as windows:
+            visible = windows.visible()
+        return (
+            first_game(lambda game: bool(game.window and titled(visible, game.window))) or "balloma"
+        )
+    app = foreground_app(AdbPhone(device))
+    return (app and first_game(lambda game: game.app == app)) or "balloma"
 
 
 def recorded_game(path: Path) -> str | None:
@@ -81,13 +90,23 @@ def replay_path(device: str) -> Path:
 
 
 def open_device(
-    name: str, rate_hz: float, capture: str | None, control: str | None, virtual: VirtualSettings
+    name: str,
+    rate_hz: float,
+    capture: str | None,
+    control: str | None,
+    virtual: VirtualSettings,
+    window: str | None,
 ) -> Device:
     """`name` comes from `choose_device`. Nothing is started on a phone until it is used."""
     if name == VIRTUAL:
         return VirtualLink(virtual).device()
     if name.startswith(REPLAY):
         return Tape(replay_path(name), rate_hz).device()
+    if is_desktop(name):
+        with needs_extra():
+            from device_env.desktop.link import open_desktop
+
+            return open_desktop(name, window)
     phone, clock = AdbPhone(name), RealClock()
     methods = PhoneMethods(phone, clock, rate_hz)
     methods.prefer(capture, control)

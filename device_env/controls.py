@@ -7,13 +7,31 @@ Each control has a discrete and a continuous form. Angles are in degrees, in the
 import math
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt
 
 from device_env.files import Model
 from device_env.geometry import Box, Point, Size
-from device_env.gestures import XY, Gesture, Hold, Lift, Press, Swipe, Tap, Tilt
+from device_env.gestures import XY, Gesture, Hold, Keys, Lift, Press, Swipe, Tap, Tilt
 
 _EDGE = 0.01  # the share of the area, at each side, that no finger goes into
+# No Ctrl, Alt or system key: a profile must not be able to reach the desktop's shortcuts.
+_NAMED_KEYS = ("up", "down", "left", "right", "space", "enter", "esc", "backspace", "shift")
+
+
+def _key(name: object) -> str:
+    key = str(name).lower()
+    key = {"return": "enter", "escape": "esc"}.get(key, key)
+    if not (key in _NAMED_KEYS or (len(key) == 1 and key.isascii() and key.isalnum())):
+        raise ValueError(f"must be a letter, a digit or one of: {', '.join(_NAMED_KEYS)}")
+    return key
+
+
+Key = Annotated[str, BeforeValidator(_key)]
+Chord = Annotated[
+    tuple[Key, ...],
+    BeforeValidator(lambda keys: keys if isinstance(keys, list | tuple) else [keys]),
+    Field(min_length=1),
+]
 
 
 class SwipeControl(Model):
@@ -175,8 +193,32 @@ class TiltControl(_Leaning):
         return Tilt(*self._lean(action, 9.81 * math.sin(math.radians(self.max_deg))))
 
 
+class KeysControl(Model):
+    """Discrete: rest, then each of `choices`. Continuous: a number for each key, down above 0."""
+
+    needs: ClassVar[type[Gesture]] = Keys
+    kind: Literal["keys"]
+    choices: tuple[Chord, ...] = Field(min_length=1, max_length=64)
+
+    @property
+    def _keys(self) -> list[str]:
+        return list(dict.fromkeys(key for chord in self.choices for key in chord))
+
+    def sizes(self) -> tuple[int, int]:
+        return len(self.choices) + 1, len(self._keys)
+
+    def numbers(self, index: int) -> list[float]:
+        return _direction(index, len(self.choices))
+
+    def discrete(self, index: int, area: Size) -> Gesture | None:
+        return Keys(self.choices[index - 1] if index else ())
+
+    def continuous(self, action: list[float], area: Size) -> Gesture | None:
+        return Keys(tuple(key for key, n in zip(self._keys, action, strict=True) if n > 0))
+
+
 Control = Annotated[
-    SwipeControl | TapControl | PressControl | JoystickControl | TiltControl,
+    SwipeControl | TapControl | PressControl | JoystickControl | TiltControl | KeysControl,
     Field(discriminator="kind"),
 ]
 

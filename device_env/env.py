@@ -11,7 +11,7 @@ import numpy as np
 from device_env.actions import ActionMap
 from device_env.display import Viewport
 from device_env.errors import InputError
-from device_env.gestures import Gesture, Hold, Press, Swipe, Tap, Tilt
+from device_env.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
 from device_env.observation import Observer
 from device_env.player import Player
 from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
@@ -124,7 +124,8 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             outcome = TIME_UP
         self._record(sight, sent.action, sent.gesture)
         info = self._info(sight) | {"terms": terms, "outcome": outcome} | vars(sent)
-        made = sent.action if sent.gesture else None  # a dropped gesture shows as rest
+        # A dropped gesture shows as rest. Keys have no columns, and are never dropped.
+        made = sent.action if sent.gesture or self.actions.control.needs is Keys else None
         observation = self.observer.next(sight.area, self.actions.numbers(made))
         truncated = outcome is not None and ended is None
         return observation, sum(terms.values()), bool(ended), truncated, info
@@ -150,8 +151,11 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         if sent.gesture and self._device.controller.slow:
             self._device.controller.wait()
         sight = self.player.look(self._due_s)
-        if sight.screen == UNKNOWN:
-            sight = self.player.look_until(lambda sight: sight.screen != UNKNOWN, _PATIENCE_S)
+        if sight.screen == UNKNOWN and sight.frame.in_front:
+            sight = self.player.look_until(
+                lambda sight: sight.screen != UNKNOWN or not sight.frame.in_front, _PATIENCE_S
+            )
+            sight = self.player.try_to_meet(sight, self.player.game.profile.endings)
         return sight, sent
 
     def _time_is_up(self, elapsed_s: float) -> bool:
@@ -162,6 +166,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             "screen": sight.screen,
             "values": dict(sight.reading.values),
             "known": dict(self._progress.values),
+            "misreads": self._progress.misreads,
             "elapsed_s": self._progress.elapsed_s,
             "score": score(self._reward, self._progress),
         }

@@ -127,6 +127,21 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
+def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """The changes that `merged` turns `old` into `new` with. A key that is gone is None."""
+    changes: dict[str, Any] = {key: None for key in old if key not in new}
+    for key, value in new.items():
+        if key not in old or old[key] != value:
+            both = isinstance(value, Mapping) and isinstance(old.get(key), Mapping)
+            changes[key] = difference(old[key], value) if both else value
+    return changes
+
+
+def without_nulls(data: Mapping[str, Any]) -> dict[str, Any]:
+    kept = ((key, value) for key, value in data.items() if value is not None)
+    return {k: without_nulls(v) if isinstance(v, Mapping) else v for k, v in kept}
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Replaces `path` so that it is always either the old file or the whole new one."""
     path.parent.mkdir(parents=True, exist_ok=True)

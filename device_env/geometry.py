@@ -5,6 +5,7 @@ area's width and height, plus an *offset* in *units*. One unit is the area's sho
 what games scale their HUD by.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -43,6 +44,9 @@ class Rect(NamedTuple):
     def size(self) -> Size:
         return self.right - self.left, self.bottom - self.top
 
+    def holds(self, point: Sequence[float]) -> bool:
+        return self.left <= point[0] < self.right and self.top <= point[1] < self.bottom
+
     def crop(self, image: np.ndarray) -> np.ndarray:
         return image[self.top : self.bottom, self.left : self.right]
 
@@ -80,14 +84,23 @@ class Box(Model):
             raise ValueError("edges must be [left, top, right, bottom], with room between them")
         return self
 
-    def rect(self, area: Size, margin: float = 0) -> Rect:
+    def rect(self, area: Size, margin: float | tuple[float, float] = 0) -> Rect:
         """Its pixels, grown by `margin` units, kept inside the area and never empty."""
         width, height = area
         unit = min(area)
         across, down = area if self.stretch else (unit, unit)
-        x, y, grow = self.anchor[0] * width, self.anchor[1] * height, margin * unit
-        left = min(max(round(x + self.edges[0] * across - grow), 0), width - 1)
-        top = min(max(round(y + self.edges[1] * down - grow), 0), height - 1)
-        right = min(max(round(x + self.edges[2] * across + grow), left + 1), width)
-        bottom = min(max(round(y + self.edges[3] * down + grow), top + 1), height)
+        x, y = self.anchor[0] * width, self.anchor[1] * height
+        wider, taller = (unit * m for m in (margin if isinstance(margin, tuple) else [margin] * 2))
+        left = min(max(round(x + self.edges[0] * across - wider), 0), width - 1)
+        top = min(max(round(y + self.edges[1] * down - taller), 0), height - 1)
+        right = min(max(round(x + self.edges[2] * across + wider), left + 1), width)
+        bottom = min(max(round(y + self.edges[3] * down + taller), top + 1), height)
         return Rect(left, top, right, bottom)
+
+    @classmethod
+    def around(cls, edges_px: Sequence[float], area: Size, anchor: tuple[float, float]) -> Self:
+        """The box whose pixels these are."""
+        edges = [
+            (edge - anchor[i % 2] * area[i % 2]) / min(area) for i, edge in enumerate(edges_px)
+        ]
+        return cls.model_validate({"anchor": anchor, "edges": [round(e, 4) for e in edges]})

@@ -44,4 +44,11 @@ class Tilt:
     down: float
 
 
-Gesture = Tap | Press | Hold | Lift | Swipe | Tilt
+@dataclass(frozen=True)
+class Keys:
+    """The keys that are down from now on; any others are let go."""
+
+    held: tuple[str, ...] = ()
+
+
+Gesture = Tap | Press | Hold | Lift | Swipe | Tilt | Keys

@@ -12,7 +12,7 @@ from device_env.env import GameEnv, ReplayEnv
 from device_env.errors import InputError
 from device_env.files import Model, suggest
 from device_env.fit import CaptureMethod, ControlMethod, load_fit
-from device_env.games import Game, game_names, load_game
+from device_env.games import Game, load_game
 from device_env.observation import Observer
 from device_env.player import Player
 from device_env.replay_device import REPLAY
@@ -47,7 +47,7 @@ def resolve(settings: S, changes: Mapping[str, Any] | None = None) -> tuple[S, G
     name = connect.default_game(device) if settings.game is None else settings.game
     game = load_game(name, {**(changes or {}), "reward": settings.reward})
     profile = game.profile
-    if device == VIRTUAL and profile.app != load_game("practice").profile.app:
+    if device == VIRTUAL and not _could_be_practice(game):
         raise InputError(
             f"The virtual phone runs only the practice game, not '{game.name}'. Plug in a phone "
             "(see 'balloma-agent devices'), or use --game practice."
@@ -59,7 +59,7 @@ def resolve(settings: S, changes: Mapping[str, Any] | None = None) -> tuple[S, G
         logging.getLogger(__name__).warning("%s cannot be tilted; using '%s'.", device, actions)
     filled = {
         "device": device,
-        "game": name if name in game_names() else str(game.local.parent),
+        "game": game.reference,
         "rate": settings.rate or profile.rate_hz,
         "actions": actions,
         "observation": _choose("observation", settings.observation, profile.observations, game),
@@ -74,7 +74,9 @@ def open_player(settings: EnvSettings, game: Game, fitted: bool = True) -> Playe
     fit = load_fit(game, settings.device) if fitted else None
     capture = settings.capture or (fit.capture if fit else None)
     control = settings.control or (fit.control if fit else None)
-    device = connect.open_device(settings.device, settings.rate, capture, control, settings.virtual)
+    device = connect.open_device(
+        settings.device, settings.rate, capture, control, settings.virtual, game.profile.window
+    )
     return Player(device, game, fit)
 
 
@@ -90,12 +92,19 @@ def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) 
         lacks = "cannot hold a finger down without scrcpy or Android 10. Install scrcpy"
         if control.kind == "tilt":
             lacks = "cannot be tilted: only an emulator can. Use one, or --device virtual"
+        elif control.kind == "keys":
+            lacks = "has no keys. Use --device desktop"
         fix = f", or give --actions one of: {', '.join(others)}" if others else ""
         raise InputError(f"{player.device.name} {lacks}{fix}.")
     kind = ReplayEnv if player.device.name.startswith(REPLAY) else GameEnv
     actions = ActionMap(control, settings.continuous, profile.no_touch.values())
     observer = Observer(profile.observations[settings.observation])
     return kind(player, actions, observer, settings.seconds, settings.rate, render_mode)
+
+
+def _could_be_practice(game: Game) -> bool:
+    profile = game.profile
+    return profile.app == load_game("practice").profile.app or not (profile.app or profile.window)
 
 
 def _choose(flag: str, wanted: str | None, offered: dict[str, Any], game: Game) -> str:

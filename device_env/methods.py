@@ -19,7 +19,7 @@ from device_env.control.shell_input import ShellInput
 from device_env.display import Viewport
 from device_env.errors import DeviceError
 from device_env.fit import CaptureMethod, ControlMethod
-from device_env.gestures import Gesture, Tilt
+from device_env.gestures import Gesture, Keys, Tilt
 from device_env.scrcpy_file import find_server
 
 _log = logging.getLogger(__name__)
@@ -91,8 +91,8 @@ class PhoneMethods:
         return self.capture.call(lambda source: source.grab(due_s))
 
     def can(self, kind: type[Gesture]) -> bool:
-        if kind is Tilt:
-            return self._tilt is not None
+        if kind in (Tilt, Keys):
+            return kind is Tilt and self._tilt is not None
         return self.control.call(lambda controller: controller.can(kind))
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from device_env.files import Model
-from device_env.geometry import Box, size_of
+from device_env.geometry import Box, Rect, size_of
 from device_env.vision.pixels import resized
 
 
@@ -20,6 +20,7 @@ class ObservationSettings(Model):
     frames: int = Field(3, ge=1, le=16)
     colour: bool = True
     actions: bool = True
+    hide: tuple[Box, ...] = ()
 
 
 class Observer:
@@ -48,7 +49,11 @@ class Observer:
         return np.concatenate(self._stack)
 
     def _frame(self, area: np.ndarray, action: Sequence[float]) -> np.ndarray:
-        part = self.settings.box.rect(size_of(area)).crop(area)
+        rect = self.settings.box.rect(size_of(area))
+        part = rect.crop(area).copy() if self.settings.hide else rect.crop(area)
+        for box in self.settings.hide:
+            edges = (max(0, edge - rect[i % 2]) for i, edge in enumerate(box.rect(size_of(area))))
+            Rect(*edges).crop(part)[:] = 0
         small = resized(part, self.settings.width, self.settings.height)
         colour = self.settings.colour
         planes = (

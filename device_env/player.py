@@ -1,14 +1,17 @@
 """Eyes and hands on one game on one device, and the way from any known screen back to play."""
 
-from collections.abc import Callable
+import logging
+import math
+from collections.abc import Callable, Sequence
 
 from device_env import files
+from device_env.desktop import is_desktop
 from device_env.device import Device
 from device_env.errors import DeviceError
 from device_env.fit import Fit
 from device_env.games import Game
 from device_env.geometry import Point
-from device_env.gestures import Gesture, Tap
+from device_env.gestures import Gesture, Keys, Tap
 from device_env.profile import PLAYING, UNKNOWN
 from device_env.sight import Eyes, Sight
 
@@ -18,12 +21,25 @@ _MENU_OPENS_S = 0.4
 _LOADING_S = 20
 _MOST_TAPS = 8
 _FRESH_TIMER_S = 2
+_KEY_DOWN_S = 0.08
+_PASSING_S = 3  # a countdown or a fade is over by then
 
 
 class Player:
+    """`meet` may be set to learn an unknown screen that could be one of those named."""
+
     def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
-        self.device, self.game = device, game
-        self.eyes = Eyes(game, fit)
+        self.device, self._fit = device, fit
+        self.meet: Callable[[Sequence[str]], None] | None = None
+        self.adopt(game)
+
+    def adopt(self, game: Game) -> None:
+        self.game, self.eyes = game, Eyes(game, self._fit)
+
+    @property
+    def calibration_command(self) -> str:
+        device = f" --device '{self.device.name}'" * is_desktop(self.device.name)
+        return f"balloma-agent calibrate --game {self.game.reference}{device}"
 
     def look(self, due_s: float | None = None) -> Sight:
         return self.eyes.see(self.device.source.grab(due_s))
@@ -52,30 +68,75 @@ class Player:
         x, y = button.pixel(size)
         self.do(Tap((x / size[0], y / size[1])), sight, wait)
 
+    def use_way_out(self, name: str, sight: Sight) -> None:
+        """Presses the key of the screen `name`, or else taps its button."""
+        screen, clock = self.game.profile.screens[name], self.device.clock
+        if screen.key and self.device.controller.can(Keys):
+            self.do(Keys((screen.key,)), sight)
+            clock.wait_until(clock.now() + _KEY_DOWN_S)
+            self.do(Keys(), sight)
+        elif button := screen.button:
+            size = sight.viewport.area.size
+            # A button that is its own template is tapped where it was found.
+            if screen.template and screen.template.box.rect(size).holds(button.pixel(size)):
+                x, y = (a + b for a, b in zip(button.offset, sight.reading.shift, strict=True))
+                button = button.model_copy(update={"offset": (x, y)})
+            self.tap(button, sight)
+
+    def try_to_meet(self, sight: Sight, names: Sequence[str]) -> Sight:
+        """Looks again, if `sight` is unknown and could be one of `names` that has no template."""
+        missing = [name for name in names if not self.eyes.reader.knows(name)]
+        if not (self.meet and missing and sight.screen == UNKNOWN and sight.frame.in_front):
+            return sight
+        self.meet(missing)
+        return self.look()
+
     def restart(self, untouched: bool = False) -> Sight:
         """Brings the game to the start of play, and returns the sight that confirms it.
 
         If `untouched`, play that has only just begun is taken as it is.
         """
-        sight = self.known_sight()
+        sight = self.known_sight(self.game.profile.lobbies)
         timed = sight.reading.values.get("time") is not None
         if untouched and timed and self._looks_new(sight, _FRESH_TIMER_S):
             return sight
         for _ in range(_MOST_TAPS):
+            left = self.game.profile.screens.get(sight.reading.seen)
             sight, begun = self._leave(sight)
             if begun:
                 return sight
-            if sight.screen == UNKNOWN and (sight := self.known_sight()).screen == PLAYING:
-                sight = self._once_reloaded(sight)
-                if sight.screen == PLAYING:
+            if sight.screen == UNKNOWN:
+                sight = self.known_sight([left.leads_to] if left else [])
+                if (
+                    sight.screen == PLAYING
+                    and (sight := self._once_reloaded(sight)).screen == PLAYING
+                ):
                     return sight
         raise self.lost(sight, f"taps on the '{sight.screen}' screen change nothing")
 
-    def known_sight(self) -> Sight:
-        sight = self.look_until(lambda sight: sight.screen != UNKNOWN, _LOADING_S)
+    def known_sight(self, expected: Sequence[str] = ()) -> Sight:
+        """Waits as long as the game's window lacks the focus, but not for an unknown screen."""
+
+        def settles(sight: Sight) -> bool:
+            return sight.screen != UNKNOWN or not sight.frame.in_front
+
+        while True:
+            sight = self.try_to_meet(self.look_until(settles, _PASSING_S), expected)
+            if not settles(sight):
+                sight = self.look_until(settles, _LOADING_S - _PASSING_S)
+            if sight.frame.in_front:
+                break
+            self.wait_for_focus()
         if sight.screen == UNKNOWN:
             raise self.lost(sight, f"no known screen came up in {_LOADING_S} s")
         return sight
+
+    def wait_for_focus(self) -> None:
+        if not self.look().frame.in_front:
+            logging.getLogger(__name__).warning(
+                "Click on the game's window; waiting for the focus."
+            )
+            self.look_until(lambda sight: sight.frame.in_front, math.inf, 4 * _POLL_S)
 
     def lost(self, sight: Sight, what: str) -> DeviceError:
         picture = self.game.local / "last-unexpected-screen.png"
@@ -84,7 +145,7 @@ class Player:
         lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
         return DeviceError(
             f"On {self.device.name}, {what}. The screen is saved in {picture}.{lacks} Open a level "
-            f"of {self.game.profile.app}, and run: balloma-agent calibrate --game {self.game.name}"
+            f"of {self.game.profile.app or self.game.name}, and run: {self.calibration_command}"
         )
 
     def _leave(self, sight: Sight) -> tuple[Sight, bool]:
@@ -92,27 +153,34 @@ class Player:
         screens = self.game.profile.screens
         if sight.screen == UNKNOWN:
             return sight, False
-        before, screen = sight, screens[sight.screen]
-        if screen.button is None and sight.screen == PLAYING:
+        before, screen = sight, screens[sight.reading.seen]
+        if not screen.has_way_out and sight.screen == PLAYING:
             return sight, True  # a game that cannot be restarted goes on from where it is
-        if screen.button is not None:
-            self.tap(screen.button, sight)
-        sight = self.look_until(lambda now: now.screen != before.screen, _REACTION_S)
-        menu = screens[screen.leads_to]
-        if not self.eyes.reader.knows(screen.leads_to) and menu.button is not None:
-            return self._leave_unseen_menu(menu.button, before)
-        if before.screen == PLAYING or sight.screen != PLAYING:
+        self.use_way_out(before.reading.seen, sight)
+        at_once = before.screen == screen.leads_to == PLAYING and not self._looks_new(before)
+        sight = self.look_until(
+            lambda now: now.screen != before.screen or (at_once and self._looks_new(now)),
+            _REACTION_S,
+        )
+        unseen = (
+            not self.eyes.reader.knows(screen.leads_to) and screens[screen.leads_to].has_way_out
+        )
+        if unseen and (before.screen == PLAYING or not self.meet):
+            return self._leave_unseen_menu(screen.leads_to, before)
+        if sight.screen != PLAYING or (before.screen == PLAYING and screen.leads_to != PLAYING):
             return sight, False
+        if before.screen == PLAYING:
+            return sight, self._looks_new(sight)
         sight = self._once_reloaded(sight)
         return sight, sight.screen == PLAYING
 
-    def _leave_unseen_menu(self, button: Point, before: Sight) -> tuple[Sight, bool]:
+    def _leave_unseen_menu(self, name: str, before: Sight) -> tuple[Sight, bool]:
         """For a menu that our own tap has opened, of which the profile has only the button."""
         self.device.clock.wait_until(self.device.clock.now() + _MENU_OPENS_S)
         menu = self.look()
         if menu.screen not in (UNKNOWN, before.screen):
             return menu, False
-        self.tap(button, menu)
+        self.use_way_out(name, menu)
 
         def begun(now: Sight) -> bool:
             timed = now.reading.values.get("time") is not None
@@ -132,4 +200,5 @@ class Player:
         return sight.screen == PLAYING and young and self._counts_are_zero(sight)
 
     def _counts_are_zero(self, sight: Sight) -> bool:
-        return not any(sight.reading.values[name] for name in self.game.profile.reward.numbers)
+        terms = self.game.profile.reward.numbers.items()
+        return not any(sight.reading.values[name] for name, term in terms if term.goes == "up")

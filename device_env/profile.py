@@ -3,18 +3,20 @@
 import re
 import string
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 from pydantic import Field
 
-from device_env.controls import Control
+from device_env.controls import Control, Key
 from device_env.files import Model
 from device_env.geometry import Box, Point
 from device_env.observation import ObservationSettings
 from device_env.reward import RewardSettings
 
 PLAYING, SUCCESS, FAIL, UNKNOWN = "playing", "success", "fail", "unknown"
+CLOCK = "m:ss"
+TIMERS = {"time": 1, "time_left": -1}  # values that are known to count seconds, and which way
 
 
 def _inside_the_profile(path: str) -> str:
@@ -23,15 +25,17 @@ def _inside_the_profile(path: str) -> str:
     return str(PurePosixPath(*PureWindowsPath(path).parts))
 
 
-def _colour(text: object) -> object:
-    if not (isinstance(text, str) and re.fullmatch(r"#[0-9a-fA-F]{6}", text)):
-        raise ValueError('must be a colour in quotes, such as "#ffbf8f"')
+def _ink(text: object) -> object:
+    colours = text if isinstance(text, list | tuple) and len(text) == 2 else [text]
+    if not all(isinstance(c, str) and re.fullmatch(r"#[0-9a-fA-F]{6}", c) for c in colours):
+        raise ValueError('must be a colour in quotes, such as "#ffbf8f", or a list of two')
     return text
 
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")]
 LocalPath = Annotated[str, pydantic.AfterValidator(_inside_the_profile)]
-Colour = Annotated[str, pydantic.BeforeValidator(_colour)]
+Colour = Annotated[str | tuple[str, str], pydantic.BeforeValidator(_ink)]
+Reach = Annotated[float, Field(ge=0, le=2)]
 
 
 class Template(Model):
@@ -41,6 +45,7 @@ class Template(Model):
     box: Box
     ink: Colour | None = None
     threshold: float = Field(0.7, gt=0, le=1)
+    reach: tuple[Reach, Reach] = (0.06, 0.06)
 
 
 class Screen(Model):
@@ -49,7 +54,13 @@ class Screen(Model):
     template: Template | None = None
     shows: tuple[Name, ...] = ()
     button: Point | None = None
+    key: Key | None = None
     leads_to: Name = PLAYING
+    counts_as: Literal["success", "fail"] | None = None
+
+    @property
+    def has_way_out(self) -> bool:
+        return bool(self.button or self.key)
 
 
 class Font(Model):
@@ -57,6 +68,8 @@ class Font(Model):
 
     folder: LocalPath
     ink: Colour
+    tolerance: float | None = Field(None, gt=0, le=255)
+    guessed: tuple[Annotated[int, Field(ge=0, le=9)], ...] = ()
 
 
 class NumberLine(Model):
@@ -66,24 +79,29 @@ class NumberLine(Model):
     format: str
     height: float = Field(gt=0.005, le=0.5)
     font: Name = "hud"
+    grows: float = Field(1, ge=1, le=3)
 
     @property
-    def fields(self) -> dict[str, int]:
-        """Each value's name and its count of decimals, from left to right."""
-        parts = string.Formatter().parse(self.format)
-        return {name: int(spec[1]) if spec else 0 for _, name, spec, _ in parts if name}
+    def fields(self) -> dict[str, str]:
+        """Each value's name and its form (empty, `.1f` or `m:ss`), from left to right."""
+        return {
+            name: form or "" for _, name, form, _ in string.Formatter().parse(self.format) if name
+        }
 
     @pydantic.field_validator("format")
     @classmethod
     def _known_form(cls, text: str) -> str:
-        field = r"\s*\{[A-Za-z]\w*(:\.[1-9]f)?\}\s*"
+        field = r"\s*\{[A-Za-z]\w*(:\.[1-9]f|:m:ss)?\}\s*"
         if not re.fullmatch(f"{field}(/{field})*", text):
-            raise ValueError('must be like "{score}", "{time:.1f}" or "{got} / {total}", in quotes')
+            raise ValueError(
+                'must be like "{score}", "{time:.1f}", "{time:m:ss}" or "{got} / {total}", in quotes'
+            )
         return text
 
 
 class Profile(Model):
-    app: str = Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)+$")
+    app: str | None = Field(None, pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)+$")
+    window: str | None = Field(None, min_length=1)
     rate_hz: float = Field(5, gt=0, le=120)
     screens: dict[Name, Screen]
     fonts: dict[Name, Font] = {}
@@ -97,6 +115,17 @@ class Profile(Model):
     def value_names(self) -> list[str]:
         return [name for line in self.numbers.values() for name in line.fields]
 
+    @property
+    def endings(self) -> list[str]:
+        """The screens that end an episode."""
+        return [n for n, s in self.screens.items() if (s.counts_as or n) in (SUCCESS, FAIL)]
+
+    @property
+    def lobbies(self) -> list[str]:
+        """The screens that come neither at the end of play nor from pausing it."""
+        after_play = (*self.endings, PLAYING, self.screens[PLAYING].leads_to)
+        return [name for name in self.screens if name not in after_play]
+
     @pydantic.model_validator(mode="after")
     def _names_exist(self) -> Self:
         if PLAYING not in self.screens or UNKNOWN in self.screens:
@@ -106,6 +135,8 @@ class Profile(Model):
         for name, screen in self.screens.items():
             if not (screen.template or screen.shows):
                 raise ValueError(f"screens.{name} needs a template, or numbers that it shows")
+            if screen.counts_as and name == PLAYING:
+                raise ValueError(f"screens.{PLAYING} cannot count as another screen")
             _require(f"screens.{name}.leads_to", screen.leads_to, list(self.screens))
             for shown in screen.shows:
                 _require(f"screens.{name}.shows", shown, list(self.numbers))

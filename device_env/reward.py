@@ -14,9 +14,15 @@ Values = Mapping[str, float | None]
 
 
 class NumberTerm(Model):
-    """A number that should rise. Its total is read from `total_from`, or else is `total`."""
+    """Each point that the number rises by pays `weight`, and each that it falls by costs as much.
+
+    It only ever moves the way that it `goes`, and seldom by more than `leap` in one step. Its total
+    is read from `total_from`, or else is `total`.
+    """
 
     weight: float
+    goes: Literal["up", "down", "both"] = "up"
+    leap: float = Field(10, gt=0)
     total: float = Field(1, gt=0)
     total_from: str | None = None
 
@@ -33,28 +39,52 @@ class RewardSettings(Model):
 
 @dataclass(frozen=True)
 class Progress:
-    """Where an episode stands: its age, and the last believable reading of each number."""
+    """Where an episode stands: its age, and the last believable reading of each number.
+
+    `doubted` has the readings since then, and `misreads` counts those that proved wrong.
+    """
 
     elapsed_s: float = 0
     values: Mapping[str, float] = field(default_factory=dict)
-    lower_readings: Mapping[str, int] = field(default_factory=dict)
+    doubted: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    misreads: int = 0
 
     def after(self, settings: RewardSettings, elapsed_s: float, values: Values) -> "Progress":
-        """An unread number keeps its last value, as does a count that passed its total or fell.
-
-        A count that stays lower shows that the higher one was the misreading, and replaces it.
-        """
+        """A number keeps its last value while it is unread or in doubt."""
         known = {**self.values, **{k: v for k, v in values.items() if v is not None}}
-        lower = dict(self.lower_readings)
+        doubted, misreads = dict(self.doubted), self.misreads
         for name, term in settings.numbers.items():
             if (read := values.get(name)) is None:
                 continue
-            lower[name] = lower.get(name, 0) + 1 if read < self.values.get(name, read) else 0
-            if 0 < lower[name] < _CONVINCING or read > known.get(term.total_from or "", read):
+            if read > known.get(term.total_from or "", read):
                 del known[name]
-            else:
-                lower[name] = 0
-        return Progress(elapsed_s, {**self.values, **known}, lower)
+                misreads += 1
+            elif name in self.values:
+                known[name], doubted[name], wrong = _weigh(
+                    term, self.values[name], doubted.get(name, ()), read
+                )
+                misreads += wrong
+        return Progress(elapsed_s, {**self.values, **known}, doubted, misreads)
+
+
+def _weigh(
+    term: NumberTerm, believed: float, doubted: tuple[float, ...], read: float
+) -> tuple[float, tuple[float, ...], int]:
+    """What is believed after `read`, what is still in doubt, and how many readings were wrong.
+
+    A leap needs one more reading to bear it out. A number that stays on the wrong side shows that
+    the believed one was the misreading, and replaces it.
+    """
+    sign = {"up": 1, "down": -1, "both": 0}[term.goes]
+    backwards = [value for value in doubted if sign * (value - believed) < 0]
+    if sign * (read - believed) < 0:
+        if len(backwards) + 1 >= _CONVINCING:
+            return read, (), 1
+        return believed, (*backwards, read), len(doubted) - len(backwards)
+    wrong = len(doubted)
+    if (doubted and not backwards and (read - doubted[-1]) * (doubted[-1] - believed) >= 0) or (doubted and not sign and abs(read - doubted[-1]) <= term.leap < abs(read - believed)):
+        believed, wrong = doubted[-1], 0
+    return (believed, (read,), wrong) if abs(read - believed) > term.leap else (read, (), wrong)
 
 
 def reward_terms(

@@ -11,7 +11,8 @@ from device_env.control import HURRY_S
 from device_env.device import Device
 from device_env.display import Viewport
 from device_env.files import Model
-from device_env.gestures import Gesture, Hold, Press, Swipe, Tap, Tilt
+from device_env.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
+from device_env.virtual import typeface
 from device_env.virtual.game import PracticeGame
 from device_env.virtual.phone import Hardware, VirtualPhone
 
@@ -33,6 +34,15 @@ class VirtualSettings(Model):
     capture_delay_ms: float = Field(0, ge=0, le=10_000)
     touch_delay_ms: float = Field(0, ge=0, le=10_000)
     frame_height: int = Field(192, ge=144, le=4096)
+    font: str | None = None
+
+    @pydantic.field_validator("font")
+    @classmethod
+    def _is_a_font(cls, path: str | None) -> str | None:
+        try:
+            return path and str(typeface.load(path).path)
+        except OSError as error:
+            raise ValueError("must be a TrueType or OpenType font file") from error
 
     @pydantic.model_validator(mode="after")
     def _shaped_like_a_phone(self) -> Self:
@@ -62,7 +72,7 @@ class VirtualLink:
 
     def __init__(self, settings: VirtualSettings, seed: int | None = None) -> None:
         self.clock = FastClock()
-        self.game = PracticeGame(settings.level, seed)
+        self.game = PracticeGame(settings.level, seed, settings.font)
         self.phone = VirtualPhone(settings.hardware(), self.game, self.clock.now)
         self._frame_height = settings.frame_height
         self._busy_until_s = 0.0
@@ -78,7 +88,7 @@ class VirtualLink:
         return frame
 
     def can(self, kind: type[Gesture]) -> bool:
-        return True
+        return kind is not Keys
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:
         if self._busy_until_s - self.clock.now() > HURRY_S:

@@ -26,57 +26,76 @@ def calibrate(
             help="Take the original program's config.json and images. Needs no phone.",
         ),
     ] = None,
+    examples: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Learn from a CSV of labelled screenshots. Needs no phone."),
+    ] = None,
+    web: Annotated[bool, Option("--web", help="Make or change a profile in the browser.")] = False,
+    port: Annotated[
+        int, Option(metavar="P", min=0, max=65535, help="The page's port. Default: a free one.")
+    ] = 0,
+    config: options.Config = None,
+    assignments: options.Set = None,
 ) -> None:
-    """Fit a game's profile to the connected phone."""
+    """Fit a game's profile to the connected phone, or make a profile for a new game."""
+    from balloma_agent import fitting
     from balloma_agent.session import settle
     from balloma_agent.settings import gather
     from balloma_agent.terminal_guide import TerminalGuide
-    from calibration.gaps import gaps
-    from calibration.original import import_original
-    from calibration.phone import calibrate_phone
-    from device_env.games import load_game
-    from device_env.make import open_player
+    from device_env.desktop import is_desktop
     from device_env.replay_device import REPLAY
     from device_env.scrcpy_file import RELEASE_URL, download_server, find_server
     from device_env.virtual_device import VIRTUAL
-    from device_env.vision.reader import Reader
 
     terminal = Terminal()
     if original:
-        game = game or "balloma"
-        imported = import_original(load_game(game), original)
-        terminal.say(f"Imported {original} into {imported.local}.")
-        if device is None:
-            for gap in gaps(imported, Reader(imported)):
-                terminal.warn(gap)
-            return
-    if device and device.startswith(REPLAY):
-        raise InputError("A recording cannot be calibrated. Give --device a phone's serial.")
-
+        game = _import(original, game or "balloma", terminal, last=not (device or examples or web))
+    if examples:
+        _learn(examples, game, terminal)
+    if (original or examples) and not (device or web):
+        return
     flags = {"device": device, "game": game, "capture": capture, "control": control}
-    settings, profile = settle(gather(flags), terminal)
-    on_a_phone = settings.device != VIRTUAL
-    guide = TerminalGuide(terminal, interactive=not yes and on_a_phone and sys.stdin is not None)
+    given = gather(flags, config, assignments or ())
+    if web:
+        return fitting.edit_in_browser(given, port, terminal, launch=not yes)
+    if device and device.startswith(REPLAY):
+        raise InputError("A recording is calibrated in the browser. Add --web.")
+
+    settings, profile = settle(given, terminal)
+    on_a_phone = settings.device != VIRTUAL and not is_desktop(str(settings.device))
+    interactive = not yes and settings.device != VIRTUAL and sys.stdin is not None
+    guide = TerminalGuide(terminal, interactive)
     offer = f"scrcpy makes a phone several times faster. Download its server from {RELEASE_URL}?"
-    if download_scrcpy or (guide.interactive and find_server() is None and guide.agrees(offer)):
+    lacking = on_a_phone and interactive and find_server() is None
+    if download_scrcpy or (lacking and guide.agrees(offer)):
         try:
             terminal.say(f"Saved scrcpy's server as {download_server()}.")
         except DeviceError as error:
             terminal.warn(str(error))
-    player = open_player(settings, profile, fitted=False)
-    terminal.say(f"Calibrating '{profile.name}' on {player.device.name}.")
-    try:
-        result = calibrate_phone(player, guide, capture, control)
-    finally:
-        player.device.close()
-    for warning in result.warnings:
-        terminal.warn(warning)
-    terminal.say(
-        f"Saved {result.fit_file}.\nCheck the boxes and tap points in {result.picture_file}."
-    )
-    if not result.fit.touch_confirmed:
-        raise DeviceError(
-            f"The game on {player.device.name} reacted to no touch. Check the tap points in that "
-            'picture, and turn on "USB debugging (Security settings)" if Developer options has it.'
-        )
-    terminal.say("Next: balloma-agent train --seconds 45")
+    fitting.fit_device(settings, profile, guide, terminal)
+    terminal.say(f"Next: {fitting.train_command(game, device)}")
+
+
+def _import(original: Path, game: str, terminal: Terminal, last: bool) -> str:
+    from calibration.gaps import gaps
+    from calibration.original import import_original
+    from device_env.games import load_game
+    from device_env.vision.reader import Reader
+
+    imported = import_original(load_game(game), original)
+    terminal.say(f"Imported {original} into {imported.local}.")
+    for gap in gaps(imported, Reader(imported)) if last else ():
+        terminal.warn(gap)
+    return game
+
+
+def _learn(examples: Path, game: str | None, terminal: Terminal) -> None:
+    from calibration.examples.build import learn_from_examples
+
+    from balloma_agent.fitting import show_report, train_command
+
+    if not game:
+        raise InputError("--examples needs --game NAME, the profile to make or add to.")
+    learned, report = learn_from_examples(game, examples, terminal.say)
+    show_report(report, terminal)
+    terminal.say(f"Saved in {learned.local.parent}. Next: {train_command(game, None)}")

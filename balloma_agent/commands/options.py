@@ -18,8 +18,8 @@ Device = Annotated[
     str | None,
     Option(
         metavar="SERIAL",
-        help="An ADB serial, 'virtual' or 'replay:PATH'. Default: ANDROID_SERIAL, else the one "
-        "attached phone, else the virtual one.",
+        help="An ADB serial, 'virtual', 'desktop[:TITLE]' or 'replay:PATH'. Default: "
+        "ANDROID_SERIAL, else the one attached phone, else the virtual one.",
     ),
 ]
 Game = Annotated[

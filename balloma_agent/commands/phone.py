@@ -34,6 +34,9 @@ def phone(
         float, Option(metavar="MS", min=0, help="Before a touch takes effect.")
     ] = 0,
     level: options.Level = None,
+    font: Annotated[
+        str | None, Option(metavar="FILE", help="A font file to draw the HUD in.")
+    ] = None,
     seed: Annotated[
         int | None, Option(metavar="N", help="Fixes the ball's starting places.")
     ] = None,
@@ -54,10 +57,13 @@ def phone(
         "width": width, "height": height, "cutout_px": cutout, "cutout_right": cutout_right,
         "override": _landscape("--override", override) if override else None, "android": android,
         "capture_delay_ms": capture_delay_ms, "touch_delay_ms": touch_delay_ms, "level": level or 1,
+        "font": font,
     }  # fmt: skip
     settings = validate(VirtualSettings, given, "the flags")
     hardware = settings.hardware().with_reported_delays() if delays else settings.hardware()
-    virtual = VirtualPhone(hardware, PracticeGame(settings.level, seed), time.monotonic)
+    virtual = VirtualPhone(
+        hardware, PracticeGame(settings.level, seed, settings.font), time.monotonic
+    )
     cv2.setNumThreads(1)  # leaves the other cores to whatever is playing
     virtual.screen()  # the first picture is slow, since it builds the level's textures
     if emulator and port < 2:

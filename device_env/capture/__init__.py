@@ -12,13 +12,15 @@ from device_env.geometry import Size
 class Frame:
     """The whole screen, upright and BGR, as it was at `time_s` of the device's clock.
 
-    A streamed frame reached us at `arrived_s`, which is long ago if the screen is still.
+    A streamed frame reached us at `arrived_s`, which is long ago if the screen is still. Unless
+    `in_front`, the game's window lacks the focus, and the picture is blank.
     """
 
     image: np.ndarray
     time_s: float
     touch_size: Size
     arrived_s: float | None = None
+    in_front: bool = True
 
 
 class FrameSource(Protocol):

@@ -27,8 +27,8 @@ class PracticeGame:
     package = "org.ballomaagent.practice"
     screen: str
 
-    def __init__(self, level: int = 1, seed: int | None = None) -> None:
-        self._first_level = level
+    def __init__(self, level: int = 1, seed: int | None = None, font: str | None = None) -> None:
+        self._first_level, self._font = level, font
         self.launch(seed)
 
     def launch(self, seed: int | None) -> None:
@@ -80,7 +80,7 @@ class PracticeGame:
         image = scene_for(self.level, width, height).draw(self.world, self._animation_s)
         if self.screen in ("playing", "pause"):
             total = len(self.world.level.diamonds)
-            overlay.draw_hud(image, self.world.gathered, total, self.world.tenths)
+            overlay.draw_hud(image, self.world.gathered, total, self.world.tenths, self._font)
         if self.screen != "playing":
             overlay.draw_menu(image, self.screen, self.level, self.world.gathered)
         return image

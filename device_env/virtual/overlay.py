@@ -3,12 +3,12 @@
 Lengths are in screen heights. The HUD keeps to the corners, and menus to the middle.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
 
-from device_env.virtual import sprites
+from device_env.virtual import sprites, typeface
 from device_env.virtual.font import Stroke, arc, layout
 from device_env.virtual.levels import DIAMONDS
 
@@ -44,16 +44,20 @@ def button_at(screen: str, x: float, y: float, aspect: float) -> str | None:
     return None
 
 
-def draw_hud(image: np.ndarray, gathered: int, total: int, tenths: int) -> None:
+def draw_hud(
+    image: np.ndarray, gathered: int, total: int, tenths: int, font: str | None = None
+) -> None:
+    """`font` is a font file to use instead of the game's own strokes."""
     unit = image.shape[0]
+    lettering = partial(typeface.lettering, font) if font else sprites.lettering
     sprites.diamond(round(0.11 * unit)).put(image, 0.11 * unit, 0.135 * unit)
-    counter = sprites.lettering(f"{gathered} / {total}", _DIGIT_HEIGHT * unit)
+    counter = lettering(f"{gathered} / {total}", _DIGIT_HEIGHT * unit)
     counter.put(image, 0.175 * unit, 0.135 * unit, anchor_x=0)
     _icon("clock", 0.11 * unit).put(image, 0.12 * unit, 0.865 * unit)
-    pen = 0.21 * unit
-    for char in f"{min(tenths, 9999) / 10:04.1f}":
-        sprites.lettering(char, _DIGIT_HEIGHT * unit).put(image, pen, 0.865 * unit, anchor_x=0)
-        pen += _advance(char) * _DIGIT_HEIGHT * unit
+    pen, time = 0.21 * unit, f"{min(tenths, 9999) / 10:04.1f}"
+    for char in [time] if font else time:
+        lettering(char, _DIGIT_HEIGHT * unit).put(image, pen, 0.865 * unit, anchor_x=0)
+        pen += _advance(char[0]) * _DIGIT_HEIGHT * unit
     pause = _icon("pause", 0.12 * unit)
     pause.put(image, image.shape[1] - _PAUSE_INSET * unit, _PAUSE_INSET * unit)
 

@@ -12,7 +12,7 @@ from device_env.virtual import font
 Colour = tuple[int, int, int]
 
 PEACH: Colour = (150, 196, 255)
-_OUTLINE: Colour = (16, 22, 70)
+OUTLINE: Colour = (16, 22, 70)
 _FACETS: tuple[Colour, ...] = ((255, 235, 150), (255, 185, 40), (235, 125, 15), (175, 70, 10))
 
 
@@ -48,7 +48,7 @@ class Sprite:
 
 def outlined(strokes: list[font.Stroke], size_px: float, colour: Colour, **pen: float) -> Sprite:
     ink, outline = font.coverage(strokes, size_px, math.ceil(size_px * 0.08), **pen)
-    return Sprite.of((_OUTLINE, outline * 0.55), (colour, ink))
+    return Sprite.of((OUTLINE, outline * 0.55), (colour, ink))
 
 
 @lru_cache(maxsize=512)

@@ -20,6 +20,11 @@ _MEAN_ERROR = 0.2
 _LOCAL_ERROR = 0.65
 _LEAD = 1.25  # how much worse the second-best digit must fit
 
+_BLURRED_PX = 20
+_BLUR_PX = 0.5
+_BLURRED_ERROR = 0.09
+_BLURRED_LEAD = 1.15
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -55,7 +60,11 @@ class DigitMasks:
 
     def __init__(self, masks: Mapping[str, np.ndarray]) -> None:
         self.digits = sorted(masks)
-        self._shapes = [Shape.of(_standard(masks[digit])) for digit in self.digits]
+        self._masks = [standard(masks[digit]) for digit in self.digits]
+        self._shapes = [Shape.of(mask) for mask in self._masks]
+        self.stroke = min(map(_stroke, self._masks), default=0.0)  # in glyph heights
+        self.in_pieces = any(map(_in_pieces, self._masks))
+        self._blurred: dict[int, list[tuple[str, np.ndarray]]] = {}
         self.widest = max((shape.aspect for shape in self._shapes), default=0.8)
         inks = [float(s.grid.mean()) * max(s.aspect, _NARROW) for s in self._shapes]
         self.least_ink = min([*inks, 0.28])  # in squared glyph heights
@@ -86,6 +95,35 @@ class DigitMasks:
         clear = local < _LOCAL_ERROR and not (rivals and rivals[0] < _LEAD * error)
         return self.digits[index] if same_holes and clear else None
 
+    def identify_blurred(self, cover: np.ndarray, height_px: float) -> str | None:
+        """For a glyph that was only `height_px` high, and whose holes may have closed.
+
+        `cover` is its share of ink, with a margin of an eighth of its height. This takes the
+        nearest mask, so it needs all ten.
+        """
+        picture = zoomed(cover, _BLURRED_PX / (0.8 * cover.shape[0]))
+        picture = cv2.copyMakeBorder(picture, 3, 3, 9, 9, cv2.BORDER_CONSTANT)
+        misfits = dict.fromkeys(self.digits, 1.0)
+        for digit, pattern in self._patterns(round(height_px)):
+            if all(a <= b for a, b in zip(pattern.shape, picture.shape, strict=True)):
+                product = float(cv2.matchTemplate(picture, pattern, cv2.TM_CCORR).max())
+                likeness = product / (cv2.norm(picture) * cv2.norm(pattern))
+                misfits[digit] = min(misfits[digit], 1 - likeness)
+        best, second = sorted(misfits, key=misfits.__getitem__)[:2]
+        clear = misfits[best] < _BLURRED_ERROR and misfits[second] > _BLURRED_LEAD * misfits[best]
+        return best if clear else None
+
+    def _patterns(self, height_px: int) -> list[tuple[str, np.ndarray]]:
+        if height_px not in self._blurred:
+            self._blurred[height_px] = []
+            for digit, mask in zip(self.digits, self._masks, strict=True):
+                for height in range(_BLURRED_PX - 2, _BLURRED_PX + 3):
+                    small = zoomed(mask, height / mask.shape[0])
+                    small = cv2.copyMakeBorder(small, 3, 3, 3, 3, cv2.BORDER_CONSTANT)
+                    blurred = cv2.GaussianBlur(small, (0, 0), _BLUR_PX * height / height_px)
+                    self._blurred[height_px].append((digit, blurred))
+        return self._blurred[height_px]
+
 
 def is_slash(mask: np.ndarray) -> bool:
     """One straight stroke of even width that leans to the right. It needs no mask."""
@@ -107,6 +145,18 @@ def tight(mask: np.ndarray) -> np.ndarray:
     return mask[y : y + height, x : x + width]
 
 
-def _standard(grey: np.ndarray) -> np.ndarray:
+def standard(grey: np.ndarray) -> np.ndarray:
+    """A mask of any size as the reader would cut it from a screen."""
     zoom = GLYPH_HEIGHT_PX / tight(cv2.inRange(grey, np.array(128), np.array(255))).shape[0]
     return tight(cv2.inRange(zoomed(grey, zoom), np.array(128), np.array(255)))
+
+
+def _stroke(mask: np.ndarray) -> float:
+    """The mean width of its strokes over its height."""
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    return 2 * cv2.countNonZero(mask) / sum(map(len, outlines)) / mask.shape[0]
+
+
+def _in_pieces(mask: np.ndarray) -> bool:
+    """Like the digits of a calculator; blocks that only meet at corners count too."""
+    return cv2.connectedComponents(cv2.erode(mask, np.ones((3, 3), np.uint8)))[0] > 2

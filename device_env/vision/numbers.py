@@ -1,47 +1,26 @@
-"""Reads one line of the HUD, such as `3 / 7` or `13.5`."""
+"""Reads one line of the HUD, such as `3 / 7`, `13.5` or `1:05`."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
-from statistics import median_low
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
 
-from device_env.geometry import size_of
-from device_env.profile import NumberLine
-from device_env.vision.glyphs import GLYPH_HEIGHT_PX, DigitMasks, is_slash, tight
+from device_env.geometry import Rect, size_of
+from device_env.profile import CLOCK, Font, NumberLine
+from device_env.vision.glyphs import DIGITS, GLYPH_HEIGHT_PX, DigitMasks, is_slash
+from device_env.vision.marks import SMUDGE, STRANGE, Cutter, Line, Mark
 from device_env.vision.pixels import Ink, zoomed
 
-_SHIFT = 0.03  # how far, in units, the text may reach outside its box
+SHIFT = 0.03  # how far, in units, the text may reach outside its box
 # Colour tolerances, tried in turn: the usual, two for compression, one for a background
 # that is nearly the ink's colour.
 _TOLERANCES = (28, 44, 62, 14)
-_WIDEST_GAP = 0.85  # between two glyphs of one line, in glyph heights
-_STRANGE, _SMUDGE = "?", "#"  # a glyph that fits no mask; ink that could be hiding one
-
-
-@dataclass(eq=False, slots=True)
-class Blob:
-    """Connected ink. It is `whole` unless it touches the edge of the region searched."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-    pixels: int
-    whole: bool
-    mask: np.ndarray
-
-
-@dataclass(slots=True)
-class Mark:
-    """One character of the line, between two columns."""
-
-    char: str
-    left: int
-    right: int
-    mask: np.ndarray
+_THIN_TOLERANCE = 110
+_THIN_PX = 2.8  # a stroke narrower than this is mostly edge, and has little pure ink
+_SMALL_PX = 20  # below this height, the holes of thin glyphs cannot be relied on
 
 
 @dataclass(frozen=True)
@@ -50,148 +29,128 @@ class LineReading:
 
     values: dict[str, float | None]
     present: bool = False
-    strange_glyphs: list[np.ndarray] = field(default_factory=list)
+    clipped: bool = False
+    marks: list[Mark] = field(default_factory=list)
 
 
 class LineReader:
-    def __init__(self, spec: NumberLine, ink: str, masks: DigitMasks) -> None:
-        self._spec, self._ink, self._masks = spec, Ink(ink), masks
-        self._names = list(spec.fields)
-        fields = [rf"[\d?#]+\.[\d?#]{{{n}}}#*" if n else r"[\d?#]+" for n in spec.fields.values()]
-        self._pattern = re.compile("/".join(f"({part})" for part in fields))
-        self._has_point = any(spec.fields.values())
-        self._plain = len(self._names) == 1 and not self._has_point
+    def __init__(self, spec: NumberLine, font: Font, masks: DigitMasks) -> None:
+        self._spec, self._font, self._masks, self._ink = spec, font, masks, Ink(font.ink)
+        self._names, forms = list(spec.fields), list(spec.fields.values())
+        self._pattern = re.compile("/".join(map(_pattern, forms)))
+        separator = ":" if CLOCK in forms else "." if any(forms) else ""
+        self._cutter = Cutter(masks, separator, spec.grows)
+        self._plain = forms == [""]
         # Most glyphs are, pixel for pixel, ones that an earlier frame had.
-        self._identify = lru_cache(maxsize=4096)(self._identify_afresh)
+        self._identify_pixels = lru_cache(maxsize=4096)(self._identify_afresh)
 
     def read(self, area: np.ndarray) -> LineReading:
-        unit = min(size_of(area))
-        region = self._spec.box.rect(size_of(area), _SHIFT).crop(area)
-        region = zoomed(region, GLYPH_HEIGHT_PX / (self._spec.height * unit))
         values: dict[str, float | None] = dict.fromkeys(self._names)
-        first: list[Mark] = []
-        for tolerance in _TOLERANCES:
-            marks = self._marks(self._ink.mask(region, tolerance))
-            match = self._pattern.fullmatch("".join(mark.char for mark in marks))
+        marks: list[Mark] = []
+        clipped = False
+        for line in self._lines(area):
+            clipped |= line.clipped
+            match = self._pattern.fullmatch(line.text)
             if not match or (self._plain and not re.search(r"\d", match[0])):
                 continue
-            first = first or marks
+            marks = marks or line.marks
             for name, text in zip(self._names, match.groups(), strict=True):
-                if values[name] is None and _STRANGE not in text and _SMUDGE not in text:
-                    values[name] = float(text) if "." in text else int(text)
+                if values[name] is None and STRANGE not in text and SMUDGE not in text:
+                    values[name] = value_of(text)
             if None not in values.values():
                 break
-        return LineReading(values, bool(first), [m.mask for m in first if m.char == _STRANGE])
+        return LineReading(values, bool(marks), clipped and not marks, marks)
 
-    def _marks(self, ink: np.ndarray) -> list[Mark]:
-        """The line's glyphs from left to right, with a smudge wherever one could be hidden."""
-        blobs = _blobs(ink)
-        tall = [
-            (blob, self._glyphs(blob.mask, blob.left))
-            for blob in blobs
-            if blob.whole and 0.75 < (blob.bottom - blob.top) / GLYPH_HEIGHT_PX < 1.28
-        ]
-        known = [t for t in tall if any(mark.char != _STRANGE for mark in t[1])] or tall
-        if not known:
+    def glyphs(self, area: np.ndarray) -> list[Mark]:
+        """The line's digits, known or not, cut as masks are; none unless it has the right form."""
+        line = next(self._lines(area, soft_only=True), Line())
+        if not (match := self._pattern.fullmatch(line.text)):
             return []
-        top = median_low(blob.top for blob, _ in known)
-        bottom = median_low(blob.bottom for blob, _ in known)
-        height = bottom - top
-        in_line = [
-            t for t in tall if max(abs(t[0].top - top), abs(t[0].bottom - bottom)) < 0.2 * height
+        spans = [range(*match.span(group + 1)) for group in range(len(self._names))]
+        marks = [line.marks[i] for span in spans for i in span]
+        smudged = any(mark.char == SMUDGE for mark in marks)
+        return [] if smudged else [mark for mark in marks if mark.char not in ".:"]
+
+    def _lines(self, area: np.ndarray, soft_only: bool = False) -> Iterator[Line]:
+        """The line as each way of telling ink from background finds it, the likeliest first."""
+        size, masks = size_of(area), self._masks
+        rect, height_px = self._spec.box.rect(size, SHIFT), self._spec.height * min(size)
+        zoom = GLYPH_HEIGHT_PX / height_px
+        region = zoomed(rect.crop(area), zoom)
+        # The screen's own edge cuts nothing off.
+        left, right = (
+            GLYPH_HEIGHT_PX * at_edge for at_edge in (not rect.left, rect.right == size[0])
+        )
+        if left or right:
+            region = cv2.copyMakeBorder(region, 0, 0, left, right, cv2.BORDER_REPLICATE)
+        thin = masks.stroke * height_px < _THIN_PX
+        if not (soft_only or (masks.digits and (thin or masks.in_pieces))):
+            for tolerance in _TOLERANCES:
+                line = self._cutter.cut(self._ink.mask(region, tolerance), self._identify)
+                yield line if self._true_to_ink(line, region) else Line()
+        furthest = _THIN_TOLERANCE if thin and height_px < _SMALL_PX else max(_TOLERANCES)
+        stroke_px = round(0.5 * GLYPH_HEIGHT_PX * self._spec.grows)
+        inner = [
+            round((edge - rect[i % 2]) * zoom) for i, edge in enumerate(self._spec.box.rect(size))
         ]
-        glyphs = _longest_run([mark for _, marks in in_line for mark in marks], height)
-        if not glyphs or _may_go_on(glyphs, blobs, top, bottom, ink.shape[1]):
-            return []
-        taken = {id(blob) for blob, _ in in_line}
-        rest = [blob for blob in blobs if id(blob) not in taken]
-        points = [b for b in rest if self._has_point and _is_point(b, glyphs, bottom, height)]
-        marks = glyphs + [Mark(".", blob.left, blob.right, blob.mask) for blob in points]
-        least = 0.6 * self._masks.least_ink * height**2
-        stray = [blob for blob in rest if blob.pixels > least and blob not in points]
-        if stray:
-            marks += _smudges(stray, glyphs, top, bottom, least)
-        return sorted(marks, key=lambda mark: mark.left + mark.right)
+        box = Rect(inner[0] + left, inner[1], inner[2] + left, inner[3])
+        cover = self._ink.coverage(region, box, stroke_px, furthest)
+        identify = self._identify
+        if thin and height_px < _SMALL_PX and len(masks.digits) == len(DIGITS):
+            identify = partial(self._identify_blurred, cover, height_px)  # type: ignore[assignment]
+        for least in (128, 160):
+            ink = (cover >= least) * np.uint8(255)
+            line = self._cutter.cut(ink, identify, bridged=masks.in_pieces or not masks.digits)
+            yield line if self._true_to_ink(line, region) else Line()
+
+    def _true_to_ink(self, line: Line, region: np.ndarray) -> bool:
+        """A dialog often dims the HUD, and leaves it just as readable."""
+        digits = [mark for mark in line.marks if mark.char.isdigit()]
+        if self._font.tolerance is None or not digits:
+            return True
+        return ink_error(self._ink, region, digits) <= self._font.tolerance
+
+    def _identify(self, mark: Mark) -> str:
+        return self._identify_pixels(mark.mask.tobytes(), mark.mask.shape)
 
     def _identify_afresh(self, pixels: bytes, shape: tuple[int, ...]) -> str:
         mask = np.frombuffer(pixels, np.uint8).reshape(shape)
-        return self._masks.identify(mask) or ("/" if is_slash(mask) else _STRANGE)
+        slash = len(self._names) > 1 and is_slash(mask)
+        return self._masks.identify(mask) or ("/" if slash else STRANGE)
 
-    def _glyphs(self, mask: np.ndarray, left: int) -> list[Mark]:
-        """One mark for the blob, or several if it is glyphs that touch."""
-        height, width = mask.shape
-        char = self._identify(mask.tobytes(), mask.shape)
-        if char == _STRANGE and 1.3 * self._masks.widest < width / height < 5:
-            first, last = round(0.25 * height), min(round(0.95 * height), width - height // 4)
-            columns = np.count_nonzero(mask[:, first:last], axis=0)
-            if columns.size and columns.min() < 0.6 * height:
-                cut = first + int(columns.argmin())
-                pieces = tight(mask[:, :cut].copy()), tight(mask[:, cut + 1 :].copy())
-                if all(piece.shape[0] > 0.8 * height for piece in pieces):
-                    return self._glyphs(pieces[0], left) + self._glyphs(pieces[1], left + cut + 1)
-        return [Mark(char, left, left + width, mask)]
-
-
-def _blobs(ink: np.ndarray) -> list[Blob]:
-    x0, y0, inked_width, inked_height = cv2.boundingRect(ink)
-    if not inked_width:
-        return []
-    inked = ink[y0 : y0 + inked_height, x0 : x0 + inked_width]
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(inked, connectivity=4, ltype=cv2.CV_16U)
-    blobs = []
-    for label, (x, y, width, height, pixels) in enumerate(stats.tolist()):
-        if label and pixels > 5:
-            mask = (labels[y : y + height, x : x + width] == label) * np.uint8(255)
-            left, top, right, bottom = x0 + x, y0 + y, x0 + x + width, y0 + y + height
-            whole = left > 0 and top > 0 and right < ink.shape[1] and bottom < ink.shape[0]
-            blobs.append(Blob(left, top, right, bottom, pixels, whole, mask))
-    return blobs
+    def _identify_blurred(self, cover: np.ndarray, height_px: float, mark: Mark) -> str:
+        if len(self._names) > 1 and is_slash(mark.mask):
+            return "/"
+        height, width = mark.mask.shape
+        if width / height > 1.3 * self._masks.widest:
+            return STRANGE
+        margin = round(height / 8)
+        near = cv2.copyMakeBorder(mark.mask, *[margin] * 4, cv2.BORDER_CONSTANT)
+        near = cv2.dilate(near, np.ones((2 * margin + 1,) * 2, np.uint8))
+        centre = ((mark.left + mark.right - 1) / 2, (mark.top + mark.bottom - 1) / 2)
+        patch = cv2.getRectSubPix(cover, size_of(near), centre) & near
+        return self._masks.identify_blurred(patch, height_px * height / GLYPH_HEIGHT_PX) or STRANGE
 
 
-def _may_go_on(glyphs: list[Mark], blobs: list[Blob], top: int, bottom: int, width: int) -> bool:
-    """Whether the region's edge could be cutting digits off the line.
-
-    Less room is asked for on the left, where an icon usually stands close.
-    """
-    height, start, end = bottom - top, glyphs[0].left, glyphs[-1].right
-    if start < 0.25 * height or width - end < 0.6 * height:
-        return True
-    return any(
-        not blob.whole and blob.top > top - 3 and blob.bottom < bottom + 3
-        for blob in blobs
-        if 0 <= start - blob.right < 0.22 * height or 0 <= blob.left - end < 0.5 * height
-    )
+def ink_error(ink: Ink, region: np.ndarray, marks: list[Mark]) -> float:
+    """How far from `ink` the typical pixel of these glyphs is."""
+    distances = [
+        ink.distance(region[mark.top : mark.bottom, mark.left : mark.right])[mark.mask > 0]
+        for mark in marks
+    ]
+    return float(np.median(np.concatenate(distances)))
 
 
-def _is_point(blob: Blob, glyphs: list[Mark], baseline: int, height: int) -> bool:
-    small = all(0.08 < side / height < 0.4 for side in blob.mask.shape)
-    solid = blob.pixels > 0.55 * blob.mask.size
-    between = glyphs[0].right - 2 <= blob.left and blob.right <= glyphs[-1].left + 2
-    return small and solid and between and abs(blob.bottom - baseline) < 0.13 * height
+def value_of(text: str) -> float:
+    """Minutes and seconds count as seconds."""
+    minutes, colon, seconds = text.rpartition(":")
+    if colon:
+        return 60 * int(minutes) + int(seconds)
+    return float(text) if "." in text else int(text)
 
 
-def _longest_run(marks: list[Mark], height: int) -> list[Mark]:
-    runs: list[list[Mark]] = []
-    for mark in sorted(marks, key=lambda mark: mark.left):
-        if runs and mark.left - runs[-1][-1].right < _WIDEST_GAP * height:
-            runs[-1].append(mark)
-        else:
-            runs.append([mark])
-    return max(runs, key=lambda run: (sum(m.char != _STRANGE for m in run), len(run)), default=[])
-
-
-def _smudges(
-    stray: list[Blob], glyphs: list[Mark], top: int, bottom: int, least: float
-) -> list[Mark]:
-    """A smudge for each gap, or end of the line, that holds enough stray ink to make a digit."""
-    reach = round(0.9 * (bottom - top))
-    lefts = [glyphs[0].left - reach, *(glyph.right for glyph in glyphs)]
-    rights = [*(glyph.left for glyph in glyphs), glyphs[-1].right + reach]
-    smudges = []
-    for blob in stray:
-        rows = blob.mask[max(top - blob.top, 0) : max(bottom - blob.top, 0)]
-        for left, right in zip(lefts, rights, strict=True):
-            part = rows[:, max(left - blob.left, 0) : max(right - blob.left, 0)]
-            if np.count_nonzero(part) > least:
-                smudges.append(Mark(_SMUDGE, left, right, part))
-    return smudges
+def _pattern(form: str) -> str:
+    """After a fixed count of places, a smudge can hide nothing."""
+    if form == CLOCK:
+        return r"([\d?#]+:[\d?#]{2})#*"
+    return rf"([\d?#]+\.[\d?#]{{{form[1]}}})#*" if form else r"([\d?#]+)"

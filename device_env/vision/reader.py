@@ -9,17 +9,24 @@ from device_env.errors import InputError
 from device_env.games import Game
 from device_env.profile import PLAYING, UNKNOWN
 from device_env.vision.glyphs import DIGITS, DigitMasks
-from device_env.vision.numbers import LineReader
+from device_env.vision.numbers import LineReader, LineReading
 from device_env.vision.templates import TemplateMatcher
 
 
 @dataclass(frozen=True)
 class Reading:
-    """`values` has every number of the profile, None where it could not be read."""
+    """`values` has every number of the profile, None where it could not be read.
+
+    `seen` is the profile's own name for the screen, which `screen` differs from if it counts as
+    another. Its template lies `shift` units from its box.
+    """
 
     screen: str
     values: dict[str, float | None]
     scores: dict[str, float] = field(default_factory=dict)
+    seen: str = UNKNOWN
+    shift: tuple[float, float] = (0, 0)
+    lines: dict[str, LineReading] = field(default_factory=dict, compare=False, repr=False)
 
 
 class Reader:
@@ -27,7 +34,6 @@ class Reader:
 
     def __init__(self, game: Game) -> None:
         self._profile = profile = game.profile
-        self._names = profile.value_names
         self._matchers: dict[str, tuple[TemplateMatcher, float]] = {}
         for name, screen in profile.screens.items():
             if screen.template and (image := game.picture(screen.template.image)) is not None:
@@ -38,14 +44,17 @@ class Reader:
                         "none of its ink colour. Delete it and run calibrate, or correct 'ink'."
                     )
                 self._matchers[name] = (matcher, screen.template.threshold)
-        self.fonts = {name: _load_masks(game, name) for name in profile.fonts}
+        self.fonts = {name: DigitMasks(load_masks(game, name)) for name in profile.fonts}
         self.lines = {
-            name: LineReader(line, profile.fonts[line.font].ink, self.fonts[line.font])
+            name: LineReader(line, profile.fonts[line.font], self.fonts[line.font])
             for name, line in profile.numbers.items()
         }
 
     def knows(self, screen: str) -> bool:
-        return screen in self._matchers or bool(self._profile.screens[screen].shows)
+        return self.has_template(screen) or bool(self._profile.screens[screen].shows)
+
+    def has_template(self, screen: str) -> bool:
+        return screen in self._matchers
 
     def missing_screens(self) -> list[str]:
         return [name for name in self._profile.screens if not self.knows(name)]
@@ -54,24 +63,24 @@ class Reader:
         return [digit for digit in DIGITS if digit not in self.fonts[font].digits]
 
     def read(self, area: np.ndarray) -> Reading:
-        scores = {name: matcher.score(area) for name, (matcher, _) in self._matchers.items()}
+        matches = {name: matcher.find(area) for name, (matcher, _) in self._matchers.items()}
+        scores = {name: match.score for name, match in matches.items()}
         matched = [name for name, (_, least) in self._matchers.items() if scores[name] >= least]
         # A menu can leave the HUD showing, so any other screen outranks playing.
-        screen = max(matched, key=lambda name: (name != PLAYING, scores[name]), default=UNKNOWN)
-        values: dict[str, float | None] = dict.fromkeys(self._names)
-        present = set()
-        for name, line in self.lines.items():
-            reading = line.read(area)
-            values.update(reading.values)
-            if reading.present:
-                present.add(name)
-        if screen == UNKNOWN:
-            shown = [n for n, s in self._profile.screens.items() if present.intersection(s.shows)]
-            screen = max(shown, key=lambda name: name != PLAYING, default=UNKNOWN)
-        return Reading(screen, dict.fromkeys(values) if screen == UNKNOWN else values, scores)
+        seen = max(matched, key=lambda name: (name != PLAYING, scores[name]), default=UNKNOWN)
+        shift = matches[seen].shift if matched else (0, 0)
+        lines = {name: line.read(area) for name, line in self.lines.items()}
+        values = {name: value for line in lines.values() for name, value in line.values.items()}
+        screens = self._profile.screens
+        if seen == UNKNOWN:
+            shown = [n for n, s in screens.items() if any(lines[line].present for line in s.shows)]
+            seen = max(shown, key=lambda name: name != PLAYING, default=UNKNOWN)
+        if seen == UNKNOWN:
+            return Reading(UNKNOWN, dict.fromkeys(values), scores, lines=lines)
+        return Reading(screens[seen].counts_as or seen, values, scores, seen, shift, lines)
 
 
-def _load_masks(game: Game, font: str) -> DigitMasks:
+def load_masks(game: Game, font: str) -> dict[str, np.ndarray]:
     masks = {}
     for digit in DIGITS:
         if (image := game.picture(game.mask_file(font, digit))) is not None:
@@ -81,4 +90,4 @@ def _load_masks(game: Game, font: str) -> DigitMasks:
                     f"The mask {game.mask_file(font, digit)} of '{game.name}' is blank. "
                     "Draw the digit in white on black, or delete the file."
                 )
-    return DigitMasks(masks)
+    return masks

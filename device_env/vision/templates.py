@@ -1,16 +1,17 @@
 """Looks for one template near its box, at a range of scales."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from device_env.geometry import size_of
+from device_env.geometry import Rect, size_of
 from device_env.profile import Template
 from device_env.vision.pixels import Ink, resized, zoomed
 
 _WORKING_PIXELS = 1300  # the template's area when it is compared
-_SHIFT = 0.06  # how far, in units, it may lie from its box
+_FINER = 2.6  # how much larger a template without ink is compared again
 # Every second scale comes first; those between are tried only if one of them came close.
 _STEPS = (0, -2, 2, -4, 4, -6, 6, -8, -1, 1, -3, 3, -5, 5, -7, -9)
 _SCALES = [1.045**step for step in _STEPS]
@@ -20,14 +21,22 @@ _PARTS = 3
 _SURE = 0.88
 
 
+class Match(NamedTuple):
+    """`score` runs from 0 to 1. `shift` is from the template's box to where it is, in units."""
+
+    score: float
+    shift: tuple[float, float] = (0, 0)
+
+
 class TemplateMatcher:
     def __init__(self, spec: Template, image: np.ndarray) -> None:
-        self._spec = spec
+        self._spec, self._image = spec, image
         self._ink = Ink(spec.ink) if spec.ink else None
         left, top, right, bottom = spec.box.edges
         self._px_per_unit = math.sqrt(_WORKING_PIXELS / ((right - left) * (bottom - top)))
         width, height = (right - left) * self._px_per_unit, (bottom - top) * self._px_per_unit
-        self._margin = _SHIFT + (max(_SCALES) - 1) / 2 * max(right - left, bottom - top)
+        swell = (max(_SCALES) - 1) / 2 * max(right - left, bottom - top)
+        self._margin = (spec.reach[0] + swell, spec.reach[1] + swell)
         self._patterns = [self._features(resized(image, width * s, height * s)) for s in _SCALES]
         self._ink_px = self._count_ink(resized(image, width, height))
 
@@ -37,32 +46,58 @@ class TemplateMatcher:
         return float(self._patterns[0].std()) < 0.02
 
     def score(self, area: np.ndarray) -> float:
-        """From 0 to 1: how alike the template and the best place near its box are."""
-        region = self._spec.box.rect(size_of(area), self._margin).crop(area)
-        zoom = self._px_per_unit / min(size_of(area))
+        return self.find(area).score
+
+    def find(self, area: np.ndarray) -> Match:
+        """The place near the template's box that is most like it."""
+        size, box = size_of(area), self._spec.box
+        rect = box.rect(size, self._margin)
+        region, zoom = rect.crop(area), self._px_per_unit / min(size)
         stride = max(1, int(1 / zoom))
         if self._count_ink(region[::stride, ::stride]) * (zoom * stride) ** 2 < 0.2 * self._ink_px:
-            return 0.0
-        features = self._features(zoomed(region, zoom))
-        # A flat window has no variance to divide by, and would score at random.
-        dithered = features.copy()
-        dithered[::2, ::2] += 0.04
-        best = 0.0
+            return Match(0.0)
+        best, place = self._search(self._features(zoomed(region, zoom)))
+        if place is None:
+            return Match(best)
+        left, top, right, bottom = (edge / zoom for edge in place)
+        if not self._ink and best > self._spec.threshold - 0.15:
+            best = min(best, self._closer_look(region, (left, top, right, bottom), zoom))
+        usual = box.rect(size)
+        across = rect.left + (left + right - usual.left - usual.right) / 2
+        down = rect.top + (top + bottom - usual.top - usual.bottom) / 2
+        return Match(best, (across / min(size), down / min(size)))
+
+    def _search(self, features: np.ndarray) -> tuple[float, Rect | None]:
+        best, place = 0.0, None
+        dithered = _dithered(features)
         for tried, pattern in enumerate(self._patterns):
             if tried == _COARSE and best < self._spec.threshold - 0.2:
                 break
-            height, width = pattern.shape
-            if height > features.shape[0] or width > features.shape[1]:
-                continue
-            scores = cv2.matchTemplate(dithered, pattern, cv2.TM_CCOEFF_NORMED)
-            _, whole, _, (x, y) = cv2.minMaxLoc(scores)
-            if best < whole < self._spec.threshold - 0.15:
-                best = whole
-            elif whole > best:
-                found = features[y : y + height, x : x + width]
-                best = max(best, min(whole, _detail(found, pattern)))
+            score, rect = _place(pattern, dithered)
+            if score > max(best, self._spec.threshold - 0.15):
+                score = min(score, _detail(rect.crop(features), pattern))
+            if score > best:
+                best, place = score, rect
             if best > max(_SURE, self._spec.threshold):
                 break
+        return best, place
+
+    def _closer_look(self, region: np.ndarray, edges: tuple[float, ...], zoom: float) -> float:
+        """Two buttons of one shape differ only in lettering, which the search is too coarse for."""
+        left, top, right, bottom = edges
+        zoom = min(zoom * _FINER, self._image.shape[1] / (right - left))
+        slack = 0.09 * (right - left), 0.09 * (bottom - top)
+        rows = slice(max(0, int(top - slack[1]) - 2), int(bottom + slack[1]) + 3)
+        columns = slice(max(0, int(left - slack[0]) - 2), int(right + slack[0]) + 3)
+        features = self._features(zoomed(region[rows, columns], zoom))
+        dithered, best = _dithered(features), 0.0
+        for scale in (1, 0.975, 1.025, 0.95, 1.05, 0.925, 1.075):
+            pattern = self._features(
+                zoomed(self._image, scale * zoom * (right - left) / self._image.shape[1])
+            )
+            score, rect = _place(pattern, dithered)
+            if score > best:
+                best = max(best, min(score, _detail(rect.crop(features), pattern)))
         return best
 
     def _count_ink(self, image: np.ndarray) -> int:
@@ -74,6 +109,21 @@ class TemplateMatcher:
         else:
             plain = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32) / 255
         return cv2.GaussianBlur(plain, (0, 0), _BLUR)
+
+
+def _dithered(features: np.ndarray) -> np.ndarray:
+    """A flat window has no variance to divide by, and would score at random."""
+    dithered = features.copy()
+    dithered[::2, ::2] += 0.04
+    return dithered
+
+
+def _place(pattern: np.ndarray, features: np.ndarray) -> tuple[float, Rect]:
+    height, width = pattern.shape
+    if height > features.shape[0] or width > features.shape[1]:
+        return 0.0, Rect(0, 0, width, height)
+    _, score, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(features, pattern, cv2.TM_CCOEFF_NORMED))
+    return score, Rect(x, y, x + width, y + height)
 
 
 def _detail(found: np.ndarray, pattern: np.ndarray) -> float:

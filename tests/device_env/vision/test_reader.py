@@ -52,7 +52,7 @@ def test_several_digits():
 def test_a_digit_without_a_mask_is_never_taken_for_another(missing):
     game = load_game("practice")
     masks = {d: game.picture(f"digits/{d}.png")[..., 0] for d in DIGITS if d != missing}
-    line = LineReader(game.profile.numbers["counter"], "#ffc496", DigitMasks(masks))
+    line = LineReader(game.profile.numbers["counter"], game.profile.fonts["hud"], DigitMasks(masks))
     other = (int(missing) + 1) % 10
     for size, quality in (((416, 192), 95), ((780, 360), 40), ((1560, 720), 70)):
         reading = line.read(jpeg(hud(int(missing), other, 0, size), quality))

@@ -1,0 +1,57 @@
+"""Runs calibration on a device, and tells the user what came of it."""
+
+import shlex
+
+from balloma_agent.settings import RunSettings
+from balloma_agent.terminal import Terminal
+from balloma_agent.terminal_guide import TerminalGuide
+from calibration.guide import Guide
+from calibration.phone import calibrate_phone
+from calibration.report import Report
+from device_env.errors import DeviceError
+from device_env.fit import load_fit
+from device_env.games import Game, load_game
+from device_env.make import open_player
+from device_env.replay_device import REPLAY
+from device_env.vision.reader import Reader
+
+
+def fit_device(settings: RunSettings, game: Game, guide: Guide, terminal: Terminal) -> None:
+    """`settings` and `game` come from `settle`."""
+    player = open_player(settings, game, fitted=False)
+    terminal.say(f"Calibrating '{game.name}' on {player.device.name}.")
+    try:
+        result = calibrate_phone(player, guide, settings.capture, settings.control)
+    finally:
+        player.device.close()
+    show_report(result.report, terminal)
+    terminal.say(
+        f"Saved {result.fit_file}.\nCheck the boxes and tap points in {result.picture_file}."
+    )
+    if not result.fit.touch_confirmed:
+        raise DeviceError(
+            f"The game on {player.device.name} reacted to no touch. Check the tap points in that "
+            'picture, and turn on "USB debugging (Security settings)" if Developer options has it.'
+        )
+
+
+def fit_if_blind(settings: RunSettings, game: Game, terminal: Terminal) -> Game:
+    """Calibrates first if no digit is known and this device has never been calibrated."""
+    assert settings.device
+    fonts = Reader(game).fonts.values()
+    blind = fonts and not any(masks.digits for masks in fonts)
+    if not blind or settings.device.startswith(REPLAY) or load_fit(game, settings.device):
+        return game
+    fit_device(settings, load_game(game.reference), TerminalGuide(terminal, False), terminal)
+    return load_game(game.reference, {"reward": settings.reward})
+
+
+def show_report(report: Report, terminal: Terminal) -> None:
+    terminal.say(report.table)
+    for warning in report.warnings:
+        terminal.warn(warning)
+
+
+def train_command(game: str | None, device: str | None) -> str:
+    flags = [word for pair in (("--game", game), ("--device", device)) if pair[1] for word in pair]
+    return shlex.join(["balloma-agent", "train", *map(str, flags), "--seconds", "45"])

@@ -1,0 +1,217 @@
+"""Cuts a picture of ink into one line of marks: glyphs, separators, and smudges."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from statistics import median_low
+
+import cv2
+import numpy as np
+
+from device_env.vision.glyphs import GLYPH_HEIGHT_PX, DigitMasks
+
+STRANGE, SMUDGE = "?", "#"  # a glyph that fits no mask; ink that could be hiding one
+
+# In glyph heights.
+_WIDEST_GAP, _WIDEST_SPACE = 0.85, 1.5  # between two digits, and beside a slash or a separator
+_LOWEST, _TALLEST, _TALLEST_SLASH = 0.75, 1.28, 1.6
+_BRIDGE = np.ones((5, 1), np.uint8)
+
+
+@dataclass(eq=False, slots=True)
+class Blob:
+    """Connected ink. It is `whole` unless it touches the edge of the region searched."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+    pixels: int
+    whole: bool
+    mask: np.ndarray
+
+
+@dataclass(slots=True)
+class Mark:
+    """One character of the line. `mask` is cropped to its ink."""
+
+    char: str
+    left: int
+    top: int
+    mask: np.ndarray
+
+    @property
+    def right(self) -> int:
+        return self.left + self.mask.shape[1]
+
+    @property
+    def bottom(self) -> int:
+        return self.top + self.mask.shape[0]
+
+
+@dataclass(frozen=True)
+class Line:
+    """It is `clipped`, and has no marks, if the region's edge could be cutting digits off."""
+
+    marks: list[Mark] = field(default_factory=list)
+    clipped: bool = False
+
+    @property
+    def text(self) -> str:
+        return "".join(mark.char for mark in self.marks)
+
+
+Identify = Callable[[Mark], str]
+
+
+@dataclass(frozen=True)
+class Cutter:
+    """`separator` is the point or colon that the line has, if any. Glyphs may swell by `grows`."""
+
+    masks: DigitMasks
+    separator: str
+    grows: float
+
+    def cut(self, ink: np.ndarray, identify: Identify, bridged: bool = False) -> Line:
+        """If `bridged`, pieces that lie just above one another are one glyph."""
+        blobs = blobs_of(ink, bridged)
+        tall = []
+        for blob in blobs:
+            size = blob.mask.shape[0] / GLYPH_HEIGHT_PX
+            if blob.whole and _LOWEST < size < _TALLEST_SLASH * self.grows:
+                marks = self._glyphs(Mark(STRANGE, blob.left, blob.top, blob.mask), identify)
+                if size < _TALLEST * self.grows or marks[0].char == "/":
+                    tall.append((blob, marks))
+        digits = [t for t in tall if any(mark.char.isdigit() for mark in t[1])]
+        known = digits or [t for t in tall if t[1][0].char != "/"]
+        if not known:
+            return Line()
+        top = median_low(blob.top for blob, _ in known)
+        bottom = median_low(blob.bottom for blob, _ in known)
+        height = bottom - top
+        in_line = [
+            (blob, marks)
+            for blob, marks in tall
+            if max(abs(blob.top - top), abs(blob.bottom - bottom))
+            < (0.4 if marks[0].char == "/" else 0.2) * height
+        ]
+        taken = {id(blob) for blob, _ in in_line}
+        rest = [blob for blob in blobs if id(blob) not in taken]
+        dots = [blob for blob in rest if self._is_dot(blob, top, bottom)]
+        glyphs = _longest_run([mark for _, marks in in_line for mark in marks], dots, height)
+        if not glyphs:
+            return Line()
+        if _may_go_on(glyphs, blobs, top, bottom, ink.shape[1]):
+            return Line(clipped=True)
+        dots = [d for d in dots if glyphs[0].right - 3 <= d.left and d.right <= glyphs[-1].left + 3]
+        gaps = {
+            sum(glyph.left + glyph.right < d.left + d.right for glyph in glyphs): d for d in dots
+        }
+        marks = glyphs + [Mark(self.separator, d.left, d.top, d.mask) for d in gaps.values()]
+        least = 0.6 * self.masks.least_ink * height**2
+        # Of a font in pieces, a lost digit leaves only small ones.
+        speck = 0.1 * least if bridged else least
+        stray = [blob for blob in rest if blob.pixels > speck and blob not in dots]
+        if stray:
+            marks += _smudges(stray, glyphs, top, bottom, least)
+        return Line(sorted(marks, key=lambda mark: mark.left + mark.right))
+
+    def _glyphs(self, mark: Mark, identify: Identify) -> list[Mark]:
+        """One mark for the blob, or several if it is glyphs that touch."""
+        height, width = mark.mask.shape
+        mark.char = identify(mark)
+        if mark.char == STRANGE and 1.3 * self.masks.widest < width / height < 5:
+            first, last = round(0.25 * height), min(round(0.95 * height), width - height // 4)
+            columns = np.count_nonzero(mark.mask[:, first:last], axis=0)
+            # The foot of a 1 is as thin as any join, so a tie goes to an even share.
+            share = width / max(2, round(width / height / self.masks.widest))
+            costs = columns + 0.25 * np.abs(np.arange(first, last) - share)
+            if columns.size and columns.min() < 0.6 * height:
+                cut = first + int(costs.argmin())
+                pieces = _piece(mark, 0, cut), _piece(mark, cut + 1, width)
+                if all(piece.mask.shape[0] > 0.8 * height for piece in pieces):
+                    return [glyph for piece in pieces for glyph in self._glyphs(piece, identify)]
+        return [mark]
+
+    def _is_dot(self, blob: Blob, top: int, baseline: int) -> bool:
+        """A point, or the lower half of a colon."""
+        height, lift = baseline - top, 0.3 if self.separator == ":" else 0.13
+        small = all(0.08 < side / height < 0.42 for side in blob.mask.shape)
+        solid = blob.pixels > 0.55 * blob.mask.size
+        low = -0.13 < (baseline - blob.bottom) / height < lift
+        return bool(self.separator) and small and solid and low
+
+
+def blobs_of(ink: np.ndarray, bridged: bool = False) -> list[Blob]:
+    x0, y0, inked_width, inked_height = cv2.boundingRect(ink)
+    if not inked_width:
+        return []
+    inked = ink[y0 : y0 + inked_height, x0 : x0 + inked_width]
+    joined = cv2.dilate(inked, _BRIDGE) if bridged else inked
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(joined, connectivity=4 + 4 * bridged)
+    blobs = []
+    for label, (x, y, width, height, pixels) in enumerate(stats.tolist()):
+        if label and pixels > 5:
+            mask = (labels[y : y + height, x : x + width] == label) * np.uint8(255)
+            if bridged:
+                mask &= inked[y : y + height, x : x + width]
+                _, down, _, height = cv2.boundingRect(mask)
+                mask, y, pixels = mask[down : down + height], y + down, cv2.countNonZero(mask)
+            left, top, right, bottom = x0 + x, y0 + y, x0 + x + width, y0 + y + height
+            whole = left > 0 and top > 0 and right < ink.shape[1] and bottom < ink.shape[0]
+            blobs.append(Blob(left, top, right, bottom, pixels, whole, mask))
+    return blobs
+
+
+def _piece(mark: Mark, first: int, last: int) -> Mark:
+    columns = mark.mask[:, first:last].copy()
+    x, y, width, height = cv2.boundingRect(columns)
+    return Mark(
+        STRANGE, mark.left + first + x, mark.top + y, columns[y : y + height, x : x + width]
+    )
+
+
+def _may_go_on(glyphs: list[Mark], blobs: list[Blob], top: int, bottom: int, width: int) -> bool:
+    """Less room is asked for on the left, where an icon usually stands close."""
+    height, start, end = bottom - top, glyphs[0].left, glyphs[-1].right
+    if start < 0.25 * height or width - end < 0.6 * height:
+        return True
+    return any(
+        not blob.whole and blob.top > top - 3 and blob.bottom < bottom + 3
+        for blob in blobs
+        if 0 <= start - blob.right < 0.22 * height or 0 <= blob.left - end < 0.5 * height
+    )
+
+
+def _longest_run(marks: list[Mark], dots: list[Blob], height: int) -> list[Mark]:
+    runs: list[list[Mark]] = []
+    for mark in sorted(marks, key=lambda mark: mark.left):
+        if runs:
+            last = runs[-1][-1]
+            spaced = "/" in (last.char, mark.char) or any(
+                last.right <= d.left < mark.left for d in dots
+            )
+            if mark.left - last.right < (_WIDEST_SPACE if spaced else _WIDEST_GAP) * height:
+                runs[-1].append(mark)
+                continue
+        runs.append([mark])
+    return max(runs, key=lambda run: (sum(m.char != STRANGE for m in run), len(run)), default=[])
+
+
+def _smudges(
+    stray: list[Blob], glyphs: list[Mark], top: int, bottom: int, least: float
+) -> list[Mark]:
+    """A smudge for each gap, or end of the line, that holds enough stray ink to make a digit."""
+    reach = round(0.9 * (bottom - top))
+    lefts = [glyphs[0].left - reach, *(glyph.right for glyph in glyphs)]
+    rights = [*(glyph.left for glyph in glyphs), glyphs[-1].right + reach]
+    smudges = []
+    for left, right in zip(lefts, rights, strict=True):
+        pixels = 0
+        for blob in stray:
+            rows = blob.mask[max(top - blob.top, 0) : max(bottom - blob.top, 0)]
+            pixels += np.count_nonzero(
+                rows[:, max(left - blob.left, 0) : max(right - blob.left, 0)]
+            )
+        if pixels > least:
+            smudges.append(Mark(SMUDGE, left, top, np.zeros((1, right - left), np.uint8)))
+    return smudges
