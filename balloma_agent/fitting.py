@@ -4,8 +4,7 @@ import shlex
 
 from balloma_agent.settings import RunSettings
 from balloma_agent.terminal import Terminal
-from balloma_agent.terminal_guide import TerminalGuide
-from calibration.guide import Guide
+from calibration.guide import Guide, Unattended
 from calibration.phone import calibrate_phone
 from calibration.report import Report
 from device_env.errors import DeviceError
@@ -42,7 +41,7 @@ def fit_if_blind(settings: RunSettings, game: Game, terminal: Terminal) -> Game:
     blind = fonts and not any(masks.digits for masks in fonts)
     if not blind or settings.device.startswith(REPLAY) or load_fit(game, settings.device):
         return game
-    fit_device(settings, load_game(game.reference), TerminalGuide(terminal, False), terminal)
+    fit_device(settings, load_game(game.reference), Unattended(terminal.say), terminal)
     return load_game(game.reference, {"reward": settings.reward})
 
 

@@ -21,8 +21,8 @@ from balloma_agent.settings import RunSettings
 from balloma_agent.step_log import StepLog
 from balloma_agent.tally import Tally, episode_result
 from balloma_agent.terminal import Terminal
-from balloma_agent.terminal_guide import TerminalGuide
 from calibration.gaps import gaps
+from calibration.guide import Unattended
 from calibration.meeting import Meetings
 from device_env import connect, make
 from device_env.control import HURRY_S
@@ -56,7 +56,7 @@ class Session:
         self.tally = Tally()
         self.interrupted = False
         if not isinstance(self.env, ReplayEnv):
-            self.env.player.meet = Meetings(self.env.player, TerminalGuide(terminal, False)).meet
+            self.env.player.meet = Meetings(self.env.player, Unattended(terminal.say)).meet
         for gap in gaps(
             game, self.env.player.eyes.reader, menus=not isinstance(self.env, ReplayEnv)
         ):

@@ -22,7 +22,17 @@ _ORIGINAL = (
     "angle",
     "speed",
 )
-_OURS = ("device", "outcome", "screen", "elapsed_s", "score", "action", "late_ms", "frame_age_ms")
+_OURS = (
+    "device",
+    "outcome",
+    "screen",
+    "elapsed_s",
+    "score",
+    "action",
+    "late_ms",
+    "frame_age_ms",
+    "misreads",
+)
 
 
 class StepLog:
@@ -59,6 +69,7 @@ class StepLog:
                 "elapsed_s": round(info["elapsed_s"], 3),
                 "score": round(info["score"], 6),
                 "action": None if action is None else json.dumps(np.round(action, 4).tolist()),
+                "misreads": info["misreads"],
                 **info["gesture"],
                 **info["timing"],
                 **{f"read_{name}": value for name, value in info["values"].items()},

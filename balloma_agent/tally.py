@@ -28,7 +28,7 @@ def episode_result(step: Step) -> dict[str, Any]:
 
 class Tally:
     def __init__(self) -> None:
-        self.steps = self.late_steps = 0
+        self.steps = self.late_steps = self.misreads = 0
         self.outcomes: Counter[str] = Counter()
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT)
         self.best_score = -math.inf
@@ -61,6 +61,7 @@ class Tally:
         self.late_steps += step.info["timing"].get("late_ms", 0) > LATE_MS
         if step.last:
             self.outcomes[step.info["outcome"]] += 1
+            self.misreads += step.info["misreads"]
             self.recent.append(episode_result(step))
             self.best_score = max(self.best_score, step.info["score"])
             self._returns += step.episode_return
@@ -72,6 +73,7 @@ class Tally:
             "episodes": self.episodes,
             "steps": self.steps,
             "late_steps": self.late_steps,
+            "misreads": self.misreads,
             "wins": self.outcomes[SUCCESS],
             "fails": self.outcomes[FAIL],
             "win_rate": self.outcomes[SUCCESS] / count,

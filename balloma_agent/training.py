@@ -65,6 +65,8 @@ def train(settings: RunSettings, out: Path | None, record: bool, terminal: Termi
     terminal.say(tally.sentence())
     if tally.late_steps:
         terminal.say(f"{tally.late_steps:,} steps were over {LATE_MS} ms late.")
+    if tally.misreads:
+        terminal.say(f"{tally.misreads:,} readings were denied by the next ones, and not paid for.")
     if log:
         terminal.say(f"Saved in {run.path}. Next: balloma-agent play {run.path}")
     return session.interrupted

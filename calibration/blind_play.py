@@ -17,7 +17,10 @@ class BlindPlay:
     def __init__(self, player: Player, meetings: Meetings) -> None:
         self._player, self._meetings = player, meetings
         profile, controller = player.game.profile, player.device.controller
-        control = next((c for c in profile.actions.values() if controller.can(c.needs)), None)
+        names = sorted(profile.actions, key=lambda name: name != profile.default_actions)
+        control = next(
+            (c for c in map(profile.actions.__getitem__, names) if controller.can(c.needs)), None
+        )
         self._actions = control and ActionMap(control, False, profile.no_touch.values())
         self.restarts = 0
         self.stuck = False

@@ -3,29 +3,36 @@
 import numpy as np
 
 from device_env.games import Game
+from device_env.profile import NumberLine
 from device_env.vision.numbers import LineReader
 from device_env.vision.reader import Reader
 
-_GROWTH = ((0, 1.5), (1, 0), (0, 3), (1, 1.5), (2.5, 0), (0, 5))  # left and right, in glyph heights
+# Left and right, in glyph heights.
+_GROWTH = ((0, 1), (1, 0), (0, 2), (1, 1), (0, 3), (2.5, 0), (0, 5))
+_SPARE = 0.35  # so that a wider digit than these fits too
 
 
 def widen_clipped(game: Game, area: np.ndarray) -> tuple[Game, list[str]]:
-    """A draft in which the lines that are clipped in `area` have room, and their names."""
+    """A draft in which the lines that `area` shows have room to spare, and those that changed."""
     reader, changes = Reader(game), {}
+
+    def fits(line: NumberLine, before: float, after: float) -> bool:
+        trial = LineReader(
+            _grown(line, before, after - _SPARE),
+            game.profile.fonts[line.font],
+            reader.fonts[line.font],
+        )
+        return trial.read(area).present
+
     for name, line in game.profile.numbers.items():
-        if not reader.lines[name].read(area).clipped:
-            continue
-        left, top, right, bottom = line.box.edges
-        for before, after in _GROWTH:
-            edges = (
-                round(left - before * line.height, 4),
-                top,
-                round(right + after * line.height, 4),
-                bottom,
-            )
-            wider = line.model_copy(update={"box": line.box.model_copy(update={"edges": edges})})
-            font = game.profile.fonts[line.font]
-            if LineReader(wider, font, reader.fonts[line.font]).read(area).present:
-                changes[name] = {"box": {"edges": edges}}
-                break
+        if not fits(line, 0, 0) and (more := next((g for g in _GROWTH if fits(line, *g)), None)):
+            changes[name] = {"box": {"edges": _grown(line, more[0], more[1] + 1).box.edges}}
     return game.draft({"numbers": changes}), list(changes)
+
+
+def _grown(line: NumberLine, before: float, after: float) -> NumberLine:
+    left, top, right, bottom = line.box.edges
+    left, right = round(left - before * line.height, 4), round(right + after * line.height, 4)
+    return line.model_copy(
+        update={"box": line.box.model_copy(update={"edges": (left, top, right, bottom)})}
+    )

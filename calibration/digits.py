@@ -18,6 +18,7 @@ _MOST_TIMER_S = 50
 _NO_TIMER_S = 3
 _STOPPED_S = 1.6
 _MOST_NUDGES = 6
+_MOST_MISFITS = 1
 _WATCH_S = 12
 _MOST_QUESTIONS = 30
 
@@ -28,7 +29,7 @@ def wanted_digits(player: Player, font: str) -> list[str]:
     return sorted({*player.eyes.reader.missing_digits(font), *guessed})
 
 
-def learn_from_timer(player: Player, play: BlindPlay, name: str) -> Game | None:
+def watch_timer(player: Player, play: BlindPlay, name: str) -> dict[str, np.ndarray] | None:
     """Watches the line `name` until it has shown all ten digits. A stopped timer gets a nudge."""
     line, clock = player.game.profile.numbers[name], player.device.clock
     glances: list[Glance] = []
@@ -51,18 +52,17 @@ def learn_from_timer(player: Player, play: BlindPlay, name: str) -> Game | None:
             glances, running, changed_s, nudges = [], False, clock.now(), nudges + 1
         elif running and now_s - tried_s > 1:
             if masks := label_digits(line, glances):
-                return keep_taught(player, line.font, masks)
+                return masks
             tried_s = clock.now()
     return None
 
 
-def keep_taught(player: Player, font: str, taught: Mapping[str, np.ndarray]) -> Game:
-    """Masks that the font has, and that still fit, stay as they are."""
+def with_taught(player: Player, font: str, taught: Mapping[str, np.ndarray]) -> Game:
+    """A draft. The masks that the font has stay, unless the game has changed its font."""
     known, wanted = player.eyes.reader.fonts[font], wanted_digits(player, font)
-    fresh = {
-        d: taught[d] for d in DIGITS if d in wanted or known.identify(standard(taught[d])) != d
-    }
-    return with_masks(player.game, font, fresh).save()
+    misfits = sum(known.identify(standard(taught[d])) != d for d in DIGITS if d not in wanted)
+    fresh = {digit: taught[digit] for digit in (DIGITS if misfits > _MOST_MISFITS else wanted)}
+    return with_masks(player.game, font, fresh)
 
 
 def timers(game: Game, font: str) -> list[str]:

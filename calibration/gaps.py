@@ -4,7 +4,7 @@ from device_env.games import Game
 from device_env.vision.reader import Reader
 
 
-def gaps(game: Game, reader: Reader, menus: bool = True) -> list[str]:
+def gaps(game: Game, reader: Reader, menus: bool = True, advice: bool = True) -> list[str]:
     """`menus` includes screens that end no episode, which play can do without."""
     found = []
     endings = [name for name in reader.missing_screens() if name in game.profile.endings]
@@ -20,7 +20,7 @@ def gaps(game: Game, reader: Reader, menus: bool = True) -> list[str]:
         if font.guessed:
             guessed = " ".join(map(str, font.guessed))
             found.append(f"These digits were never seen, and their masks are guesses: {guessed}.")
-    if found:
+    if found and advice:
         found[-1] += (
             f" To add what is missing, run 'balloma-agent calibrate --game {game.reference}'."
         )

@@ -1,5 +1,7 @@
 """How calibration talks to its user."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -19,3 +21,23 @@ class Guide(Protocol):
 
     def name_digit(self, glyph: np.ndarray, choices: list[str]) -> str | None:
         """Shows a glyph's mask, and asks which of `choices` it is."""
+
+
+@dataclass
+class Unattended:
+    """A guide with nobody to ask."""
+
+    tell: Callable[[str], None]
+    interactive: bool = False
+
+    def say(self, text: str) -> None:
+        self.tell(text)
+
+    def ready(self, request: str) -> bool:
+        return False
+
+    def agrees(self, question: str) -> bool:
+        return False
+
+    def name_digit(self, glyph: np.ndarray, choices: list[str]) -> str | None:
+        return None

@@ -44,6 +44,12 @@ def guesses(masks: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     for wanted, turned in (("9", "6"), ("6", "9")):
         if wanted not in have and turned in have:
             have[wanted] = np.ascontiguousarray(have[turned][::-1, ::-1])
+    if (
+        "5" not in have
+        and (two := have.get("2")) is not None
+        and np.mean(two != two[::-1, ::-1]) < 0.1
+    ):
+        have["5"] = np.ascontiguousarray(two[:, ::-1])  # a square font
     for wanted, upper, lower in (("8", "9", "6"), ("5", "6", "3")):
         if wanted not in have and upper in have and lower in have:
             height, width = have[upper].shape

@@ -12,10 +12,13 @@ _SETTLE_S = 0.7
 
 
 class Meetings:
-    """`seen` keeps a sight of each screen. `stale` names those whose template no longer fits."""
+    """`seen` keeps a sight of each screen. `stale` names those whose template no longer fits.
 
-    def __init__(self, player: Player, guide: Guide) -> None:
-        self._player, self._guide = player, guide
+    What it learns is saved at once, so `learning` is off while the game is an unsaved draft.
+    """
+
+    def __init__(self, player: Player, guide: Guide, learning: bool = True) -> None:
+        self._player, self._guide, self._learning = player, guide, learning
         self.seen: dict[str, Sight] = {}
         self.stale: set[str] = set()
 
@@ -43,8 +46,8 @@ class Meetings:
             if name := next((n for n in names if (screens[n].counts_as or n) == outcome), None):
                 self.learn(name, player.look(), self.settled())
         elif not (guide.interactive or self.stale) and FAIL in missing:
-            # With no colour to go by: blind play is next to certain to lose.
-            if (template := screens[FAIL].template) and template.ink is None:
+            template = screens[FAIL].template
+            if template and template.ink is None:  # blind play is next to certain to lose
                 self.learn(FAIL, player.look(), self.settled())
 
     def has_lettering(self, name: str, sight: Sight) -> bool:
@@ -59,7 +62,11 @@ class Meetings:
     def learn(self, name: str, sight: Sight, again: Sight, *unlike: Sight) -> bool:
         others = [*unlike, *(other for screen, other in self.seen.items() if screen != name)]
         areas = [other.area for other in others]
-        game = learn_screen(self._player.game, name, sight.area, again.area, areas)
+        game = (
+            learn_screen(self._player.game, name, sight.area, again.area, areas)
+            if self._learning
+            else None
+        )
         if game:
             self._player.adopt(game)
             self.seen[name] = again

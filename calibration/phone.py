@@ -155,8 +155,8 @@ class _Calibration:
                 unreadable = line.present and None in line.values.values()
                 if digits.wanted_digits(player, font) or unreadable:
                     guide.say("Watching the timer run, to learn its digits.")
-                    if game := digits.learn_from_timer(player, self._play, name):
-                        player.adopt(game)
+                    if masks := digits.watch_timer(player, self._play, name):
+                        player.adopt(digits.with_taught(player, font, masks).save())
                         guide.say("Learned the digits 0 to 9.")
             request = "Play, so that the numbers change"
             if digits.wanted_digits(player, font) and guide.interactive and guide.ready(request):

@@ -5,52 +5,33 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from device_env.controls import JoystickControl, PressControl, SwipeControl, TapControl
+from calibration.places import places
 from device_env.geometry import Box, Point, Rect
 from device_env.profile import PLAYING, Profile
 from device_env.sight import Sight
 from device_env.vision.pixels import zoomed
 
 _SHORT_SIDE_PX = 540
-_AREA, _READ, _TOUCH, _SEEN, _NEVER = (
-    (255, 255, 255), (80, 255, 80), (255, 255, 0), (255, 170, 120), (255, 0, 255),
-)  # fmt: skip
+_AREA, _TOUCH = (255, 255, 255), (255, 255, 0)
+_COLOURS = {"read": (80, 255, 80), "touch": _TOUCH, "seen": (255, 170, 120), "never": (255, 0, 255)}
 
 
 def draw_fit(profile: Profile, seen: Mapping[str, Sight]) -> np.ndarray:
     """`seen` must hold the playing screen. One that was not seen is drawn on grey."""
     panels = []
-    for name, screen in profile.screens.items():
+    for name in profile.screens:
         panel = _Panel(seen.get(name, seen[PLAYING]), blank=name not in seen)
         panel.title(name if name in seen else f"{name} (not seen)")
-        if name == PLAYING:
-            _draw_play(panel, profile)
-        if screen.template:
-            panel.box(screen.template.box, f"template {screen.template.image}", _READ)
-        if screen.button:
-            panel.point(screen.button, f"to {screen.leads_to}")
+        for use, label, place in places(profile, name):
+            if isinstance(place, Box):
+                panel.box(place, label, _COLOURS[use])
+            else:
+                panel.point(place, label)
         panels.append(panel.image)
     panels += [np.zeros_like(panels[0])] * (len(panels) % 2)
     height, width = panels[0].shape[:2]
     panels = [cv2.resize(panel, (width, height)) for panel in panels]
     return np.vstack([np.hstack(panels[i : i + 2]) for i in range(0, len(panels), 2)])
-
-
-def _draw_play(panel: "_Panel", profile: Profile) -> None:
-    panel.box(next(iter(profile.observations.values())).box, "observation", _SEEN)
-    for name, line in profile.numbers.items():
-        panel.box(line.box, name, _READ)
-    for name, zone in profile.no_touch.items():
-        panel.box(zone, f"no touch: {name}", _NEVER)
-    for name, control in profile.actions.items():
-        if isinstance(control, SwipeControl):
-            panel.point(control.start, name)
-        elif isinstance(control, JoystickControl):
-            panel.point(control.centre, name)
-        elif isinstance(control, PressControl):
-            panel.point(control.at, name)
-        elif isinstance(control, TapControl):
-            panel.box(control.box, name, _TOUCH)
 
 
 class _Panel:

@@ -51,9 +51,10 @@ def choose_device(wanted: str | None) -> Choice:
         raise InputError(f"Several phones are attached: {listed}. Choose one with --device SERIAL.")
     phone = phones.get(wanted or next(iter(phones)))
     if phone is None:
+        names = [*phones, VIRTUAL, DESKTOP, "replay:PATH"]
         raise InputError(
-            f"No phone '{wanted}' is attached{suggest(str(wanted), [*phones, VIRTUAL, DESKTOP])}. Give "
-            f"--device (or ANDROID_SERIAL) one of: {', '.join([*phones, VIRTUAL, DESKTOP, 'replay:PATH'])}."
+            f"No phone '{wanted}' is attached{suggest(str(wanted), names)}. Give "
+            f"--device (or ANDROID_SERIAL) one of: {', '.join(names)}."
         )
     if phone.fix:
         raise InputError(f"The phone {phone.serial} cannot be used ({phone.state}). {phone.fix}")

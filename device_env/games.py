@@ -78,7 +78,10 @@ class Game:
         if self.is_new:
             folder = home
         else:
-            path, saved = folder / PROFILE_FILE, load_game(home).profile.model_dump(mode="json")
+            path, saved = (
+                folder / PROFILE_FILE,
+                load_game(self.reference).profile.model_dump(mode="json"),
+            )
             layer = files.read_versioned(path, PROFILE_VERSION) if path.is_file() else {}
             if not (home / PROFILE_FILE).is_file() or home in _built_in():
                 layer.setdefault("extends", self.name)

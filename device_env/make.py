@@ -52,7 +52,7 @@ def resolve(settings: S, changes: Mapping[str, Any] | None = None) -> tuple[S, G
             f"The virtual phone runs only the practice game, not '{game.name}'. Plug in a phone "
             "(see 'balloma-agent devices'), or use --game practice."
         )
-    actions = _choose("actions", settings.actions, profile.actions, game)
+    actions = _choose("actions", settings.actions or profile.default_actions, profile.actions, game)
     control = profile.actions[actions]
     if control.kind == "tilt" and control.touch_alternative and not connect.can_tilt(device):
         actions = control.touch_alternative

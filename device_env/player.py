@@ -2,7 +2,11 @@
 
 import logging
 import math
+import shlex
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from device_env import files
 from device_env.desktop import is_desktop
@@ -38,11 +42,14 @@ class Player:
 
     @property
     def calibration_command(self) -> str:
-        device = f" --device '{self.device.name}'" * is_desktop(self.device.name)
+        device = f" --device {shlex.quote(self.device.name)}" * is_desktop(self.device.name)
         return f"balloma-agent calibrate --game {self.game.reference}{device}"
 
     def look(self, due_s: float | None = None) -> Sight:
-        return self.eyes.see(self.device.source.grab(due_s))
+        frame = self.device.source.grab(due_s)
+        if not frame.in_front:  # whatever covers the game is none of our business
+            frame = replace(frame, image=np.zeros_like(frame.image))
+        return self.eyes.see(frame)
 
     def look_until(
         self, wanted: Callable[[Sight], bool], timeout_s: float, poll_s: float = _POLL_S
@@ -170,7 +177,8 @@ class Player:
         if sight.screen != PLAYING or (before.screen == PLAYING and screen.leads_to != PLAYING):
             return sight, False
         if before.screen == PLAYING:
-            return sight, self._looks_new(sight)
+            earlier, later = (s.reading.values.get("time_left") for s in (before, sight))
+            return sight, self._looks_new(sight) and (not (earlier and later) or later > earlier)
         sight = self._once_reloaded(sight)
         return sight, sight.screen == PLAYING
 

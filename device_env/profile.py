@@ -3,7 +3,7 @@
 import re
 import string
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import pydantic
 from pydantic import Field
@@ -56,7 +56,7 @@ class Screen(Model):
     button: Point | None = None
     key: Key | None = None
     leads_to: Name = PLAYING
-    counts_as: Literal["success", "fail"] | None = None
+    counts_as: Name | None = None
 
     @property
     def has_way_out(self) -> bool:
@@ -94,7 +94,7 @@ class NumberLine(Model):
         field = r"\s*\{[A-Za-z]\w*(:\.[1-9]f|:m:ss)?\}\s*"
         if not re.fullmatch(f"{field}(/{field})*", text):
             raise ValueError(
-                'must be like "{score}", "{time:.1f}", "{time:m:ss}" or "{got} / {total}", in quotes'
+                'must be in quotes, like "{score}", "{time:.1f}", "{time:m:ss}" or "{got} / {all}"'
             )
         return text
 
@@ -108,6 +108,7 @@ class Profile(Model):
     numbers: dict[Name, NumberLine] = {}
     reward: RewardSettings = RewardSettings()
     actions: dict[Name, Control] = Field(min_length=1)
+    default_actions: Name | None = None
     observations: dict[Name, ObservationSettings] = Field(min_length=1)
     no_touch: dict[Name, Box] = {}
 
@@ -135,13 +136,17 @@ class Profile(Model):
         for name, screen in self.screens.items():
             if not (screen.template or screen.shows):
                 raise ValueError(f"screens.{name} needs a template, or numbers that it shows")
-            if screen.counts_as and name == PLAYING:
-                raise ValueError(f"screens.{PLAYING} cannot count as another screen")
+            if screen.counts_as and PLAYING in (name, screen.counts_as):
+                raise ValueError(f"screens.{name}.counts_as cannot join '{PLAYING}' with another")
+            if screen.counts_as not in (None, SUCCESS, FAIL):
+                _require(f"screens.{name}.counts_as", str(screen.counts_as), list(self.screens))
             _require(f"screens.{name}.leads_to", screen.leads_to, list(self.screens))
             for shown in screen.shows:
                 _require(f"screens.{name}.shows", shown, list(self.numbers))
         for name, line in self.numbers.items():
             _require(f"numbers.{name}.font", line.font, list(self.fonts))
+        if self.default_actions:
+            _require("default_actions", self.default_actions, list(self.actions))
         touches = [name for name, control in self.actions.items() if control.kind != "tilt"]
         for name, control in self.actions.items():
             if control.kind == "tilt" and control.touch_alternative:

@@ -82,7 +82,9 @@ def _weigh(
             return read, (), 1
         return believed, (*backwards, read), len(doubted) - len(backwards)
     wrong = len(doubted)
-    if (doubted and not backwards and (read - doubted[-1]) * (doubted[-1] - believed) >= 0) or (doubted and not sign and abs(read - doubted[-1]) <= term.leap < abs(read - believed)):
+    if (doubted and not backwards and (read - doubted[-1]) * (doubted[-1] - believed) >= 0) or (
+        doubted and not sign and abs(read - doubted[-1]) <= term.leap < abs(read - believed)
+    ):
         believed, wrong = doubted[-1], 0
     return (believed, (read,), wrong) if abs(read - believed) > term.leap else (read, (), wrong)
 

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -20,7 +21,7 @@ from device_env.virtual.adbd import AdbDaemon
 from device_env.virtual.game import PracticeGame
 from device_env.virtual.phone import Hardware, VirtualPhone
 from device_env.virtual.shell import Shell
-from tests.support import REAL, json_lines
+from tests.support import REAL, json_lines, neverball_program, private_x_server, system_font
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
@@ -34,13 +35,18 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """An empty working folder, and no way to reach or start the user's adb server."""
+    """An empty working folder, and no way to reach the user's adb server or desktop."""
     monkeypatch.chdir(tmp_path)
     for name in ("ANDROID_SERIAL", "ANDROID_ADB_SERVER_HOST", "ADB_SERVER_SOCKET", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.delenv("SCRCPY_SERVER_PATH", raising=False)
+    for name in ("SCRCPY_SERVER_PATH", "DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("device_env.scrcpy_file.installed_places", list)
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
     monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(free_port()))
@@ -53,7 +59,7 @@ def adb_server(tmp_path_factory):
     try:
         program = shutil.which("adb") or adbutils.adb_path()
     except adbutils.AdbError:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("adb is not installed")
+        lacking("adb")
     port, home = free_port(), str(tmp_path_factory.mktemp("adb-home"))
     off = dict.fromkeys(("ADB_MDNS", "ADB_EMU", "ADB_USB", "ADB_LOCAL_TRANSPORT_MAX_PORT"), "0")
     server = subprocess.Popen(
@@ -187,3 +193,77 @@ def hands(shelf):
     yield hands
     for player in opened:
         player.device.close()
+
+
+@pytest.fixture(scope="session")
+def x_server():
+    if not shutil.which("Xvfb"):
+        lacking("Xvfb")
+    with private_x_server() as name:
+        yield name
+
+
+@pytest.fixture
+def display(isolated, x_server, monkeypatch):
+    pytest.importorskip("mss", reason="the desktop extra is absent")
+    monkeypatch.setenv("DISPLAY", x_server)
+    return x_server
+
+
+@pytest.fixture
+def neverball():
+    return neverball_program() or lacking("Neverball")
+
+
+@pytest.fixture
+def font():
+    """Finds a DejaVu font's file by its name."""
+    return lambda name: system_font(name) or lacking(f"the font {name}")
+
+
+@pytest.fixture
+def page():
+    """A page of headless Chromium, which fails the test if it errs or asks for anything outside."""
+    from playwright.sync_api import sync_playwright
+
+    program = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if program is None:
+        lacking("Chromium")
+    with sync_playwright() as playwright:
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        browser = playwright.chromium.launch(executable_path=program, args=[offline])
+        page, faults = browser.new_page(viewport={"width": 1366, "height": 900}), []
+        page.on("pageerror", faults.append)
+        page.on(
+            "request",
+            lambda r: r.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(r.url),
+        )
+        yield page
+        browser.close()
+    assert faults == []
+
+
+@pytest.fixture
+def serve():
+    """Starts a command that prints a page's address. Returns the process and the address."""
+    started = []
+
+    def serve(*arguments):
+        command = [sys.executable, "-m", "balloma_agent", *map(str, arguments)]
+        process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        started.append(process)
+        said = ""
+        while "http://" not in said:
+            line = process.stdout.readline()
+            assert line, said
+            said += line
+        return process, re.search(r"http://\S+", said)[0]
+
+    yield serve
+    for process in started:
+        process.kill()
+        process.communicate()

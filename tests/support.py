@@ -2,7 +2,12 @@
 
 import csv
 import json
+import os
+import shutil
+import subprocess
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -10,8 +15,10 @@ import numpy as np
 
 from device_env import make
 from device_env.capture import Frame
+from device_env.games import BUILT_IN, load_game
 from device_env.geometry import size_of
 from device_env.sight import Eyes
+from device_env.virtual.game import PracticeGame
 
 ROOT = Path(__file__).resolve().parent.parent
 REAL = ROOT.parent / "shared" / "real"
@@ -116,3 +123,84 @@ def eventually(condition, timeout_s=15):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
     return result
+
+
+def system_font(name):
+    folders = (Path("/usr/share/fonts"), Path("/Library/Fonts"), Path("C:/Windows/Fonts"))
+    return next((str(path) for folder in folders for path in folder.rglob(f"{name}.ttf")), None)
+
+
+@contextmanager
+def private_x_server():
+    """Yields its name, for DISPLAY."""
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-screen",
+        "0",
+        "800x600x24",
+        "-nolisten",
+        "tcp",
+        "-noreset",
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as server:
+        try:
+            yield f":{server.stdout.readline().strip()}"
+        finally:
+            server.terminate()
+
+
+def neverball_program():
+    return shutil.which("neverball") or shutil.which("neverball", path="/usr/games")
+
+
+@contextmanager
+def running_neverball(level, size=(480, 270)):
+    """Opens a level of the easy set on DISPLAY, with settings of its own, and waits for it."""
+    from device_env.desktop import open_windows, titled
+
+    with tempfile.TemporaryDirectory() as home:
+        settings = Path(home, ".neverball", "neverballrc")
+        settings.parent.mkdir()
+        plain = "".join(
+            f"{key} 0\n" for key in ("fullscreen", "reflection", "shadow", "background", "aniso")
+        )
+        settings.write_text(f"width {size[0]}\nheight {size[1]}\nplayer agent\n{plain}")
+        command = [neverball_program(), "-l", f"/usr/share/games/neverball/map-easy/{level}.sol"]
+        env = {
+            **os.environ,
+            "HOME": home,
+            "SDL_AUDIODRIVER": "dummy",
+            "LANG": "C",
+            "LANGUAGE": "en",
+        }
+        windows = open_windows()
+        with subprocess.Popen(
+            command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as game:
+            try:
+                eventually(lambda: titled(windows.visible(), "Neverball"), 60)
+                yield game
+            finally:
+                game.kill()
+                windows.close()
+
+
+def somewhere_in_play(frame, rng, font=None):
+    """The practice game at a random place and time of a random level, and its true numbers."""
+    game = PracticeGame(1 + frame % 5, frame, font)
+    world = game.world
+    x, y = world.level.along(rng.uniform(0, world.level.length))
+    world.x, world.y = world.camera_x, world.camera_y = x + rng.uniform(-2, 2), y
+    world.ticks, world.remaining = rng.randrange(5900), world.remaining[rng.randrange(8) :]
+    return game, {"diamonds": world.gathered, "diamonds_total": 7, "time": world.tenths / 10}
+
+
+def bare_profile(name="bare"):
+    """The practice profile without its pictures, in the working folder."""
+    Path("templates", name).mkdir(parents=True)
+    shutil.copy(BUILT_IN / "practice/profile.yaml", Path("templates", name))
+    return load_game(name)

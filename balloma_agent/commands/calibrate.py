@@ -57,7 +57,9 @@ def calibrate(
     flags = {"device": device, "game": game, "capture": capture, "control": control}
     given = gather(flags, config, assignments or ())
     if web:
-        return fitting.edit_in_browser(given, port, terminal, launch=not yes)
+        from balloma_agent.browser import edit_in_browser
+
+        return edit_in_browser(given, port, terminal, launch=not yes)
     if device and device.startswith(REPLAY):
         raise InputError("A recording is calibrated in the browser. Add --web.")
 
@@ -90,9 +92,8 @@ def _import(original: Path, game: str, terminal: Terminal, last: bool) -> str:
 
 
 def _learn(examples: Path, game: str | None, terminal: Terminal) -> None:
-    from calibration.examples.build import learn_from_examples
-
     from balloma_agent.fitting import show_report, train_command
+    from calibration.examples.build import learn_from_examples
 
     if not game:
         raise InputError("--examples needs --game NAME, the profile to make or add to.")

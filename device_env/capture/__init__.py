@@ -13,7 +13,7 @@ class Frame:
     """The whole screen, upright and BGR, as it was at `time_s` of the device's clock.
 
     A streamed frame reached us at `arrived_s`, which is long ago if the screen is still. Unless
-    `in_front`, the game's window lacks the focus, and the picture is blank.
+    `in_front`, the game's window lacks the focus, and may be covered.
     """
 
     image: np.ndarray

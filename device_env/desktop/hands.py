@@ -77,8 +77,10 @@ class DesktopHands:
     def close(self) -> None:
         atexit.unregister(self.close)
         with self._changed:
-            self._closed = True
-            self._let_go()
+            if not self._closed:
+                self._closed = True
+                self._let_go()
+                del self._mouse, self._keyboard  # which closes their connections
 
     def _attend(self) -> None:
         with self._changed:

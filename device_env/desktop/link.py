@@ -28,18 +28,18 @@ class WindowSource:
     def grab(self, due_s: float | None = None) -> Frame:
         self.clock.wait_until(due_s or 0)
         time_s, title = self.clock.now(), self._window.title
-        if (rect := self.focused_rect()) is None:
+        if (rect := self._rect()) is None:
             if self._window.closed():
                 raise DeviceError(f"The window '{title}' has closed. Start the game again.")
-            # Whatever covers it is none of our business.
             return Frame(np.zeros((90, 160, 3), np.uint8), time_s, (160, 90), in_front=False)
+        focused = self._window.has_focus()
         try:
             pixels = np.asarray(self._grabber.grab(tuple(rect)))  # type: ignore[arg-type]
         except mss.ScreenShotError as error:
             raise DeviceError(
                 f"The window '{title}' cannot be captured. Move all of it onto the screen."
             ) from error
-        return Frame(cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR), time_s, rect.size)
+        return Frame(cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR), time_s, rect.size, in_front=focused)
 
     def close(self) -> None:
         self._grabber.close()

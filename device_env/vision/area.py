@@ -29,9 +29,13 @@ def _bar(lines: np.ndarray) -> int:
     """How many of the first lines belong to a bar."""
     if np.count_nonzero(lines[0] <= _BLACK) < _BAR_SHARE * _SAMPLES:
         return 0
-    black = (lines <= _BLACK).mean(axis=1) >= _BAR_SHARE
-    first_lit = int(black.argmin())
+    black = (lines <= _BLACK).mean(axis=1)
+    first_lit = int((black >= _BAR_SHARE).argmin())
     if not 0 < first_lit <= _WIDEST_BAR * len(lines):
+        return 0
+    # A bar ends in a straight line; the black around a scene does not.
+    near = max(2, len(lines) // 200)
+    if np.ptp(black[max(first_lit - near, 0) : first_lit + near]) < 1 - _BAR_SHARE:
         return 0
     brightness = lines[first_lit - 1 : first_lit + _RINGING_PX].mean(axis=1)
     rises = np.diff(brightness)

@@ -21,9 +21,12 @@ _LOCAL_ERROR = 0.65
 _LEAD = 1.25  # how much worse the second-best digit must fit
 
 _BLURRED_PX = 20
-_BLUR_PX = 0.5
+_BLUR_PX = 0.5  # of the screen; what scaling and anti-aliasing do
+_LEAST_BLUR = 1.15  # of the comparison, so that thin strokes overlap
 _BLURRED_ERROR = 0.09
-_BLURRED_LEAD = 1.15
+_BLURRED_LOCAL_ERROR = 0.5
+_BLURRED_LEAD = 1.7
+_TINY_PX, _TINY_LEAD = 12, 1.2  # at this height, all round digits look much alike
 
 
 @dataclass(frozen=True)
@@ -103,15 +106,28 @@ class DigitMasks:
         """
         picture = zoomed(cover, _BLURRED_PX / (0.8 * cover.shape[0]))
         picture = cv2.copyMakeBorder(picture, 3, 3, 9, 9, cv2.BORDER_CONSTANT)
-        misfits = dict.fromkeys(self.digits, 1.0)
+        if (more := _LEAST_BLUR**2 - (_BLUR_PX * _BLURRED_PX / height_px) ** 2) > 0.1:
+            picture = cv2.GaussianBlur(picture, (0, 0), more**0.5)
+        fits: dict[str, tuple[float, np.ndarray, tuple[int, ...]]] = {}
         for digit, pattern in self._patterns(round(height_px)):
             if all(a <= b for a, b in zip(pattern.shape, picture.shape, strict=True)):
-                product = float(cv2.matchTemplate(picture, pattern, cv2.TM_CCORR).max())
-                likeness = product / (cv2.norm(picture) * cv2.norm(pattern))
-                misfits[digit] = min(misfits[digit], 1 - likeness)
-        best, second = sorted(misfits, key=misfits.__getitem__)[:2]
-        clear = misfits[best] < _BLURRED_ERROR and misfits[second] > _BLURRED_LEAD * misfits[best]
-        return best if clear else None
+                _, product, _, place = cv2.minMaxLoc(
+                    cv2.matchTemplate(picture, pattern, cv2.TM_CCORR)
+                )
+                misfit = 1 - product / (cv2.norm(picture) * cv2.norm(pattern))
+                if digit not in fits or misfit < fits[digit][0]:
+                    fits[digit] = misfit, pattern, tuple(place)
+        if len(fits) < 2:
+            return None
+        best, second = sorted(fits, key=lambda digit: fits[digit][0])[:2]
+        misfit, pattern, (x, y) = fits[best]
+        rest = picture * np.float32(cv2.norm(pattern) / cv2.norm(picture))
+        rest[y : y + pattern.shape[0], x : x + pattern.shape[1]] -= pattern
+        whole = cv2.norm(rest, cv2.NORM_INF) < _BLURRED_LOCAL_ERROR * pattern.max()
+        lead = _BLURRED_LEAD if height_px > _TINY_PX else _TINY_LEAD
+        return (
+            best if whole and misfit < _BLURRED_ERROR and fits[second][0] > lead * misfit else None
+        )
 
     def _patterns(self, height_px: int) -> list[tuple[str, np.ndarray]]:
         if height_px not in self._blurred:
@@ -120,7 +136,9 @@ class DigitMasks:
                 for height in range(_BLURRED_PX - 2, _BLURRED_PX + 3):
                     small = zoomed(mask, height / mask.shape[0])
                     small = cv2.copyMakeBorder(small, 3, 3, 3, 3, cv2.BORDER_CONSTANT)
-                    blurred = cv2.GaussianBlur(small, (0, 0), _BLUR_PX * height / height_px)
+                    blurred = cv2.GaussianBlur(
+                        small, (0, 0), max(_BLUR_PX * height / height_px, _LEAST_BLUR)
+                    )
                     self._blurred[height_px].append((digit, blurred))
         return self._blurred[height_px]
 
@@ -130,7 +148,8 @@ def is_slash(mask: np.ndarray) -> bool:
     height, width = mask.shape
     rows = mask[height // 10 : height - height // 10] > 0
     widths = rows.sum(axis=1)
-    if width > 0.8 * height or widths.min() == 0 or widths.max() > 0.36 * height:
+    widest = np.count_nonzero(mask, axis=1).max()  # the bar of a thin 7 lies outside `rows`
+    if width > 0.8 * height or widths.min() == 0 or widest > 0.36 * height:
         return False
     centres = rows @ np.arange(width) / widths
     half = len(rows) // 2
@@ -158,5 +177,8 @@ def _stroke(mask: np.ndarray) -> float:
 
 
 def _in_pieces(mask: np.ndarray) -> bool:
-    """Like the digits of a calculator; blocks that only meet at corners count too."""
-    return cv2.connectedComponents(cv2.erode(mask, np.ones((3, 3), np.uint8)))[0] > 2
+    """Like the digits of a calculator, or blocks that meet only at their corners."""
+    if _stroke(mask) < 0.11:
+        return False  # its hairlines only broke when the mask was made
+    stats = cv2.connectedComponentsWithStats(mask, connectivity=4)[2]
+    return int(np.count_nonzero(stats[1:, cv2.CC_STAT_AREA] > 8)) > 1

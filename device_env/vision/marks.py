@@ -7,6 +7,7 @@ from statistics import median_low
 import cv2
 import numpy as np
 
+from device_env.geometry import Rect
 from device_env.vision.glyphs import GLYPH_HEIGHT_PX, DigitMasks
 
 STRANGE, SMUDGE = "?", "#"  # a glyph that fits no mask; ink that could be hiding one
@@ -28,6 +29,10 @@ class Blob:
     pixels: int
     whole: bool
     mask: np.ndarray
+
+    @property
+    def rect(self) -> Rect:
+        return Rect(self.left, self.top, self.right, self.bottom)
 
 
 @dataclass(slots=True)
@@ -71,14 +76,30 @@ class Cutter:
     separator: str
     grows: float
 
-    def cut(self, ink: np.ndarray, identify: Identify, bridged: bool = False) -> Line:
-        """If `bridged`, pieces that lie just above one another are one glyph."""
+    def cut(
+        self,
+        ink: np.ndarray,
+        identify: Identify,
+        bridged: bool = False,
+        pure: np.ndarray | None = None,
+    ) -> Line:
+        """If `bridged`, pieces that lie just above one another are one glyph.
+
+        A blob with no `pure` ink in it is background, unless it is a known glyph or a point.
+        """
         blobs = blobs_of(ink, bridged)
+        faint = {
+            id(b) for b in blobs if pure is not None and not (b.rect.crop(pure) & b.mask).any()
+        }
         tall = []
         for blob in blobs:
             size = blob.mask.shape[0] / GLYPH_HEIGHT_PX
             if blob.whole and _LOWEST < size < _TALLEST_SLASH * self.grows:
                 marks = self._glyphs(Mark(STRANGE, blob.left, blob.top, blob.mask), identify)
+                if id(blob) in faint and any(mark.char == STRANGE for mark in marks):
+                    continue
+                if id(blob) in faint and marks[0].char == "1":
+                    marks[0].char = STRANGE  # any sliver looks like one
                 if size < _TALLEST * self.grows or marks[0].char == "/":
                     tall.append((blob, marks))
         digits = [t for t in tall if any(mark.char.isdigit() for mark in t[1])]
@@ -97,10 +118,12 @@ class Cutter:
         taken = {id(blob) for blob, _ in in_line}
         rest = [blob for blob in blobs if id(blob) not in taken]
         dots = [blob for blob in rest if self._is_dot(blob, top, bottom)]
+        dots = [blob for blob in dots if id(blob) not in faint] or dots
+        rest = [blob for blob in rest if id(blob) not in faint]
         glyphs = _longest_run([mark for _, marks in in_line for mark in marks], dots, height)
         if not glyphs:
             return Line()
-        if _may_go_on(glyphs, blobs, top, bottom, ink.shape[1]):
+        if _may_go_on(glyphs, rest, top, bottom, ink.shape[1]):
             return Line(clipped=True)
         dots = [d for d in dots if glyphs[0].right - 3 <= d.left and d.right <= glyphs[-1].left + 3]
         gaps = {
@@ -108,9 +131,8 @@ class Cutter:
         }
         marks = glyphs + [Mark(self.separator, d.left, d.top, d.mask) for d in gaps.values()]
         least = 0.6 * self.masks.least_ink * height**2
-        # Of a font in pieces, a lost digit leaves only small ones.
-        speck = 0.1 * least if bridged else least
-        stray = [blob for blob in rest if blob.pixels > speck and blob not in dots]
+        # A digit that has fallen to pieces leaves only small ones.
+        stray = [blob for blob in rest if blob.pixels > 0.25 * least and blob not in dots]
         if stray:
             marks += _smudges(stray, glyphs, top, bottom, least)
         return Line(sorted(marks, key=lambda mark: mark.left + mark.right))
@@ -141,7 +163,7 @@ class Cutter:
         return bool(self.separator) and small and solid and low
 
 
-def blobs_of(ink: np.ndarray, bridged: bool = False) -> list[Blob]:
+def blobs_of(ink: np.ndarray, bridged: bool = False, least_height: float = 0) -> list[Blob]:
     x0, y0, inked_width, inked_height = cv2.boundingRect(ink)
     if not inked_width:
         return []
@@ -150,7 +172,7 @@ def blobs_of(ink: np.ndarray, bridged: bool = False) -> list[Blob]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(joined, connectivity=4 + 4 * bridged)
     blobs = []
     for label, (x, y, width, height, pixels) in enumerate(stats.tolist()):
-        if label and pixels > 5:
+        if label and pixels > 5 and height >= least_height:
             mask = (labels[y : y + height, x : x + width] == label) * np.uint8(255)
             if bridged:
                 mask &= inked[y : y + height, x : x + width]
@@ -190,11 +212,17 @@ def _longest_run(marks: list[Mark], dots: list[Blob], height: int) -> list[Mark]
             spaced = "/" in (last.char, mark.char) or any(
                 last.right <= d.left < mark.left for d in dots
             )
-            if mark.left - last.right < (_WIDEST_SPACE if spaced else _WIDEST_GAP) * height:
+            gap = mark.left - last.right - _spare(last, height) - _spare(mark, height)
+            if gap < (_WIDEST_SPACE if spaced else _WIDEST_GAP) * height:
                 runs[-1].append(mark)
                 continue
         runs.append([mark])
     return max(runs, key=lambda run: (sum(m.char != STRANGE for m in run), len(run)), default=[])
+
+
+def _spare(mark: Mark, height: int) -> int:
+    """A 1 often stands to one side of a cell as wide as any digit's."""
+    return max(0, round(0.7 * height) - mark.mask.shape[1]) if mark.char == "1" else 0
 
 
 def _smudges(
@@ -202,15 +230,21 @@ def _smudges(
 ) -> list[Mark]:
     """A smudge for each gap, or end of the line, that holds enough stray ink to make a digit."""
     reach = round(0.9 * (bottom - top))
-    lefts = [glyphs[0].left - reach, *(glyph.right for glyph in glyphs)]
-    rights = [*(glyph.left for glyph in glyphs), glyphs[-1].right + reach]
+    lefts = [
+        glyphs[0].left - reach - _spare(glyphs[0], bottom - top),
+        *(glyph.right for glyph in glyphs),
+    ]
+    rights = [
+        *(glyph.left for glyph in glyphs),
+        glyphs[-1].right + reach + _spare(glyphs[-1], bottom - top),
+    ]
     smudges = []
     for left, right in zip(lefts, rights, strict=True):
         pixels = 0
         for blob in stray:
             rows = blob.mask[max(top - blob.top, 0) : max(bottom - blob.top, 0)]
-            pixels += np.count_nonzero(
-                rows[:, max(left - blob.left, 0) : max(right - blob.left, 0)]
+            pixels += (
+                int(rows[:, max(left - blob.left, 0) : max(right - blob.left, 0)].sum()) // 255
             )
         if pixels > least:
             smudges.append(Mark(SMUDGE, left, top, np.zeros((1, right - left), np.uint8)))

@@ -18,9 +18,10 @@ SHIFT = 0.03  # how far, in units, the text may reach outside its box
 # Colour tolerances, tried in turn: the usual, two for compression, one for a background
 # that is nearly the ink's colour.
 _TOLERANCES = (28, 44, 62, 14)
-_THIN_TOLERANCE = 110
+_PURE, _THIN_TOLERANCE = 22, 110
 _THIN_PX = 2.8  # a stroke narrower than this is mostly edge, and has little pure ink
-_SMALL_PX = 20  # below this height, the holes of thin glyphs cannot be relied on
+_THIN_SHARE = 0.125  # of its glyph's height; such a stroke breaks, and holes open with it
+_SMALL_PX = 36
 
 
 @dataclass(frozen=True)
@@ -61,15 +62,15 @@ class LineReader:
                 break
         return LineReading(values, bool(marks), clipped and not marks, marks)
 
-    def glyphs(self, area: np.ndarray) -> list[Mark]:
-        """The line's digits, known or not, cut as masks are; none unless it has the right form."""
-        line = next(self._lines(area, soft_only=True), Line())
-        if not (match := self._pattern.fullmatch(line.text)):
-            return []
-        spans = [range(*match.span(group + 1)) for group in range(len(self._names))]
-        marks = [line.marks[i] for span in spans for i in span]
-        smudged = any(mark.char == SMUDGE for mark in marks)
-        return [] if smudged else [mark for mark in marks if mark.char not in ".:"]
+    def glyphs(self, area: np.ndarray, least: int = 1) -> list[Mark]:
+        """The line's digits, known or not, cut as masks are; none unless there are `least`."""
+        for line in self._lines(area, soft_only=True):
+            if match := self._pattern.fullmatch(line.text):
+                spans = [range(*match.span(group + 1)) for group in range(len(self._names))]
+                marks = [line.marks[i] for span in spans for i in span if line.text[i] not in ".:"]
+                if len(marks) >= least and all(mark.char != SMUDGE for mark in marks):
+                    return marks
+        return []
 
     def _lines(self, area: np.ndarray, soft_only: bool = False) -> Iterator[Line]:
         """The line as each way of telling ink from background finds it, the likeliest first."""
@@ -78,37 +79,68 @@ class LineReader:
         zoom = GLYPH_HEIGHT_PX / height_px
         region = zoomed(rect.crop(area), zoom)
         # The screen's own edge cuts nothing off.
-        left, right = (
-            GLYPH_HEIGHT_PX * at_edge for at_edge in (not rect.left, rect.right == size[0])
-        )
+        left, right = (GLYPH_HEIGHT_PX * edge for edge in (not rect.left, rect.right == size[0]))
         if left or right:
             region = cv2.copyMakeBorder(region, 0, 0, left, right, cv2.BORDER_REPLICATE)
-        thin = masks.stroke * height_px < _THIN_PX
+        thin = masks.stroke * height_px < _THIN_PX or masks.stroke < _THIN_SHARE
         if not (soft_only or (masks.digits and (thin or masks.in_pieces))):
             for tolerance in _TOLERANCES:
                 line = self._cutter.cut(self._ink.mask(region, tolerance), self._identify)
-                yield line if self._true_to_ink(line, region) else Line()
-        furthest = _THIN_TOLERANCE if thin and height_px < _SMALL_PX else max(_TOLERANCES)
-        stroke_px = round(0.5 * GLYPH_HEIGHT_PX * self._spec.grows)
+                yield self._true_to_ink(line, region, height_px)
         inner = [
             round((edge - rect[i % 2]) * zoom) for i, edge in enumerate(self._spec.box.rect(size))
         ]
-        box = Rect(inner[0] + left, inner[1], inner[2] + left, inner[3])
-        cover = self._ink.coverage(region, box, stroke_px, furthest)
-        identify = self._identify
-        if thin and height_px < _SMALL_PX and len(masks.digits) == len(DIGITS):
-            identify = partial(self._identify_blurred, cover, height_px)  # type: ignore[assignment]
-        for least in (128, 160):
-            ink = (cover >= least) * np.uint8(255)
-            line = self._cutter.cut(ink, identify, bridged=masks.in_pieces or not masks.digits)
-            yield line if self._true_to_ink(line, region) else Line()
+        box, count = Rect(inner[0] + left, inner[1], inner[2] + left, inner[3]), 0
+        for line in self._soft_lines(region, box, height_px, thin):
+            if self._pattern.fullmatch(line.text):
+                glyphs = len(line.text.replace(SMUDGE, ""))
+                if glyphs < (count := count or glyphs):
+                    continue  # this way has lost a digit that an earlier one saw
+            yield self._true_to_ink(line, region, height_px)
 
-    def _true_to_ink(self, line: Line, region: np.ndarray) -> bool:
-        """A dialog often dims the HUD, and leaves it just as readable."""
+    def _soft_lines(
+        self, region: np.ndarray, box: Rect, height_px: float, thin: bool
+    ) -> Iterator[Line]:
+        """Ink is what is nearer to the ink's colour than to the background beside it."""
+        masks = self._masks
+        furthest = _THIN_TOLERANCE if thin and height_px < _SMALL_PX else max(_TOLERANCES)
+        widest_px = round(0.5 * GLYPH_HEIGHT_PX * self._spec.grows)
+        cover, paleness = self._ink.coverage(region, box, widest_px, furthest)
+        if not cover.any():
+            return
+        palest = self._palest(height_px)
+        pure = (paleness <= palest) * np.uint8(255)
+        # Beside a dark outline, a background that is nearly the ink's colour passes for ink.
+        ways = [(behind, 128, masks.in_pieces) for behind in (255, 90, 50) if behind > 2 * palest]
+        # Asking for more ink parts glyphs that touch, but could lose a hairline glyph altogether.
+        levels = (95,) if 0 < masks.stroke < _THIN_SHARE else (165, 95)
+        ways += [(255, level, masks.in_pieces) for level in levels]
+        for behind, level, bridged in ways + [(255, 128, True)] * (not masks.in_pieces):
+            shares = cover
+            if behind < 255:
+                shares = cv2.min(cover, 255 - cv2.convertScaleAbs(paleness, alpha=255 / behind))
+            blurred = thin and len(masks.digits) == len(DIGITS)
+            identify = (
+                partial(self._identify_blurred, shares, height_px) if blurred else self._identify
+            )
+            yield self._cutter.cut((shares >= level) * np.uint8(255), identify, bridged, pure)
+
+    def _true_to_ink(self, line: Line, region: np.ndarray, height_px: float) -> Line:
+        """No line, if its colour is off: a dialog often dims the HUD, and leaves it readable."""
         digits = [mark for mark in line.marks if mark.char.isdigit()]
         if self._font.tolerance is None or not digits:
-            return True
-        return ink_error(self._ink, region, digits) <= self._font.tolerance
+            return line
+        errors = []
+        for mark in digits:
+            depth = cv2.distanceTransform(np.pad(mark.mask, 1), cv2.DIST_C, 3)[1:-1, 1:-1]
+            pixels = region[mark.top : mark.bottom, mark.left : mark.right]
+            errors.append(self._ink.distance(pixels)[depth >= min(depth.max(), 3)])
+        allowed = self._font.tolerance + self._palest(height_px) - _PURE
+        return line if np.median(np.concatenate(errors)) <= allowed else Line()
+
+    def _palest(self, height_px: float) -> float:
+        """How far from the ink a stroke's middle may be: the thinner it is, the paler."""
+        return min(max(85 - 30 * (self._masks.stroke or _THIN_SHARE) * height_px, _PURE), 70)
 
     def _identify(self, mark: Mark) -> str:
         return self._identify_pixels(mark.mask.tobytes(), mark.mask.shape)
@@ -125,20 +157,10 @@ class LineReader:
         if width / height > 1.3 * self._masks.widest:
             return STRANGE
         margin = round(height / 8)
-        near = cv2.copyMakeBorder(mark.mask, *[margin] * 4, cv2.BORDER_CONSTANT)
-        near = cv2.dilate(near, np.ones((2 * margin + 1,) * 2, np.uint8))
+        near = cv2.dilate(np.pad(mark.mask, margin), np.ones((2 * margin + 1,) * 2, np.uint8))
         centre = ((mark.left + mark.right - 1) / 2, (mark.top + mark.bottom - 1) / 2)
-        patch = cv2.getRectSubPix(cover, size_of(near), centre) & near
+        patch = cv2.min(cv2.getRectSubPix(cover, size_of(near), centre), near)
         return self._masks.identify_blurred(patch, height_px * height / GLYPH_HEIGHT_PX) or STRANGE
-
-
-def ink_error(ink: Ink, region: np.ndarray, marks: list[Mark]) -> float:
-    """How far from `ink` the typical pixel of these glyphs is."""
-    distances = [
-        ink.distance(region[mark.top : mark.bottom, mark.left : mark.right])[mark.mask > 0]
-        for mark in marks
-    ]
-    return float(np.median(np.concatenate(distances)))
 
 
 def value_of(text: str) -> float:

@@ -33,6 +33,10 @@ class Ink:
         self._bgr, self._run = first, last - first
         self._vivid = all(end.min() < 40 and end.max() > 160 for end in (first, last))
 
+    @property
+    def middle(self) -> np.ndarray:
+        return (self._bgr + self._run / 2).round().astype(np.uint8)
+
     def mask(self, image: np.ndarray, tolerance: float) -> np.ndarray:
         """255 where no channel is further than `tolerance` from the ink, else 0."""
         if self._run.any():
@@ -50,11 +54,14 @@ class Ink:
         blue, green, red = cv2.split(cv2.absdiff(image, nearest))
         return cv2.max(cv2.max(blue, green), red)
 
-    def coverage(self, image: np.ndarray, box: Rect, widest_px: int, furthest: int) -> np.ndarray:
+    def coverage(
+        self, image: np.ndarray, box: Rect, widest_px: int, furthest: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         """How much of each pixel is ink, from 0 to 255, judged against the background beside it.
 
         Strokes are at most `widest_px` across. Thin ones never reach the ink's own colour, so the
-        nearest colour in `box` counts as whole, unless it is further than `furthest`.
+        nearest colour in `box` counts as whole, unless it is further than `furthest`. Also returns
+        each pixel's distance from that colour.
         """
         if self._vivid:  # black, grey and white are then all equally unlike it
             blue, green, red = cv2.split(image)
@@ -63,10 +70,11 @@ class Ink:
         inside = box.crop(distance).ravel()
         nearest = int(np.partition(inside, _CORE_PX)[_CORE_PX]) if inside.size > _CORE_PX else 255
         if nearest > furthest:
-            return np.zeros_like(distance)
+            return np.zeros_like(distance), distance
         kernel = np.ones((widest_px | 1,) * 2, np.uint8)
         behind = np.maximum(cv2.morphologyEx(distance, cv2.MORPH_CLOSE, kernel), nearest + 28)
-        return cv2.divide(cv2.subtract(behind, distance), behind - np.uint8(nearest), scale=255)
+        cover = cv2.divide(cv2.subtract(behind, distance), behind - np.uint8(nearest), scale=255)
+        return cover, np.maximum(distance, nearest) - np.uint8(nearest)
 
     def likeness(self, image: np.ndarray, near: float = 35, far: float = 150) -> np.ndarray:
         """1 where every channel is within `near` of the ink, falling to 0 at `far`."""

@@ -97,7 +97,10 @@ class TemplateMatcher:
             )
             score, rect = _place(pattern, dithered)
             if score > best:
-                best = max(best, min(score, _detail(rect.crop(features), pattern)))
+                found = rect.crop(features)
+                # Correlation cannot see that a dialog has dimmed what lies behind it.
+                bright = min(1.0, float(found.mean() / pattern.mean()) / 0.85) ** 2
+                best = max(best, min(score, _detail(found, pattern)) * bright)
         return best
 
     def _count_ink(self, image: np.ndarray) -> int:

@@ -19,14 +19,14 @@ screens:
     template:
       image: fail.png
       box: {anchor: centre, edges: [-0.36, -0.14, 0.36, 0.01]}
-      ink: ["#963434", "#ff0000"]
+      ink: ["#873c3c", "#ff0000"]
     key: r
   time_up:
     counts_as: fail
     template:
       image: time_up.png
       box: {anchor: centre, edges: [-0.44, -0.14, 0.44, 0.02]}
-      ink: ["#963434", "#ff0000"]
+      ink: ["#873c3c", "#ff0000"]
     key: r
   success: # GOAL
     template:

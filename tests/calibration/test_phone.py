@@ -1,19 +1,21 @@
 """Calibration on the in-process phone, whose clock runs fast."""
 
-import shutil
+import random
 from pathlib import Path
 
 import cv2
 import pytest
 
+from calibration.guide import Unattended
 from calibration.phone import calibrate_phone
+from device_env import files
 from device_env.errors import DeviceError
 from device_env.fit import load_fit
-from device_env.games import BUILT_IN, load_game
+from device_env.games import load_game
 from device_env.player import Player
 from device_env.virtual_device import VirtualLink, VirtualSettings
 from device_env.vision.reader import Reader
-from tests.support import RealBalloma
+from tests.support import RealBalloma, bare_profile, somewhere_in_play
 
 
 class User:
@@ -29,16 +31,16 @@ class User:
         self._game.screen = next((s for s in ("fail", "success") if f"'{s}'" in request), "playing")
         return True
 
+    def agrees(self, question):
+        return "ended" in question or self._game.screen == "success"
+
     def name_digit(self, glyph, choices):
         return Reader(load_game("practice")).fonts["hud"].identify(glyph)
 
 
 @pytest.fixture
 def bare():
-    """The practice profile without its pictures."""
-    Path("templates/bare").mkdir(parents=True)
-    shutil.copy(BUILT_IN / "practice/profile.yaml", "templates/bare")
-    return load_game("bare")
+    return bare_profile()
 
 
 def link(app=None, **settings):
@@ -51,7 +53,7 @@ def test_the_fit_and_its_picture_are_saved():
     game = load_game("practice")
     result = calibrate_phone(Player(link(cutout_px=60, cutout_right=True).device(), game), User())
     fit = load_fit(game, "virtual")
-    assert (fit.area_in((1560, 720)), fit.touch_confirmed, result.warnings) == (
+    assert (fit.area_in((1560, 720)), fit.touch_confirmed, result.report.warnings) == (
         (0, 0, 1500, 720),
         True,
         [],
@@ -61,7 +63,7 @@ def test_the_fit_and_its_picture_are_saved():
 
 def test_a_guided_user_gives_every_screen_and_digit(bare):
     phone = link()
-    assert calibrate_phone(Player(phone.device(), bare), User(phone.game)).warnings == []
+    assert calibrate_phone(Player(phone.device(), bare), User(phone.game)).report.warnings == []
     reader, other = Reader(load_game("bare")), link(level=3).game
     for screen in ("pause", "fail", "success", "playing"):
         other.screen = screen
@@ -74,8 +76,92 @@ def test_a_guided_user_gives_every_screen_and_digit(bare):
 def test_unattended_it_finds_what_it_can_and_warns_of_the_rest(bare):
     result = calibrate_phone(Player(link().device(), bare), User())
     assert Reader(load_game("bare")).missing_screens() == ["success"]
-    assert "success" in result.warnings[0]
-    assert "0 1 2 3 4 5 6 7 8 9" in result.warnings[1]
+    assert len(result.report.warnings) == 1
+    assert "success" in result.report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "width"),
+    [("DejaVuSans", 960), ("DejaVuSans-Bold", 1280), ("DejaVuSansMono-Bold", 1680)],
+)
+def test_a_timer_teaches_a_font_never_seen(bare, font, name, width):
+    phone = link(width=width, font=font(name))
+    calibrate_phone(Player(phone.device(), bare), User())
+    reader, rng = Reader(load_game("bare")), random.Random(0)
+    assert (reader.missing_digits("hud"), reader.missing_screens()) == ([], ["success"])
+    assert phone.clock.now() < 120
+    for frame in range(40):
+        game, truth = somewhere_in_play(frame, rng, font(name))
+        assert reader.read(game.draw(width // 2, 360)).values == truth
+
+
+@pytest.mark.parametrize("delay_ms", [330, 900])
+def test_a_timer_teaches_through_slow_screenshots(bare, delay_ms):
+    calibrate_phone(Player(link(capture_delay_ms=delay_ms).device(), bare), User())
+    game, truth = somewhere_in_play(0, random.Random(4))
+    reader = Reader(load_game("bare"))
+    assert (reader.missing_digits("hud"), reader.read(game.draw(780, 360)).values) == ([], truth)
+
+
+def test_only_the_digits_that_are_missing_are_filled_in(bare):
+    for digit in "01234567":
+        mask = load_game("practice").picture(f"digits/{digit}.png")
+        files.write_picture(Path(f"templates/bare/digits/{digit}.png"), mask)
+    calibrate_phone(Player(link().device(), load_game("bare")), User())
+    assert sorted(path.stem for path in Path("templates/bare/local/digits").iterdir()) == ["8", "9"]
+
+
+def test_a_new_font_replaces_the_masks_and_the_old_ones_are_kept(bare, font):
+    calibrate_phone(Player(link().device(), bare), User())
+    old = Path("templates/bare/local/digits/4.png").read_bytes()
+    calibrate_phone(Player(link(font=font("DejaVuSerif-Bold")).device(), load_game("bare")), User())
+    game, truth = somewhere_in_play(0, random.Random(1), font("DejaVuSerif-Bold"))
+    assert Reader(load_game("bare")).read(game.draw(780, 360)).values == truth
+    assert old in [
+        path.read_bytes() for path in Path().glob("templates/bare/local/backups/*/digits/4.png")
+    ]
+
+
+def test_a_clipped_box_is_widened():
+    narrow = {"numbers": {"counter": {"box": {"edges": [0.16, 0.085, 0.38, 0.185]}}}}
+    said = []
+    calibrate_phone(
+        Player(link().device(), load_game("practice").draft(narrow).save()), Unattended(said.append)
+    )
+    assert any("'counter' was clipped" in line for line in said)
+    assert (
+        Reader(load_game("practice")).read(link().game.draw(780, 360)).values["diamonds_total"] == 7
+    )
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_a_stale_template_is_reported_and_replaced_only_on_request(asked):
+    game = load_game("practice")
+    game = game.draft({}, {"fail.png": game.picture("pause.png")}).save()
+    phone = link()
+    report = calibrate_phone(
+        Player(phone.device(), game), User(phone.game if asked else None)
+    ).report
+    phone.game.screen = "fail"
+    read = Reader(load_game("practice")).read(phone.game.draw(780, 360)).screen
+    stale = any("'fail' has gone stale" in warning for warning in report.warnings)
+    assert (stale, read) == ((False, "fail") if asked else (True, "unknown"))
+
+
+def test_the_report_gives_margins_and_rates():
+    table = calibrate_phone(Player(link().device(), load_game("practice")), User()).report.table
+    rows = {line.split()[0]: line.split()[1:] for line in table.splitlines()}
+    own, others, threshold, margin = map(float, rows["fail"])
+    assert margin == pytest.approx(min(own - threshold, threshold - others), abs=0.011)
+    assert margin > 0.1
+    assert rows["diamonds"][1:] == ["0.0%", "0.0%"]
+
+
+def test_train_calibrates_a_bare_profile_and_meets_the_win_screen(bare, run):
+    run("train", "--game", "bare", "--agent", "random", "--episodes", 1)
+    out = run("record", "--game", "bare", "--episodes", 2, "--out", "r").out
+    assert "Captured the 'success' screen" in out
+    assert "Won 2 of 2" in out
 
 
 @pytest.mark.parametrize("has_pause_menu", [False, True])
@@ -116,11 +202,11 @@ def test_a_menu_that_play_did_not_lead_to_is_not_taken_for_an_ending(bare):
 
 def test_pressing_enter_during_play_captures_nothing(bare):
     class Hasty(User):
-        answers = iter([False, True, True, False, True, False])
+        answers = iter([True, True, False])
 
         def ready(self, request):
             return next(self.answers)
 
     phone = link()
     calibrate_phone(Player(phone.device(), bare), Hasty(phone.game))
-    assert Reader(load_game("bare")).missing_screens() == ["fail", "success"]
+    assert Reader(load_game("bare")).missing_screens() == ["success"]

@@ -6,6 +6,7 @@ from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
 from device_env.errors import DeviceError
+from device_env.observation import ObservationSettings, Observer
 from tests.support import finish_episode, virtual_env
 
 ID = "balloma_agent:BallomaAgent-v0"
@@ -169,3 +170,15 @@ def test_a_long_swipe_does_not_stretch_the_step():
     infos = [env.step(270)[4] for _ in range(4)]
     assert [bool(info["gesture"]) for info in infos] == [True, False, False, True]
     assert infos[-1]["elapsed_s"] == 0.8
+
+
+def test_a_hidden_area_is_black_in_the_observation():
+    left_half = {"anchor": "top-left", "edges": [0, 0, 0.5, 1], "stretch": True}
+    view = ObservationSettings(
+        box={"anchor": "centre", "edges": [-0.5, -0.5, 0.5, 0.5]}, hide=[left_half]
+    )
+    area = np.full((100, 200, 3), 200, np.uint8)
+    picture = Observer(view).first(area)[:3]
+    assert (picture[..., :24] == 0).all()
+    assert (picture[..., 24:] == 200).all()
+    assert (area == 200).all()

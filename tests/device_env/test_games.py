@@ -22,7 +22,7 @@ def test_a_profile_can_extend_a_built_in_one():
     game = load_game("mine")
     assert (game.profile.reward.time_weight, game.profile.reward.fail) == (2, -0.6)
     assert game.picture("digits/8.png") is not None
-    assert game_names() == ["mine", "balloma", "practice"]
+    assert game_names() == ["mine", "balloma", "neverball", "practice"]
     assert game_for_app(game.profile.app) == "practice"
 
 

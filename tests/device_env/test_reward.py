@@ -1,7 +1,9 @@
+from itertools import pairwise
+
 import pytest
 
 from device_env.games import load_game
-from device_env.reward import Progress, reward_terms, score
+from device_env.reward import Progress, RewardSettings, reward_terms, score
 
 
 def play(readings, outcome=None, **changes):
@@ -60,3 +62,25 @@ def test_every_weight_is_a_setting():
     }
     rewards, _ = play([0, 1], "fail", **weights)
     assert rewards == [pytest.approx({"diamonds": 5, "elapsed": -0.1, "fail": -9})]
+
+
+@pytest.mark.parametrize(
+    ("goes", "readings", "paid", "misreads"),
+    [
+        ("up", [92, 920, 92, None, 93], [0, 0, 0, 1], 1),
+        ("up", [92, 920, None, 93], [0, 0, 1], 1),
+        ("up", [92, 9, 92, 93], [0, 0, 1], 1),
+        ("up", [0, 50, 50, 51], [0, 50, 1], 0),
+        ("up", [0, 50, 100, 150, 150], [0, 50, 50, 50], 0),
+        ("down", [3, 2, 8, 2, 1], [-1, 0, 0, -1], 1),
+        ("down", [100, 10, 100, 99], [0, 0, -1], 1),
+        ("both", [5, 7, 77, 6, 40, 38], [2, 0, -1, 0, 32], 1),
+    ],
+)
+def test_readings_are_checked_over_time(goes, readings, paid, misreads):
+    settings = RewardSettings(numbers={"score": {"weight": 1, "goes": goes}})
+    states = [Progress().after(settings, 0, {"score": readings[0]})]
+    for score_read in readings[1:]:
+        states.append(states[-1].after(settings, 0, {"score": score_read}))
+    assert [reward_terms(settings, a, b, None)["score"] for a, b in pairwise(states)] == paid
+    assert states[-1].misreads == misreads

@@ -92,3 +92,9 @@ def test_the_game_area_leaves_out_black_bars(bars, quality):
 
 def test_a_black_picture_is_all_game_area():
     assert find_area(np.zeros((90, 200, 3), np.uint8)) == Rect(0, 0, 200, 90)
+
+
+def test_the_black_around_a_scene_is_no_bar():
+    image = np.zeros((270, 480, 3), np.uint8)
+    cv2.fillPoly(image, [np.array([(60, 70), (180, 30), (430, 170), (290, 240)])], (40, 140, 40))
+    assert find_area(image) == Rect(0, 0, 480, 270)

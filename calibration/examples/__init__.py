@@ -1,0 +1,1 @@
+"""Makes a profile from labelled screenshots."""

@@ -1,0 +1,152 @@
+"""Learns a line of numbers from pictures of it: its place, form, colour and digits."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from calibration.examples.layout import fit_layout
+from calibration.examples.locate import Place, locate
+from calibration.examples.sheet import Example
+from calibration.examples.text import ink_of, rows_in
+from calibration.masks import guesses, typical, with_masks
+from device_env.errors import InputError
+from device_env.games import Game
+from device_env.profile import CLOCK, NumberLine
+from device_env.vision.glyphs import DigitMasks, standard
+from device_env.vision.numbers import LineReader, value_of
+from device_env.vision.pixels import Ink
+from device_env.vision.reader import Reader, load_masks
+
+Labelled = Sequence[tuple[Example, Mapping[str, str]]]  # each picture, and its text by value's name
+
+_SPARE_DIGITS = 3
+_TOLERANCES = (26, 45, None)  # the tightest that reads every example is kept
+
+
+def form_of(texts: Sequence[str]) -> str:
+    """A spreadsheet drops the .0 of some rows, or adds it to all."""
+    if any(":" in text for text in texts):
+        return CLOCK
+    places = max(len(text.partition(".")[2]) for text in texts)
+    return f".{places}f" if places else ""
+
+
+def shown(text: str, form: str) -> str:
+    """The label in that form, with any leading zeros that it was typed with."""
+    if form == CLOCK:
+        return "{}:{:02}".format(*divmod(round(value_of(text)), 60))
+    zeros = len(text.partition(".")[0])
+    whole, point, places = f"{value_of(text):{form or '.0f'}}".partition(".")
+    return whole.zfill(zeros) + point + places
+
+
+def find_line(names: Sequence[str], labelled: Labelled) -> tuple[Place, str] | None:
+    """Where these values stand in one line, and its format. Raises if several places would do."""
+    exact = [form_of([texts[name] for _, texts in labelled]) for name in names]
+    whole = all(value_of(text) % 1 == 0 for _, texts in labelled for text in texts.values())
+    rows = [rows_in(example.area, example.boxes.get(names[0])) for example, _ in labelled]
+    found = []
+    for forms in dict.fromkeys(
+        [tuple(exact), tuple("" if whole and f != CLOCK else f for f in exact)]
+    ):
+        labels = ["/".join(map(shown, (texts[n] for n in names), forms)) for _, texts in labelled]
+        fields = " / ".join(
+            f"{{{n}:{f}}}" if f else f"{{{n}}}" for n, f in zip(names, forms, strict=True)
+        )
+        pictures = [example for example, _ in labelled]
+        found += [
+            (place, fields) for place in locate(list(zip(pictures, labels, rows, strict=True)))
+        ]
+    found.sort(key=lambda pair: -pair[0].fit)
+    rivals = [p for p, fields in found if fields == found[0][1] and p.fit > 0.95 * found[0][0].fit]
+    if len(rivals) > 1 and not any(names[0] in example.boxes for example, _ in labelled):
+        raise InputError(
+            f"Several places could be '{names[0]}'. Add pictures in which it has other "
+            f"values, or a column box_{names[0]} with its left, top, right and bottom."
+        )
+    return found[0] if found else None
+
+
+def add_line(
+    game: Game, name: str, place: Place, fields: str, labelled: Labelled, any_shape: bool = True
+) -> Game:
+    """With `any_shape`, the box also covers where it may be on screens of unseen shapes."""
+    sightings = place.sightings
+    height = float(np.median([s.row.glyph_height / min(s.example.size) for s in sightings]))
+    layout = fit_layout([(s.row.rect, s.example.size) for s in sightings])
+    ink = ink_of([s.row for s in sightings])
+    font = _font_for(game, name, ink)
+    fonts: list[dict[str, Any]] = [{}]
+    if _only_user(game, font, name):
+        known = game.profile.fonts.get(font)
+        folder = known.folder if known else "digits" if font == "hud" else f"digits-{font}"
+        fonts = [{font: {"folder": folder, "ink": ink, "tolerance": t}} for t in _TOLERANCES]
+    lefts, rights = layout.edges[:, 0], layout.edges[:, 2]
+    left_aligned = np.ptp(lefts) < 0.3 * height < np.ptp(rights)
+    right_aligned = np.ptp(rights) < 0.3 * height < np.ptp(lefts)
+    room = _SPARE_DIGITS * height
+    sides = [(0.3 * height if left_aligned else room, 0.7 * height if right_aligned else room)]
+    sides += [(0.1 * height, room), (room, 0.7 * height), (0.1 * height, 0.7 * height)]
+    drafts = []
+    doubts = dict.fromkeys([layout.doubt if any_shape else (0, 0), (0, 0)])
+    for new_font, (across, down), (before, after) in product(fonts, doubts, sides):
+        slack = 0.25 * height + down
+        box = layout.box((before + across, slack, after + across, slack)).model_dump()
+        line = {"box": box, "format": fields, "height": round(height, 4), "font": font}
+        draft = game.draft({"fonts": new_font, "numbers": {name: line}})
+        drafts.append(add_digits(draft, name, labelled))
+        if not misreadings(drafts[-1], name, labelled):
+            return drafts[-1]
+    return min(drafts, key=lambda draft: len(misreadings(draft, name, labelled)))
+
+
+def add_digits(game: Game, name: str, labelled: Labelled) -> Game:
+    """Cuts masks for the digits that the font lacks, or no longer reads. It guesses at the rest."""
+    line = game.profile.numbers[name]
+    font, masks = game.profile.fonts[line.font], load_masks(game, line.font)
+    masks = {digit: mask for digit, mask in masks.items() if int(digit) not in font.guessed}
+    known, cutter = DigitMasks(masks), LineReader(line, font, DigitMasks({}))
+    piles = defaultdict(list)
+    for example, texts in labelled:
+        digits = "".join(filter(str.isdigit, _text(line, texts)))
+        marks = cutter.glyphs(example.area, len(digits))
+        for digit, mark in zip(digits.zfill(len(marks)), marks, strict=False):
+            piles[digit].append(mark.mask)
+    cut = {digit: typical(pile) for digit, pile in piles.items()}
+    # A glyph that is known as another digit is a slip in a label, and must not replace a mask.
+    fresh = {digit: mask for digit, mask in cut.items() if known.identify(standard(mask)) is None}
+    guessed = guesses(masks | fresh)
+    game = with_masks(game, line.font, fresh | guessed)
+    return game.draft({"fonts": {line.font: {"guessed": sorted(map(int, guessed))}}})
+
+
+def misreadings(game: Game, name: str, labelled: Labelled) -> list[str]:
+    reader, wrong = Reader(game).lines[name], []
+    for example, texts in labelled:
+        values = reader.read(example.area).values
+        for field, text in texts.items():
+            if (value := values[field]) != value_of(text):
+                read = "cannot be read" if value is None else f"reads as {value:g}"
+                wrong.append(f"{example.source}: {field} is labelled {text}, but {read}")
+    return wrong
+
+
+def _text(line: NumberLine, texts: Mapping[str, str]) -> str:
+    return "/".join(shown(texts[name], form) for name, form in line.fields.items())
+
+
+def _font_for(game: Game, name: str, ink: str | tuple[str, str]) -> str:
+    """Numbers of one colour are taken to share a font."""
+    profile = game.profile
+    if name in profile.numbers:
+        return profile.numbers[name].font
+    middle = Ink(ink).middle[None, None]
+    alike = (n for n, font in profile.fonts.items() if Ink(font.ink).distance(middle).max() < 20)
+    return next(alike, name if profile.fonts else "hud")
+
+
+def _only_user(game: Game, font: str, name: str) -> bool:
+    return all(other == name for other, line in game.profile.numbers.items() if line.font == font)

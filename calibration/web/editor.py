@@ -1,0 +1,166 @@
+"""Turns what the user marks on a picture into changes to a draft of the profile."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from calibration.blank import BLANK, shown_in_play
+from calibration.examples import numbers
+from calibration.examples.layout import fit_layout
+from calibration.examples.screens import add_screen
+from calibration.examples.sheet import Example, number_text
+from calibration.web import requests
+from device_env.errors import InputError
+from device_env.games import Game
+from device_env.geometry import Rect, size_of
+from device_env.profile import PLAYING
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`examples` are the pictures that have been marked, which later templates must not match."""
+
+    game: Game
+    examples: tuple[Example, ...] = ()
+
+    def edited(self, edit: requests.Edit, area: np.ndarray) -> "Draft":
+        match edit:
+            case requests.MarkScreen():
+                return self._screen(edit, area)
+            case requests.MarkNumber():
+                return self._number(edit, area)
+            case requests.MarkButton():
+                changes = self._button(edit, area)
+            case requests.MarkZone():
+                changes = self._zone(edit, area)
+            case requests.PickControl():
+                return self._control(edit, area)
+            case requests.SetTerm():
+                term = edit.term.model_dump(exclude_unset=True)
+                changes = {"reward": {"numbers": {edit.name: term}}}
+            case requests.SetEnds():
+                changes = {"reward": edit.model_dump(exclude={"do"})}
+            case requests.Remove():
+                changes = self._removal(edit)
+        return replace(self, game=self.game.draft(changes))
+
+    def _screen(self, edit: requests.MarkScreen, area: np.ndarray) -> "Draft":
+        name = edit.name.lower()
+        example = Example("this picture", area, name, boxes={name: _rect(edit.drag, area)})
+        others = [other for other in self.examples if other.screen != name]
+        game = add_screen(
+            self.game, name, [example], [] if name == PLAYING else others, any_shape=False
+        )
+        return Draft(game, (*self.examples, example))
+
+    def _number(self, edit: requests.MarkNumber, area: np.ndarray) -> "Draft":
+        if (text := number_text(edit.text)) is None:
+            raise InputError(
+                "Type the number as the picture shows it, such as 120, 07.5, 1:05 or 3/7."
+            )
+        line, parts = self.game.profile.numbers.get(edit.name), text.split("/")
+        kept = line and len(line.fields) == len(parts)
+        names = (
+            list(line.fields) if line and kept else [edit.name, f"{edit.name}_total"][: len(parts)]
+        )
+        boxes = {names[0]: _rect(edit.drag, area)} if edit.drag else {}
+        example = Example("This picture", area, PLAYING, boxes=boxes)
+        labelled = [(example, dict(zip(names, parts, strict=True)))]
+        if not edit.drag and kept:
+            game = numbers.add_digits(self.game, edit.name, labelled)
+        elif edit.drag and (found := numbers.find_line(names, labelled)):
+            game = numbers.add_line(self.game, edit.name, *found, labelled, any_shape=False)
+        else:
+            raise InputError(
+                f"{text} was not found. Draw a box around all of it, and nothing else."
+            )
+        if wrong := numbers.misreadings(game, edit.name, labelled):
+            raise InputError(f"{wrong[0]}. Check what you typed, or try on another picture.")
+        return Draft(shown_in_play(game, edit.name), (*self.examples, example))
+
+    def _button(self, edit: requests.MarkButton, area: np.ndarray) -> dict[str, Any]:
+        name, leads_to = edit.name.lower(), edit.leads_to.lower()
+        for screen in (name, leads_to):
+            if screen not in self.game.profile.screens:
+                raise InputError(f"There is no screen '{screen}' yet. Mark it as a screen first.")
+        if not (edit.drag or edit.key):
+            raise InputError("Click on the button in the picture, or name a key.")
+        button = edit.drag and _point(edit.drag, area)
+        return {"screens": {name: {"button": button, "key": edit.key, "leads_to": leads_to}}}
+
+    def _zone(self, edit: requests.MarkZone, area: np.ndarray) -> dict[str, Any]:
+        profile, box = self.game.profile, _box(edit.drag, area)
+        name, view = next(iter(profile.observations.items()))
+        if edit.use == "no_touch":
+            labels = (f"zone{count + 1}" for count in range(len(profile.no_touch) + 1))
+            return {"no_touch": {next(n for n in labels if n not in profile.no_touch): box}}
+        hidden = [*(old.model_dump() for old in view.hide), box]
+        return {"observations": {name: {"hide": hidden} if edit.use == "hide" else {"box": box}}}
+
+    def _control(self, edit: requests.PickControl, area: np.ndarray) -> "Draft":
+        """The control becomes the default. A new game's stand-in goes."""
+        control: dict[str, Any] = {"kind": edit.kind}
+        if edit.kind == "keys":
+            control["choices"] = edit.choices
+        elif edit.kind != "tilt":
+            if edit.drag is None:
+                raise InputError("Mark in the picture where the finger goes.")
+            key = {"swipe": "start", "tap": "box", "press": "at", "joystick": "centre"}[edit.kind]
+            control[key] = (_box if edit.kind == "tap" else _point)(edit.drag, area)
+        old, stand_in = self.game.profile.actions, self.game.draft({"actions": BLANK["actions"]})
+        gone = {"tap": None} if old.get("tap") == stand_in.profile.actions["tap"] else {}
+        name = (
+            edit.kind
+            if edit.kind not in old or old[edit.kind].kind == edit.kind
+            else f"my_{edit.kind}"
+        )
+        changes = {"actions": gone | {name: control}, "default_actions": name}
+        return replace(self, game=self.game.draft(changes))
+
+    def _removal(self, edit: requests.Remove) -> dict[str, Any]:
+        profile, name = self.game.profile, edit.name
+        if edit.part == "terms":
+            return {"reward": {"numbers": {name: None}}}
+        if edit.part == "hide":
+            return {"observations": {next(iter(profile.observations)): {"hide": []}}}
+        changes: dict[str, Any] = {edit.part: {name: None}}
+        if edit.part == "actions" and name == profile.default_actions:
+            changes["default_actions"] = None
+        if edit.part == "screens":
+            led = [other for other, screen in profile.screens.items() if screen.leads_to == name]
+            changes["screens"] |= {
+                n: {"leads_to": PLAYING, "button": None, "key": None} for n in led if n != name
+            }
+        if edit.part == "numbers" and (line := profile.numbers.get(name)):
+            playing = profile.screens[PLAYING]
+            shows = [shown for shown in playing.shows if shown != name]
+            stand_in = BLANK["screens"][PLAYING] if not (shows or playing.template) else {}
+            changes["screens"] = {PLAYING: {"shows": shows, **stand_in}}
+            changes["reward"] = {"numbers": dict.fromkeys(line.fields)}
+            if not any(
+                n != name and other.font == line.font for n, other in profile.numbers.items()
+            ):
+                changes["fonts"] = {line.font: None}
+        return changes
+
+
+def _rect(drag: requests.Drag, area: np.ndarray) -> Rect:
+    width, height = size_of(area)
+    (left, right), (top, bottom) = sorted(drag[::2]), sorted(drag[1::2])
+    rect = Rect(
+        round(left * width), round(top * height), round(right * width), round(bottom * height)
+    )
+    if min(rect.size) < max(4, 0.01 * min(width, height)):
+        raise InputError("Drag in the picture to draw a box.")
+    return rect
+
+
+def _box(drag: requests.Drag, area: np.ndarray) -> dict[str, Any]:
+    return fit_layout([(_rect(drag, area), size_of(area))]).box().model_dump()
+
+
+def _point(drag: requests.Drag, area: np.ndarray) -> dict[str, Any]:
+    x, y = (round((drag[i] + drag[i + 2]) / 2 * size_of(area)[i]) for i in (0, 1))
+    layout = fit_layout([(Rect(x, y, x, y), size_of(area))])
+    return {"anchor": layout.anchor, "offset": layout.edges[0, :2].round(4).tolist()}

@@ -1,0 +1,117 @@
+"""What the calibration page shows, as JSON."""
+
+import base64
+from typing import Any
+
+import cv2
+import numpy as np
+
+from calibration.gaps import gaps
+from calibration.places import places
+from device_env.games import Game
+from device_env.geometry import Box, Size, size_of
+from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
+from device_env.reward import Progress, RewardSettings, reward_terms
+from device_env.sight import Sight
+from device_env.vision.pixels import zoomed
+from device_env.vision.reader import Reader
+
+
+class LiveReward:
+    """The reward that an agent would have had since play last began."""
+
+    def __init__(self) -> None:
+        self.terms: dict[str, float] = {}
+        self.progress = Progress()
+        self._began_s: float | None = None
+
+    def add(self, settings: RewardSettings, sight: Sight) -> None:
+        now_s, playing = sight.frame.time_s, sight.screen == PLAYING
+        if playing and (self._began_s is None or now_s < self._began_s + self.progress.elapsed_s):
+            self._began_s, self.terms = now_s, {}
+            self.progress = Progress().after(settings, 0, sight.reading.values)
+        elif self._began_s is not None and sight.screen != UNKNOWN:
+            values = sight.reading.values if playing else {}
+            before, self.progress = (
+                self.progress,
+                self.progress.after(settings, now_s - self._began_s, values),
+            )
+            outcome = sight.screen if sight.screen in (SUCCESS, FAIL) else None
+            for name, paid in reward_terms(settings, before, self.progress, outcome).items():
+                self.terms[name] = self.terms.get(name, 0) + paid
+            if not playing:
+                self._began_s = None
+
+
+def data_url(image: np.ndarray) -> str:
+    small = zoomed(image, min(1.0, 720 / min(size_of(image))))
+    packed = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
+    return "data:image/jpeg;base64," + base64.b64encode(packed.tobytes()).decode()
+
+
+def live_view(game: Game, sight: Sight, reward: LiveReward) -> dict[str, Any]:
+    reading, screens, size = sight.reading, game.profile.screens, size_of(sight.area)
+    margins = {
+        name: round(score - template.threshold, 2)
+        for name, score in reading.scores.items()
+        if (template := screens[name].template)
+    }
+    shapes = (
+        [
+            {
+                "use": use,
+                "label": label,
+                "at": _shares(
+                    place.rect(size) if isinstance(place, Box) else place.pixel(size), size
+                ),
+            }
+            for use, label, place in places(game.profile, reading.seen)
+        ]
+        if reading.seen != UNKNOWN
+        else []
+    )
+    return {
+        "picture": data_url(sight.area),
+        "screen": reading.screen,
+        "values": reading.values,
+        "clipped": [name for name, line in reading.lines.items() if line.clipped],
+        "margins": margins,
+        "terms": {name: round(paid, 3) for name, paid in reward.terms.items()},
+        "misreads": reward.progress.misreads,
+        "shapes": shapes,
+    }
+
+
+def profile_view(game: Game, reader: Reader) -> dict[str, Any]:
+    profile, parts = game.profile, []
+    for name, screen in profile.screens.items():
+        way = f", on to {screen.leads_to}" if screen.has_way_out else ", no button"
+        parts.append(
+            ("screens", name, "Screen" + (way if reader.knows(name) else ", not marked yet"))
+        )
+    parts += [("numbers", name, f"Number {line.format}") for name, line in profile.numbers.items()]
+    default = profile.default_actions or next(iter(profile.actions))
+    parts += [
+        ("actions", name, "Control" + ", the default" * (name == default))
+        for name in profile.actions
+    ]
+    parts += [("no_touch", name, "No-touch zone") for name in profile.no_touch]
+    if hidden := next(iter(profile.observations.values())).hide:
+        parts.append(("hide", "hidden", f"Areas hidden from the agent: {len(hidden)}"))
+    parts += [
+        ("terms", name, f"Reward {term.weight:g} a point, goes {term.goes}")
+        for name, term in profile.reward.numbers.items()
+    ]
+    return {
+        "name": game.name,
+        "parts": [dict(zip(("part", "name", "text"), part, strict=True)) for part in parts],
+        "screens": list(dict.fromkeys([*profile.screens, FAIL, SUCCESS, "pause"])),
+        "lines": list(profile.numbers),
+        "values": profile.value_names,
+        "ends": profile.reward.model_dump(include={"success", "fail", "time_weight"}),
+        "gaps": gaps(game, reader, advice=False),
+    }
+
+
+def _shares(pixels: tuple[float, ...], size: Size) -> list[float]:
+    return [round(at / size[i % 2], 4) for i, at in enumerate(pixels)]

@@ -1,0 +1,170 @@
+import csv
+import random
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from device_env.games import load_game
+from device_env.sight import Eyes
+from device_env.virtual.game import PracticeGame
+from tests.support import at_height, csv_rows, jpeg, see, somewhere_in_play
+
+
+def write(rows, path="examples.csv"):
+    with Path(path).open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+@pytest.fixture
+def jump(real):
+    return [
+        {**row, "file": str(real / "jump" / row["file"])}
+        for row in csv_rows(real / "jump/examples.csv")
+    ]
+
+
+def learn(run, rows, game="jump", status=0):
+    outcome = run("calibrate", "--game", game, "--examples", write(rows), status=status)
+    return outcome.err if status else Eyes(load_game(game))
+
+
+def wrong(eyes, rows, change=lambda image: image):
+    found = []
+    for row in rows:
+        reading = see(eyes, change(cv2.imread(row["file"])))
+        score = reading.values["score"] if reading.screen == "playing" else ""
+        if (reading.screen, str(score)) != (
+            row["screen"].replace("other", "unknown"),
+            row["score"],
+        ):
+            found.append((row["file"], reading))
+    return found
+
+
+def test_jump_on_its_own_screens_and_on_others(run, jump):
+    eyes = learn(run, jump)
+    assert wrong(eyes, jump) == []
+    assert wrong(eyes, jump, lambda image: jpeg(at_height(image, 640), 60)) == []
+
+    def taller(image):
+        return cv2.copyMakeBorder(image, *[image.shape[1] // 10] * 2, 0, 0, cv2.BORDER_REPLICATE)
+
+    assert wrong(eyes, jump, taller) == []
+
+
+def test_look_alikes_of_jump_are_unknown(run, jump):
+    eyes, fail = learn(run, jump), cv2.imread(jump[22]["file"])
+    blank, shuffled = fail.copy(), fail.copy()
+    blank[1025:1090, 290:500] = 255
+    shuffled[1025:1090, 290:490] = np.roll(fail[1025:1090, 290:490], 90, axis=1)
+    buy = cv2.putText(blank.copy(), "BUY NOW", (295, 1070), 0, 1.3, (0, 0, 0), 4)
+    dimmed = [cv2.imread(jump[i]["file"]) // 2 for i in (0, 16, 21, 22)]
+    assert {see(eyes, image).screen for image in (blank, shuffled, buy, *dimmed)} == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    "size", [(1080, 2160), (720, 1280), (1080, 1920), (1536, 2560), (1440, 2560)]
+)
+def test_a_screen_size_that_is_left_out(run, jump, size):
+    out = [row for row in jump if Image.open(row["file"]).size == size]
+    eyes = learn(run, [row for row in jump if row not in out])
+    assert wrong(eyes, [row for row in out if row["screen"] == "playing"]) == []
+
+
+def test_without_boxes_it_finds_the_regions(run, jump):
+    assert wrong(learn(run, [{**row, "box": ""} for row in jump]), jump) == []
+
+
+@pytest.fixture
+def practice():
+    """Labelled pictures of the practice game on two screens, with no boxes."""
+    rows, rng = [], random.Random(3)
+    for frame in range(12):
+        game, truth = somewhere_in_play(frame * 5, rng)
+        game.screen = "playing" if frame < 8 else ("fail", "success")[frame % 2]
+        cv2.imwrite(f"{frame}.png", game.draw(*((640, 360), (780, 360))[frame // 2 % 2]))
+        rows.append({"file": f"{frame}.png", "screen": game.screen, **(truth if frame < 8 else {})})
+    return rows
+
+
+def test_several_numbers_and_screens(run, practice):
+    eyes, rng = learn(run, practice, "mine"), random.Random(9)
+    for frame, size in enumerate([(480, 360), (1260, 540), (1280, 720)] * 3):
+        game, truth = somewhere_in_play(frame * 5, rng)
+        assert see(eyes, game.draw(*size)).values == truth
+    for screen in ("fail", "success", "pause"):
+        game = PracticeGame(2, 0)
+        game.screen = screen
+        assert see(eyes, game.draw(840, 360)).screen == screen.replace("pause", "unknown")
+
+
+def saved(game):
+    return {p.name: p.read_bytes() for p in Path("templates", game).rglob("*") if p.is_file()}
+
+
+@pytest.mark.parametrize(
+    "mess",
+    [
+        lambda text: "\ufeff" + text.replace(",", ";").replace("\n", "\r\n"),
+        lambda text: "My screenshots,,\n\n" + text.upper().replace("\n", "\n,,,\n"),
+        lambda text: "sep=\t\n" + text.replace(",", "\t"),
+        lambda text: "\n".join(
+            ("C:\\Users\\me\\" if ".png" in line else "") + line for line in text.split("\n")
+        ),
+    ],
+)
+def test_a_file_as_a_spreadsheet_saves_it(run, practice, mess):
+    learn(run, practice[:4], "clean")
+    Path("messy.csv").write_text(
+        mess(Path("examples.csv").read_text()), encoding="utf-8", newline=""
+    )
+    run("calibrate", "--game", "messy", "--examples", "messy.csv")
+    assert saved("messy") == saved("clean")
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "L", "JPEG"])
+def test_pictures_of_any_kind(run, jump, mode):
+    rows = []
+    for count, row in enumerate(jump[13:18]):
+        path = f"{count}.jpg" if mode == "JPEG" else f"{count}.png"
+        Image.open(row["file"]).convert(mode.replace("JPEG", "RGB")).save(path)
+        rows.append({**row, "file": path})
+    assert wrong(learn(run, rows), jump[13:18]) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"file": "absent.png"}, "line 2: there is no picture 'absent.png'"),
+        ({"time": "soon"}, "time 'soon' is not a number"),
+        ({"box": "5 5 2 2"}, "is not left, top, right and bottom"),
+        ({"screen": ""}, "needs a file, and a screen"),
+        ({"time": "77.7"}, "0.png (line 2)"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_saved(run, practice, change, message):
+    assert message in learn(run, [practice[0] | change, *practice[1:8]], "mine", status=2)
+    assert not Path("templates").exists()
+
+
+def test_a_number_that_is_not_on_the_screen(run, practice):
+    rows = [
+        {"file": row["file"], "screen": "playing", "score": 1234 + n}
+        for n, row in enumerate(practice[:5])
+    ]
+    assert "No row of digits was found" in learn(run, rows, "mine", status=2)
+
+
+def test_calibrating_again_keeps_a_working_profile(run, jump):
+    learn(run, jump)
+    before = saved("jump")
+    learn(run, [{**jump[16], "score": "8"}], status=2)
+    learn(run, [{**jump[0], "screen": "fail"}, jump[1]], status=2)
+    assert saved("jump") == before
+    assert wrong(learn(run, jump[16:18]), jump) == []
