@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -25,6 +26,21 @@ class Sighting:
     row: Row
     chars: str
     padded: bool
+
+    @cached_property
+    def looks_right(self) -> float:
+        """Rises with the glyphs that have the holes and the build of their digits in any font."""
+        right = []
+        for char, glyph in zip(self.chars, self.row.glyphs, strict=True):
+            shape = Shape.of(glyph)
+            build = (
+                shape.aspect < 0.8
+                if char == "1"
+                else 0.35 < shape.aspect < 1.15 and glyph.mean() < 215
+            )
+            holes = len(shape.holes) in _HOLES.get(char, (0,))
+            right.append(is_slash(glyph) if char == "/" else build and holes)
+        return 0.3 + 0.7 * float(np.mean(right))
 
 
 @dataclass(frozen=True)
@@ -52,7 +68,7 @@ def locate(labelled: Sequence[tuple[Example, str, Sequence[Row]]]) -> list[Place
         ]
         sightings = [max(found, key=_merit) for found in alike if found]
         share = len(sightings) / len(labelled)
-        looks = float(np.mean([_looks_right(sighting) for sighting in sightings]))
+        looks = float(np.mean([sighting.looks_right for sighting in sightings]))
         places.append(Place(sightings, share**0.5 * looks * _consistency(sightings)))
     places.sort(
         key=lambda place: (round(place.fit, 2), sum(map(_merit, place.sightings))), reverse=True
@@ -77,26 +93,9 @@ def _same_width(one: Sighting, other: Sighting) -> bool:
     return all(len(a.chars) <= len(b.chars) for a, b in pairs if a.padded)
 
 
-def _looks_right(sighting: Sighting) -> float:
-    """The share of glyphs with the holes and the build that their digits have in any font."""
-    right = []
-    for char, glyph in zip(sighting.chars, sighting.row.glyphs, strict=True):
-        shape = Shape.of(glyph)
-        if char == "/":
-            right.append(is_slash(glyph))
-        else:
-            build = (
-                shape.aspect < 0.8
-                if char == "1"
-                else 0.35 < shape.aspect < 1.15 and glyph.mean() < 215
-            )
-            right.append(build and len(shape.holes) in _HOLES.get(char, (0,)))
-    return 0.3 + 0.7 * float(np.mean(right))
-
-
 def _merit(sighting: Sighting) -> float:
     steady = min(sighting.row.steadiness, 10)
-    return _looks_right(sighting) + 0.01 * steady + 0.03 * len(sighting.chars)
+    return sighting.looks_right + 0.01 * steady + 0.03 * len(sighting.chars)
 
 
 def _consistency(sightings: Sequence[Sighting]) -> float:

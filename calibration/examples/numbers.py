@@ -89,6 +89,8 @@ def add_line(
     right_aligned = np.ptp(rights) < 0.3 * height < np.ptp(lefts)
     room = _SPARE_DIGITS * height
     sides = [(0.3 * height if left_aligned else room, 0.7 * height if right_aligned else room)]
+    if _icon_before(place, Ink(ink)):
+        sides = []
     sides += [(0.1 * height, room), (room, 0.7 * height), (0.1 * height, 0.7 * height)]
     drafts = []
     doubts = dict.fromkeys([layout.doubt if any_shape else (0, 0), (0, 0)])
@@ -132,6 +134,16 @@ def misreadings(game: Game, name: str, labelled: Labelled) -> list[str]:
                 read = "cannot be read" if value is None else f"reads as {value:g}"
                 wrong.append(f"{example.source}: {field} is labelled {text}, but {read}")
     return wrong
+
+
+def _icon_before(place: Place, ink: Ink) -> bool:
+    """Whether something in the digits' own colour stands just to their left."""
+    shares = []
+    for sighting in place.sightings:
+        (left, top, _, bottom), height = sighting.row.rect, round(sighting.row.glyph_height)
+        strip = sighting.example.area[top:bottom, max(left - 2 * height, 0) : max(left - 2, 1)]
+        shares.append(np.mean(ink.mask(strip, 30) > 0))
+    return bool(np.median(shares) > 0.03)
 
 
 def _text(line: NumberLine, texts: Mapping[str, str]) -> str:

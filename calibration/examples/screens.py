@@ -70,7 +70,7 @@ def add_screen(
 
 def _titles(example: Example) -> list[Rect]:
     """Its largest lettering that is not just a number's few glyphs."""
-    rows = [row for row in rows_in(example.area) if len(row.glyphs) >= 3 and row.steadiness > 2]
+    rows = [row for row in rows_in(example.area) if len(row.glyphs) >= 3 and row.steadiness > 1]
     rects: list[Rect] = []
     for row in sorted(rows, key=lambda row: -row.rect.size[0] * row.glyph_height):
         left, top, right, bottom = row.rect

@@ -12,7 +12,6 @@ from device_env.vision.pixels import colour_name, zoomed
 
 _SEARCH_UNIT_PX = 480
 _LEAST_PX = 6
-_LEVELS = range(24, 250, 22)
 _WORD_GAP = 0.28  # in glyph heights
 _FLAT = 30  # the most that one colour of ink varies by
 
@@ -49,9 +48,9 @@ def rows_in(image: np.ndarray, within: Rect | None = None) -> list[Row]:
     grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
     planes = [grey, 255 - grey, cv2.subtract(red, blue), cv2.subtract(blue, red), blue]
     found: dict[tuple[int, ...], list[list[Blob]]] = {}
-    keys: dict[int, list[tuple[int, ...]]] = {}
-    for plane in planes:
-        for level in _LEVELS:
+    for number, plane in enumerate(planes):
+        keys: dict[int, list[tuple[int, ...]]] = {}
+        for level in range(16, 250, 10 if within else 18):
             blobs = _glyph_like(
                 (plane > level) * np.uint8(255), 14 if within else _LEAST_PX, tallest
             )
@@ -69,7 +68,7 @@ def rows_in(image: np.ndarray, within: Rect | None = None) -> list[Row]:
                 )
                 if same is None:
                     rivals.append(key)
-                found.setdefault(same or key, []).append(row)
+                found.setdefault((number, *(same or key)), []).append(row)
     rows = []
     for alike in found.values():
         if len(alike) > 1:

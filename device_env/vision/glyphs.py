@@ -67,7 +67,7 @@ class DigitMasks:
         self._shapes = [Shape.of(mask) for mask in self._masks]
         self.stroke = min(map(_stroke, self._masks), default=0.0)  # in glyph heights
         self.in_pieces = any(map(_in_pieces, self._masks))
-        self._blurred: dict[int, list[tuple[str, np.ndarray]]] = {}
+        self._blurred: dict[int, dict[str, list[np.ndarray]]] = {}
         self.widest = max((shape.aspect for shape in self._shapes), default=0.8)
         inks = [float(s.grid.mean()) * max(s.aspect, _NARROW) for s in self._shapes]
         self.least_ink = min([*inks, 0.28])  # in squared glyph heights
@@ -109,14 +109,22 @@ class DigitMasks:
         if (more := _LEAST_BLUR**2 - (_BLUR_PX * _BLURRED_PX / height_px) ** 2) > 0.1:
             picture = cv2.GaussianBlur(picture, (0, 0), more**0.5)
         fits: dict[str, tuple[float, np.ndarray, tuple[int, ...]]] = {}
-        for digit, pattern in self._patterns(round(height_px)):
+        patterns, energy = self._patterns(round(height_px)), cv2.norm(picture)
+
+        def compare(digit: str, pattern: np.ndarray) -> None:
             if all(a <= b for a, b in zip(pattern.shape, picture.shape, strict=True)):
                 _, product, _, place = cv2.minMaxLoc(
                     cv2.matchTemplate(picture, pattern, cv2.TM_CCORR)
                 )
-                misfit = 1 - product / (cv2.norm(picture) * cv2.norm(pattern))
+                misfit = 1 - product / (energy * cv2.norm(pattern))
                 if digit not in fits or misfit < fits[digit][0]:
                     fits[digit] = misfit, pattern, tuple(place)
+
+        for digit, sizes in patterns.items():
+            compare(digit, sizes[0])
+        for digit in sorted(fits, key=lambda digit: fits[digit][0])[:3]:
+            for pattern in patterns[digit][1:]:
+                compare(digit, pattern)
         if len(fits) < 2:
             return None
         best, second = sorted(fits, key=lambda digit: fits[digit][0])[:2]
@@ -129,17 +137,19 @@ class DigitMasks:
             best if whole and misfit < _BLURRED_ERROR and fits[second][0] > lead * misfit else None
         )
 
-    def _patterns(self, height_px: int) -> list[tuple[str, np.ndarray]]:
+    def _patterns(self, height_px: int) -> dict[str, list[np.ndarray]]:
+        """Each digit as blurred as such a glyph, at its usual size and then at those nearby."""
         if height_px not in self._blurred:
-            self._blurred[height_px] = []
-            for digit, mask in zip(self.digits, self._masks, strict=True):
-                for height in range(_BLURRED_PX - 2, _BLURRED_PX + 3):
-                    small = zoomed(mask, height / mask.shape[0])
-                    small = cv2.copyMakeBorder(small, 3, 3, 3, 3, cv2.BORDER_CONSTANT)
-                    blurred = cv2.GaussianBlur(
-                        small, (0, 0), max(_BLUR_PX * height / height_px, _LEAST_BLUR)
+            blur = max(_BLUR_PX * _BLURRED_PX / height_px, _LEAST_BLUR)
+            self._blurred[height_px] = {
+                digit: [
+                    cv2.GaussianBlur(
+                        np.pad(zoomed(mask, (_BLURRED_PX + more) / len(mask)), 3), (0, 0), blur
                     )
-                    self._blurred[height_px].append((digit, blurred))
+                    for more in (0, -1, 1, -2, 2)
+                ]
+                for digit, mask in zip(self.digits, self._masks, strict=True)
+            }
         return self._blurred[height_px]
 
 

@@ -87,6 +87,9 @@ def practice():
     rows, rng = [], random.Random(3)
     for frame in range(12):
         game, truth = somewhere_in_play(frame * 5, rng)
+        game.world.ticks, truth["time"] = (
+            (738, 12.3) if frame == 7 else (game.world.ticks, truth["time"])
+        )
         game.screen = "playing" if frame < 8 else ("fail", "success")[frame % 2]
         cv2.imwrite(f"{frame}.png", game.draw(*((640, 360), (780, 360))[frame // 2 % 2]))
         rows.append({"file": f"{frame}.png", "screen": game.screen, **(truth if frame < 8 else {})})
@@ -155,7 +158,7 @@ def test_a_bad_row_is_named_and_nothing_is_saved(run, practice, change, message)
 
 def test_a_number_that_is_not_on_the_screen(run, practice):
     rows = [
-        {"file": row["file"], "screen": "playing", "score": 1234 + n}
+        {"file": row["file"], "screen": "playing", "score": 12345678 + n}
         for n, row in enumerate(practice[:5])
     ]
     assert "No row of digits was found" in learn(run, rows, "mine", status=2)

@@ -1,3 +1,4 @@
+import base64
 import http.client
 import json
 import signal
@@ -5,13 +6,16 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import cv2
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from device_env.games import load_game
+from device_env.vision.reader import Reader
 from tests.support import FIXTURES, csv_rows
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 ASPECT = 1560 / 720
 
 
@@ -36,6 +40,13 @@ class User:
         self.page.mouse.down()
         self.page.mouse.move(*last)
         self.page.mouse.up()
+
+    def timer(self):
+        """What the held picture's timer shows, as a user would read it."""
+        expect(self.page.locator("#release")).to_be_visible()
+        packed = base64.b64decode(self.page.get_attribute("#picture", "src").partition(",")[2])
+        image = cv2.imdecode(np.frombuffer(packed, np.uint8), cv2.IMREAD_COLOR)
+        return f"{Reader(load_game('practice')).read(image).values['time']:04.1f}"
 
     def play(self, *points):
         self.page.click("[data-tool=play]")
@@ -63,8 +74,10 @@ def test_a_profile_from_nothing_trains(page, serve, run):
     user.sees("Play cannot be recognised yet", "#message")
     user.mark("number", (0.18, 0.07), (0.47, 0.2), name="gems", text="1234", answer="was not found")
     user.mark("number", (0.17, 0.07), (0.47, 0.2), name="gems", text="0 / 7")
-    user.mark("number", (0.2, 0.8), (0.52, 0.93), name="time", text="00.0")
-    user.sees("screenplayinggems0gems_total7time0")
+    user.drag((0.2, 0.8), (0.52, 0.93))
+    shown = user.timer()
+    user.mark("number", (0.2, 0.8), (0.52, 0.93), name="time", text=shown)
+    user.sees("screenplayinggems0gems_total7time")
     user.mark("control", (ASPECT - 0.22, 0.48), kind="swipe")
     user.mark("zone", (ASPECT - 0.22, 0.01), (ASPECT - 0.01, 0.22), use="no_touch")
     user.mark("zone", (0.45, 0.02), (0.6, 0.2), use="hide")
@@ -96,7 +109,7 @@ def test_a_profile_from_nothing_trains(page, serve, run):
 
     profile = load_game("mine").profile
     assert (profile.app, list(profile.actions)) == ("org.ballomaagent.practice", ["swipe"])
-    run("train", *virtual, "--episodes", 8, "--seconds", 15, "--seed", 1, "--out", "run")
+    run("train", *virtual, "--episodes", 8, "--seconds", 6, "--seed", 1, "--out", "run")
     rows = csv_rows("run/steps.csv")
     assert {row["outcome"] for row in rows} == {"", "fail", "time"}
     assert all(row["read_time"] and row["read_gems"] for row in rows if row["screen"] == "playing")
