@@ -24,9 +24,8 @@ _BLURRED_PX = 20
 _BLUR_PX = 0.5  # of the screen; what scaling and anti-aliasing do
 _LEAST_BLUR = 1.15  # of the comparison, so that thin strokes overlap
 _BLURRED_ERROR = 0.09
-_BLURRED_LOCAL_ERROR = 0.5
-_BLURRED_LEAD = 1.7
-_TINY_PX, _TINY_LEAD = 12, 1.2  # at this height, all round digits look much alike
+# The worst error anywhere, and the lead. Tiny round digits are rough, and look much alike.
+_BLURRED_LIMITS, _TINY_LIMITS, _TINY_PX = (0.5, 1.7), (0.62, 1.22), 12
 
 
 @dataclass(frozen=True)
@@ -131,8 +130,8 @@ class DigitMasks:
         misfit, pattern, (x, y) = fits[best]
         rest = picture * np.float32(cv2.norm(pattern) / cv2.norm(picture))
         rest[y : y + pattern.shape[0], x : x + pattern.shape[1]] -= pattern
-        whole = cv2.norm(rest, cv2.NORM_INF) < _BLURRED_LOCAL_ERROR * pattern.max()
-        lead = _BLURRED_LEAD if height_px > _TINY_PX else _TINY_LEAD
+        local_error, lead = _BLURRED_LIMITS if height_px > _TINY_PX else _TINY_LIMITS
+        whole = cv2.norm(rest, cv2.NORM_INF) < local_error * pattern.max()
         return (
             best if whole and misfit < _BLURRED_ERROR and fits[second][0] > lead * misfit else None
         )

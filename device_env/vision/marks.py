@@ -37,12 +37,16 @@ class Blob:
 
 @dataclass(slots=True)
 class Mark:
-    """One character of the line. `mask` is cropped to its ink."""
+    """One character of the line. `mask` is cropped to its ink.
+
+    `touching` says whether it was cut from a neighbour, on the left and on the right.
+    """
 
     char: str
     left: int
     top: int
     mask: np.ndarray
+    touching: tuple[bool, bool] = (False, False)
 
     @property
     def right(self) -> int:
@@ -141,18 +145,25 @@ class Cutter:
         """One mark for the blob, or several if it is glyphs that touch."""
         height, width = mark.mask.shape
         mark.char = identify(mark)
-        if mark.char == STRANGE and 1.3 * self.masks.widest < width / height < 5:
-            first, last = round(0.25 * height), min(round(0.95 * height), width - height // 4)
-            columns = np.count_nonzero(mark.mask[:, first:last], axis=0)
-            # The foot of a 1 is as thin as any join, so a tie goes to an even share.
-            share = width / max(2, round(width / height / self.masks.widest))
-            costs = columns + 0.25 * np.abs(np.arange(first, last) - share)
-            if columns.size and columns.min() < 0.6 * height:
-                cut = first + int(costs.argmin())
-                pieces = _piece(mark, 0, cut), _piece(mark, cut + 1, width)
-                if all(piece.mask.shape[0] > 0.8 * height for piece in pieces):
-                    return [glyph for piece in pieces for glyph in self._glyphs(piece, identify)]
-        return [mark]
+        if mark.char != STRANGE or not 1.3 * self.masks.widest < width / height < 5:
+            return [mark]
+        first, last = round(0.25 * height), min(round(0.95 * height), width - height // 4)
+        columns = np.count_nonzero(mark.mask[:, first:last], axis=0)
+        # The foot of a 1 is as thin as any join, so a tie goes to an even share.
+        share = width / max(2, round(width / height / self.masks.widest))
+        costs = columns + 0.25 * np.abs(np.arange(first, last) - share)
+        cuts = (
+            [first + int(costs.argmin())] if columns.size and columns.min() < 0.6 * height else []
+        )
+        ways = []
+        for cut in dict.fromkeys([*cuts, round(share)] if self.masks.digits else cuts):
+            pieces = _piece(mark, 0, cut), _piece(mark, cut + 1, width)
+            if all(piece.mask.shape[0] > 0.8 * height for piece in pieces):
+                glyphs = [glyph for piece in pieces for glyph in self._glyphs(piece, identify)]
+                if all(glyph.char != STRANGE for glyph in glyphs):
+                    return glyphs
+                ways += [glyphs] * (cut in cuts)
+        return ways[0] if ways else [mark]
 
     def _is_dot(self, blob: Blob, top: int, baseline: int) -> bool:
         """A point, or the lower half of a colon."""
@@ -187,9 +198,9 @@ def blobs_of(ink: np.ndarray, bridged: bool = False, least_height: float = 0) ->
 def _piece(mark: Mark, first: int, last: int) -> Mark:
     columns = mark.mask[:, first:last].copy()
     x, y, width, height = cv2.boundingRect(columns)
-    return Mark(
-        STRANGE, mark.left + first + x, mark.top + y, columns[y : y + height, x : x + width]
-    )
+    touching = mark.touching[0] or first > 0, mark.touching[1] or last < mark.mask.shape[1]
+    mask = columns[y : y + height, x : x + width]
+    return Mark(STRANGE, mark.left + first + x, mark.top + y, mask, touching)
 
 
 def _may_go_on(glyphs: list[Mark], blobs: list[Blob], top: int, bottom: int, width: int) -> bool:

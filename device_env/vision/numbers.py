@@ -158,6 +158,10 @@ class LineReader:
             return STRANGE
         margin = round(height / 8)
         near = cv2.dilate(np.pad(mark.mask, margin), np.ones((2 * margin + 1,) * 2, np.uint8))
+        if mark.touching[0]:
+            near[:, : margin - 1] = 0
+        if mark.touching[1]:
+            near[:, 1 - margin :] = 0
         centre = ((mark.left + mark.right - 1) / 2, (mark.top + mark.bottom - 1) / 2)
         patch = cv2.min(cv2.getRectSubPix(cover, size_of(near), centre), near)
         return self._masks.identify_blurred(patch, height_px * height / GLYPH_HEIGHT_PX) or STRANGE

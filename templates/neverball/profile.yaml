@@ -31,8 +31,8 @@ screens:
   success: # GOAL
     template:
       image: success.png
-      box: {anchor: centre, edges: [-0.23, -0.075, 0.23, 0.075]}
-      reach: [0.06, 0.4]
+      box: {anchor: centre, edges: [-0.22, -0.29, 0.22, -0.15]}
+      reach: [0.06, 0.12]
       ink: ["#0030cf", "#00d02f"]
     key: r
     leads_to: intro
@@ -40,8 +40,7 @@ screens:
     counts_as: success
     template:
       image: new_record.png
-      box: {anchor: centre, edges: [-0.23, -0.075, 0.23, 0.075]}
-      reach: [0.06, 0.4]
+      box: {anchor: centre, edges: [-0.265, -0.262, 0.265, -0.182]}
       ink: "#00ff00"
     key: r
     leads_to: intro
@@ -56,7 +55,7 @@ numbers:
     height: 0.055
     grows: 1.5
   coins:
-    box: {anchor: bottom-right, edges: [-0.215, -0.115, -0.125, -0.085]}
+    box: {anchor: bottom-right, edges: [-0.25, -0.115, -0.09, -0.085]}
     format: "{coins}"
     height: 0.027
     grows: 2
