@@ -137,6 +137,8 @@ class Cutter:
         least = 0.6 * self.masks.least_ink * height**2
         # A digit that has fallen to pieces leaves only small ones.
         stray = [blob for blob in rest if blob.pixels > 0.25 * least and blob not in dots]
+        if pure is not None:
+            marks += _traces(pure[top:bottom], glyphs, top)
         if stray:
             marks += _smudges(stray, glyphs, top, bottom, least)
         return Line(sorted(marks, key=lambda mark: mark.left + mark.right))
@@ -260,3 +262,15 @@ def _smudges(
         if pixels > least:
             smudges.append(Mark(SMUDGE, left, top, np.zeros((1, right - left), np.uint8)))
     return smudges
+
+
+def _traces(pure: np.ndarray, glyphs: list[Mark], top: int) -> list[Mark]:
+    """A smudge at each end of the line where a digit, lost in its background, left pure ink."""
+    height, start, end = len(pure), glyphs[0].left, glyphs[-1].right
+    usual = cv2.countNonZero(pure[:, start:end]) / len(glyphs)
+    near, far = round(0.2 * height), round(0.9 * height)
+    return [
+        Mark(SMUDGE, left, top, np.zeros((1, right - left), np.uint8))
+        for left, right in ((max(start - far, 0), start - near), (end + near, end + far))
+        if np.count_nonzero(pure[:, left:right]) > 0.3 * usual
+    ]
