@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -9,6 +10,7 @@ from typing import Annotated
 import typer
 
 from balloma_agent.commands import calibrate, devices, phone, play, read, record, replay, train
+from balloma_agent.signals import on_stop
 from balloma_agent.terminal import WarningHandler
 from device_env.errors import BallomaError, InputError
 
@@ -47,7 +49,8 @@ def main() -> None:
     for package in ("calibration", "device_env"):
         logging.getLogger(package).handlers = [WarningHandler()]
     try:
-        app(prog_name="balloma-agent")
+        with on_stop(signal.default_int_handler):  # so that keys and fingers are let go
+            app(prog_name="balloma-agent")
     except BallomaError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

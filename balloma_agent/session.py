@@ -3,8 +3,6 @@
 import gc
 import os
 import secrets
-import signal
-import threading
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +16,7 @@ from agents.core import Actor, Agent, Learner, Task, UnfitTask
 from agents.registry import AGENTS
 from balloma_agent.loop import Budget, Step, play_steps
 from balloma_agent.settings import RunSettings
+from balloma_agent.signals import on_stop
 from balloma_agent.step_log import StepLog
 from balloma_agent.tally import Tally, episode_result
 from balloma_agent.terminal import Terminal
@@ -178,17 +177,8 @@ class Session:
             if again or self.env.resetting:  # a reset can wait long, and has nothing to finish
                 raise KeyboardInterrupt
 
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
-        # A SIGHUP that is ignored, as under nohup, stays so.
-        stops = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
-        stops = [n for n in stops if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
-        before = {number: signal.signal(number, interrupt) for number in stops}
         try:
-            yield
+            with on_stop(interrupt):
+                yield
         except KeyboardInterrupt:
             self.interrupted = True
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)

@@ -10,11 +10,17 @@ from device_env.vision.glyphs import Shape, tight
 from device_env.vision.pixels import resized
 
 _STORED_PX = 64
+_HOLES = {"0": (1, 2), "4": (0, 1), "6": (1,), "8": (2,), "9": (1,)}
 
 
 def features(glyph: np.ndarray) -> np.ndarray:
     """Two glyphs are alike if the mean difference of these is small."""
     return cv2.resize(Shape.of(glyph).grid, (8, 12), interpolation=cv2.INTER_AREA).ravel()
+
+
+def usual_holes(digit: str) -> tuple[int, ...]:
+    """How many holes the digit has in nearly any font."""
+    return _HOLES.get(digit, (0,))
 
 
 def typical(glyphs: Sequence[np.ndarray]) -> np.ndarray:
@@ -30,9 +36,13 @@ def typical(glyphs: Sequence[np.ndarray]) -> np.ndarray:
 
 def with_masks(game: Game, font: str, masks: Mapping[str, np.ndarray]) -> Game:
     """A draft in which these digits are no longer missing or guessed."""
-    guessed = [digit for digit in game.profile.fonts[font].guessed if str(digit) not in masks]
+    spec = game.profile.fonts[font]
+    lists = {
+        key: [d for d in getattr(spec, key) if str(d) not in masks]
+        for key in ("guessed", "withdrawn")
+    }
     pictures = {game.mask_file(font, digit): mask for digit, mask in masks.items()}
-    return game.draft({"fonts": {font: {"guessed": guessed}}}, pictures)
+    return game.draft({"fonts": {font: lists}}, pictures)
 
 
 def guesses(masks: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -110,10 +110,14 @@ class Audit:
             margin = min((side for side in sides if side is not None), default=None)
             cells = ("-" if n is None else f"{n:.2f}" for n in (own, other, least, margin))
             lines.append(f"{name:16}" + "".join(f"{cell:>10}" for cell in cells))
-            if name in stale or (own is not None and own < least + _THIN_MARGIN):
+            if name in stale or (own is not None and own < least):
                 warnings.append(
                     f"The template of '{name}' has gone stale: its screen no longer matches it "
                     "well. Run calibrate without --yes, or with --web, to capture it again."
+                )
+            elif own is not None and own < least + _THIN_MARGIN:
+                warnings.append(
+                    f"The template of '{name}' only just matches. Capture it again with --web."
                 )
             if other is not None and other > least - _THIN_MARGIN:
                 warnings.append(

@@ -76,7 +76,9 @@ class Game:
         home, folder = self.local.parent, self.local
         data = self.profile.model_dump(mode="json", exclude_defaults=self.is_new)
         if self.is_new:
-            folder = home
+            # The folder may hold the user's screenshots, under the very names of our pictures.
+            taken = any((home / relative).exists() for relative in self.unsaved)
+            path, folder = home / PROFILE_FILE, folder if taken else home
         else:
             path, saved = (
                 folder / PROFILE_FILE,
@@ -92,7 +94,7 @@ class Game:
                 self._back_up()
         for relative, image in self.unsaved.items():
             files.write_picture(folder / relative, image)
-        files.write_versioned(folder / PROFILE_FILE, PROFILE_VERSION, data)
+        files.write_versioned(path, PROFILE_VERSION, data)
         return replace(self, unsaved={})
 
     def _back_up(self) -> None:

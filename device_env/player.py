@@ -35,6 +35,7 @@ class Player:
     def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
         self.device, self._fit = device, fit
         self.meet: Callable[[Sequence[str]], None] | None = None
+        self._carried: set[str] = set()  # counts that were seen not to start at zero
         self.adopt(game)
 
     def adopt(self, game: Game) -> None:
@@ -103,6 +104,11 @@ class Player:
 
         If `untouched`, play that has only just begun is taken as it is.
         """
+        sight = self._restarted(untouched)
+        self._carried |= {name for name, value in sight.reading.values.items() if value}
+        return sight
+
+    def _restarted(self, untouched: bool) -> Sight:
         sight = self.known_sight(self.game.profile.lobbies)
         timed = sight.reading.values.get("time") is not None
         if untouched and timed and self._looks_new(sight, _FRESH_TIMER_S):
@@ -178,7 +184,8 @@ class Player:
             return sight, False
         if before.screen == PLAYING:
             earlier, later = (s.reading.values.get("time_left") for s in (before, sight))
-            return sight, self._looks_new(sight) and (not (earlier and later) or later > earlier)
+            young = (sight.reading.values.get("time") or 0) < _REACTION_S + _FRESH_TIMER_S
+            return sight, young and (not (earlier and later) or later > earlier)
         sight = self._once_reloaded(sight)
         return sight, sight.screen == PLAYING
 
@@ -209,4 +216,5 @@ class Player:
 
     def _counts_are_zero(self, sight: Sight) -> bool:
         terms = self.game.profile.reward.numbers.items()
-        return not any(sight.reading.values[name] for name, term in terms if term.goes == "up")
+        counts = {name for name, term in terms if term.goes == "up"} - self._carried
+        return not any(sight.reading.values[name] for name in counts)

@@ -35,6 +35,7 @@ def _ink(text: object) -> object:
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")]
 LocalPath = Annotated[str, pydantic.AfterValidator(_inside_the_profile)]
 Colour = Annotated[str | tuple[str, str], pydantic.BeforeValidator(_ink)]
+Digit = Annotated[int, Field(ge=0, le=9)]
 Reach = Annotated[float, Field(ge=0, le=2)]
 
 
@@ -69,7 +70,8 @@ class Font(Model):
     folder: LocalPath
     ink: Colour
     tolerance: float | None = Field(None, gt=0, le=255)
-    guessed: tuple[Annotated[int, Field(ge=0, le=9)], ...] = ()
+    guessed: tuple[Digit, ...] = ()
+    withdrawn: tuple[Digit, ...] = ()
 
 
 class NumberLine(Model):

@@ -1,5 +1,6 @@
 """From a CSV of examples to a saved profile. What a profile already reads right is left alone."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
@@ -7,11 +8,13 @@ from pathlib import Path
 
 from calibration.blank import BLANK, shown_in_play
 from calibration.examples import numbers
+from calibration.examples.layout import fit_layout
 from calibration.examples.screens import add_screen
 from calibration.examples.sheet import Example, read_examples
 from calibration.report import Audit, Report
 from device_env.errors import InputError
 from device_env.games import Game, load_or_start
+from device_env.geometry import Rect, Size
 from device_env.profile import PLAYING, TIMERS, UNKNOWN
 from device_env.vision.numbers import value_of
 from device_env.vision.reader import Reader
@@ -42,7 +45,7 @@ def learn_from_examples(name: str, path: Path, say: Callable[[str], None]) -> tu
         )
     game = (_with_reward(game) if is_new else game).save()
     report = audit.report(game)
-    return game, replace(report, warnings=[*report.warnings, *_left_to_do(game, is_new)])
+    return game, replace(report, warnings=[*report.warnings, *_left_to_do(game, is_new, playing)])
 
 
 def _in_fields(example: Example) -> Example:
@@ -77,7 +80,11 @@ def _learn_line(game: Game, names: Sequence[str], playing: Sequence[Example]) ->
     for group in groups:
         labelled = _labelled(group, playing)
         if labelled and (found := numbers.find_line(group, labelled)):
-            line = line or names[0]
+            if line:
+                return _moved(
+                    game, numbers.add_line(game, line, *found, labelled), line, labelled
+                ), line
+            line = names[0]
             return shown_in_play(numbers.add_line(game, line, *found, labelled), line), line
     boxed = any(names[0] in example.boxes for example in playing)
     fix = (
@@ -88,6 +95,27 @@ def _learn_line(game: Game, names: Sequence[str], playing: Sequence[Example]) ->
     raise InputError(
         f"No row of digits was found that follows the labels of '{names[0]}'. {fix}. Digits must "
         "stand apart from one another, and be lighter or darker than what is around them."
+    )
+
+
+def _moved(game: Game, draft: Game, line: str, labelled: numbers.Labelled) -> Game:
+    """A line that has digits works on screens that these pictures may not show.
+
+    So it keeps its font, and moves only on the evidence of several shapes of screen.
+    """
+    old, new = game.profile.numbers[line], draft.profile.numbers[line]
+    if not Reader(game).fonts[old.font].digits:
+        return shown_in_play(draft, line)
+    moved = game.draft({"numbers": {line: {"box": new.box.model_dump()}}})
+    moved = numbers.add_digits(moved, line, labelled)
+    shapes = [example.size[0] / example.size[1] for example, _ in labelled]
+    if max(shapes) / min(shapes) > 1.03 and not numbers.misreadings(moved, line, labelled):
+        return moved
+    wrong = numbers.misreadings(numbers.add_digits(game, line, labelled), line, labelled)
+    raise InputError(
+        f"Nothing was saved. {wrong[0]}, and to read it '{game.name}' would have to forget what it "
+        "knows. Check the label. For another shape of screen, list pictures of the earlier ones "
+        "too; for another look of the game, give --game a new name."
     )
 
 
@@ -118,22 +146,24 @@ def _learn_screen(game: Game, name: str, examples: Sequence[Example]) -> Game:
             if name == PLAYING or len(own) == 1:
                 raise
             game = add_screen(game, look, renamed[:1], others)
-        game = _with_way_out(game, name, look, boxed=any(example.boxes for example in renamed))
+        game = _with_way_out(
+            game, name, look, [(e.boxes[look], e.size) for e in renamed if e.boxes]
+        )
     return game
 
 
-def _with_way_out(game: Game, name: str, look: str, boxed: bool) -> Game:
+def _with_way_out(game: Game, name: str, look: str, boxes: Sequence[tuple[Rect, Size]]) -> Game:
     """A box on a screen other than play is its button."""
-    screen, template = game.profile.screens[name], game.profile.screens[look].template
+    screen = game.profile.screens[name]
     changes = (
         screen.model_dump(exclude={"template", "shows"}) | {"counts_as": name}
         if look != name
         else {}
     )
-    if template and boxed and name != PLAYING and (look != name or not screen.has_way_out):
-        left, top, right, bottom = template.box.edges
-        middle = round((left + right) / 2, 4), round((top + bottom) / 2, 4)
-        changes["button"] = {"anchor": template.box.anchor, "offset": middle}
+    if boxes and name != PLAYING and (look != name or not screen.has_way_out):
+        layout = fit_layout(boxes)
+        middle = layout.edges.reshape(-1, 2).mean(axis=0).round(4).tolist()
+        changes["button"] = {"anchor": layout.anchor, "offset": middle}
     return game.draft({"screens": {look: changes}})
 
 
@@ -168,7 +198,7 @@ def _with_reward(game: Game) -> Game:
     return game.draft({"reward": {"numbers": {name: {"weight": 0.1} for name in counts[:1]}}})
 
 
-def _left_to_do(game: Game, is_new: bool) -> list[str]:
+def _left_to_do(game: Game, is_new: bool, playing: Sequence[Example]) -> list[str]:
     web = f"'balloma-agent calibrate --game {game.reference} --web'"
     notes = [
         f"The '{name}' screen has no button, so a run would stop there. Give a box around the "
@@ -176,7 +206,18 @@ def _left_to_do(game: Game, is_new: bool) -> list[str]:
         for name, screen in game.profile.screens.items()
         if name != PLAYING and not screen.has_way_out
     ]
+    if not game.profile.endings:
+        notes.append(
+            "No screen is named 'fail' or 'success', so only the time limit ends an episode."
+        )
     if is_new:
+        counts = Counter(
+            c for e in playing for text in e.numbers.values() for c in text if c.isdigit()
+        )
+        if once := sorted(digit for digit, seen in counts.items() if seen == 1):
+            notes.append(
+                f"These digits rest on one label each, so check those labels: {' '.join(once)}."
+            )
         paid = "".join(f", and is paid when '{name}' rises" for name in game.profile.reward.numbers)
         notes.append(
             f"Pictures do not show how a game is played. The agent taps the middle of the "

@@ -9,10 +9,9 @@ import numpy as np
 
 from calibration.examples.sheet import Example
 from calibration.examples.text import Row
-from calibration.masks import features
+from calibration.masks import features, usual_holes
 from device_env.vision.glyphs import Shape, is_slash
 
-_HOLES = {"0": (1, 2), "4": (0, 1), "6": (1,), "8": (2,), "9": (1,)}  # other digits have none
 _SAME_GLYPH = 0.13
 _MOST_SEEDS = 40
 _LEAST_FIT = 0.55
@@ -38,7 +37,7 @@ class Sighting:
                 if char == "1"
                 else 0.35 < shape.aspect < 1.15 and glyph.mean() < 215
             )
-            holes = len(shape.holes) in _HOLES.get(char, (0,))
+            holes = len(shape.holes) in usual_holes(char)
             right.append(is_slash(glyph) if char == "/" else build and holes)
         return 0.3 + 0.7 * float(np.mean(right))
 

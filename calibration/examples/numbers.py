@@ -11,11 +11,11 @@ from calibration.examples.layout import fit_layout
 from calibration.examples.locate import Place, locate
 from calibration.examples.sheet import Example
 from calibration.examples.text import ink_of, rows_in
-from calibration.masks import guesses, typical, with_masks
+from calibration.masks import guesses, typical, usual_holes, with_masks
 from device_env.errors import InputError
 from device_env.games import Game
 from device_env.profile import CLOCK, NumberLine
-from device_env.vision.glyphs import DigitMasks, standard
+from device_env.vision.glyphs import DIGITS, DigitMasks, Shape, standard
 from device_env.vision.numbers import LineReader, value_of
 from device_env.vision.pixels import Ink
 from device_env.vision.reader import Reader, load_masks
@@ -71,9 +71,9 @@ def find_line(names: Sequence[str], labelled: Labelled) -> tuple[Place, str] | N
 
 
 def add_line(
-    game: Game, name: str, place: Place, fields: str, labelled: Labelled, any_shape: bool = True
+    game: Game, name: str, place: Place, fields: str, labelled: Labelled, live: bool = False
 ) -> Game:
-    """With `any_shape`, the box also covers where it may be on screens of unseen shapes."""
+    """Unless the user marked it `live`, the box also covers screens of unseen shapes."""
     sightings = place.sightings
     height = float(np.median([s.row.glyph_height / min(s.example.size) for s in sightings]))
     layout = fit_layout([(s.row.rect, s.example.size) for s in sightings])
@@ -82,7 +82,14 @@ def add_line(
     fonts: list[dict[str, Any]] = [{}]
     if _only_user(game, font, name):
         known = game.profile.fonts.get(font)
-        folder = known.folder if known else "digits" if font == "hud" else f"digits-{font}"
+        folders = ("digits", f"digits-{font}", *(f"digits-{font}-{n}" for n in range(2, 99)))
+        used = {other.folder for other in game.profile.fonts.values()}
+        free = (
+            f
+            for f in folders
+            if f not in used and all(game.picture(f"{f}/{d}.png") is None for d in DIGITS)
+        )
+        folder = known.folder if known else next(free)
         fonts = [{font: {"folder": folder, "ink": ink, "tolerance": t}} for t in _TOLERANCES]
     lefts, rights = layout.edges[:, 0], layout.edges[:, 2]
     left_aligned = np.ptp(lefts) < 0.3 * height < np.ptp(rights)
@@ -93,20 +100,23 @@ def add_line(
         sides = []
     sides += [(0.1 * height, room), (room, 0.7 * height), (0.1 * height, 0.7 * height)]
     drafts = []
-    doubts = dict.fromkeys([layout.doubt if any_shape else (0, 0), (0, 0)])
+    doubts = dict.fromkeys([(0, 0) if live else layout.doubt, (0, 0)])
     for new_font, (across, down), (before, after) in product(fonts, doubts, sides):
         slack = 0.25 * height + down
         box = layout.box((before + across, slack, after + across, slack)).model_dump()
         line = {"box": box, "format": fields, "height": round(height, 4), "font": font}
         draft = game.draft({"fonts": new_font, "numbers": {name: line}})
-        drafts.append(add_digits(draft, name, labelled))
+        drafts.append(add_digits(draft, name, labelled, insist=live))
         if not misreadings(drafts[-1], name, labelled):
             return drafts[-1]
     return min(drafts, key=lambda draft: len(misreadings(draft, name, labelled)))
 
 
-def add_digits(game: Game, name: str, labelled: Labelled) -> Game:
-    """Cuts masks for the digits that the font lacks, or no longer reads. It guesses at the rest."""
+def add_digits(game: Game, name: str, labelled: Labelled, insist: bool = False) -> Game:
+    """Cuts masks for the digits that the font lacks, or no longer reads. It guesses at the rest.
+
+    A glyph that is known as another digit is taken for a slip in the label, unless `insist`.
+    """
     line = game.profile.numbers[name]
     font, masks = game.profile.fonts[line.font], load_masks(game, line.font)
     masks = {digit: mask for digit, mask in masks.items() if int(digit) not in font.guessed}
@@ -117,11 +127,22 @@ def add_digits(game: Game, name: str, labelled: Labelled) -> Game:
         marks = cutter.glyphs(example.area, len(digits))
         for digit, mark in zip(digits.zfill(len(marks)), marks, strict=False):
             piles[digit].append(mark.mask)
-    cut = {digit: typical(pile) for digit, pile in piles.items()}
-    # A glyph that is known as another digit is a slip in a label, and must not replace a mask.
-    fresh = {digit: mask for digit, mask in cut.items() if known.identify(standard(mask)) is None}
+    fresh, withdrawn = {}, set(font.withdrawn)
+    for digit, pile in piles.items():
+        glyph = standard(mask := typical(pile))
+        taken_for = known.identify(glyph)
+        too_open = len(pile) == 1 and len(Shape.of(glyph).holes) > max(usual_holes(digit))
+        if taken_for is None and not too_open:
+            fresh[digit] = mask
+        elif insist and taken_for not in (None, digit) and not too_open:
+            fresh[digit] = mask
+            withdrawn.add(int(str(taken_for)))
+    masks = {digit: mask for digit, mask in masks.items() if int(digit) not in withdrawn}
     guessed = guesses(masks | fresh)
-    game = with_masks(game, line.font, fresh | guessed)
+    lost = sorted(withdrawn | set(font.guessed))
+    game = with_masks(
+        game.draft({"fonts": {line.font: {"withdrawn": lost}}}), line.font, fresh | guessed
+    )
     return game.draft({"fonts": {line.font: {"guessed": sorted(map(int, guessed))}}})
 
 

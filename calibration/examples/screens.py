@@ -43,11 +43,13 @@ def add_screen(
         if (screen := game.profile.screens.get(name)) and screen.template
         else f"{name}.png"
     )
-    trials = [
-        trial
-        for rect in ([source.boxes[name]] if boxed else _titles(source))
-        for trial in _trials(image, source, rect, own, others, any_shape, name)
-    ]
+    trials = (
+        _trials(image, source, source.boxes[name], own, others, any_shape, name) if boxed else []
+    )
+    # Several screens may share the button that was boxed, and differ only in their titles.
+    if not boxed or (any_shape and all(t.own - t.others < _LEAST_GAP for t in trials)):
+        for rect in _titles(source):
+            trials += _trials(image, source, rect, own, others, any_shape, "")
     if not trials:
         raise InputError(
             f"No lettering or shape was found that marks the '{name}' screen. Give a box around "

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 import unicodedata
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from device_env.profile import PLAYING, UNKNOWN
 from device_env.vision.area import find_area
 from device_env.vision.pixels import zoomed
 
+_log = logging.getLogger(__name__)
 _KEPT_UNIT_PX = 720
 _TITLE_LINES = 10
 _NUMBER = r"\d+(\.\d+|:\d\d)?"
@@ -47,9 +49,23 @@ def read_examples(path: Path) -> list[Example]:
         n for n in names if n not in ("file", "screen", "box", "") and not n.startswith("box_")
     ]
     # A column of remarks holds no number at all.
-    numbers = [
-        n for n in numbers if any(re.match(r"\W*\d[\d\W]*$", row.get(n, "")) for _, row in rows)
+    remarks = [
+        n for n in numbers if not any(re.match(r"\W*\d[\d\W]*$", r.get(n, "")) for _, r in rows)
     ]
+    numbers = [name for name in numbers if name not in remarks]
+    for name in (*remarks, *(n for n in names if n.startswith("box_") and n[4:] not in numbers)):
+        if any(row.get(name) for _, row in rows):
+            _log.warning(
+                "%s: the column '%s' is left out; it is no number, nor one's box.", path, name
+            )
+    for name in numbers:
+        cells = [row[name] for _, row in rows if row.get(name)]
+        pointed = [cell for cell in cells if "." in cell]
+        if len(pointed) < len(cells) and all(
+            re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", c) for c in pointed
+        ):
+            for _, row in rows:  # thousands, as German writes them
+                row[name] = row.get(name, "").replace(".", "")
     for name in numbers:
         if not re.fullmatch(r"[a-z]\w*", name, re.ASCII):
             raise InputError(

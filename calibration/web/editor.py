@@ -68,9 +68,9 @@ class Draft:
         example = Example("This picture", area, PLAYING, boxes=boxes)
         labelled = [(example, dict(zip(names, parts, strict=True)))]
         if not edit.drag and kept:
-            game = numbers.add_digits(self.game, edit.name, labelled)
+            game = numbers.add_digits(self.game, edit.name, labelled, insist=True)
         elif edit.drag and (found := numbers.find_line(names, labelled)):
-            game = numbers.add_line(self.game, edit.name, *found, labelled, any_shape=False)
+            game = numbers.add_line(self.game, edit.name, *found, labelled, live=True)
         else:
             raise InputError(
                 f"{text} was not found. Draw a box around all of it, and nothing else."
@@ -102,6 +102,8 @@ class Draft:
         """The control becomes the default. A new game's stand-in goes."""
         control: dict[str, Any] = {"kind": edit.kind}
         if edit.kind == "keys":
+            if not edit.choices:
+                raise InputError("Type the keys to choose among, such as left, right, up+space.")
             control["choices"] = edit.choices
         elif edit.kind != "tilt":
             if edit.drag is None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from calibration import digits
 from calibration.blind_play import BlindPlay
+from calibration.examples.sheet import Example
 from calibration.guide import Unattended
 from calibration.meeting import Meetings
 from calibration.report import Audit, Report
@@ -43,6 +44,7 @@ class Studio:
         self._jobs: queue.SimpleQueue[tuple[Any, Future[str]]] = queue.SimpleQueue()
         self._recent: OrderedDict[int, Sight] = OrderedDict()
         self._held: Sight | None = None
+        self._first_play: Sight | None = None
         self._reward, self._audit = LiveReward(), Audit()
         self._state: dict[str, Any] = {}
         self._finished = False
@@ -123,7 +125,12 @@ class Studio:
                 self._finished = request.do == "finish"
                 return message
             case _:
-                draft = self._drafts[-1].edited(request, (self._held or self._newest).area)
+                sight, draft = self._held or self._newest, self._drafts[-1]
+                # No other screen's template may match play, if that has been seen apart from it.
+                if self._first_play and not any(e.screen == PLAYING for e in draft.examples):
+                    play = Example("play", self._first_play.area, PLAYING)
+                    draft = replace(draft, examples=(*draft.examples, play))
+                draft = draft.edited(request, sight.area)
                 # Only now is the game sure to be in the foreground.
                 if draft.game.is_new and request.do in ("screen", "number"):
                     app = draft.game.profile.app or self._player.device.foreground_app()
@@ -199,6 +206,8 @@ class Studio:
         if len(self._recent) > _REMEMBERED:
             self._recent.popitem(last=False)
         self._reward.add(game.profile.reward, sight)
+        if sight.screen == PLAYING:
+            self._first_play = self._first_play or sight
         if sight.screen == PLAYING and not self._reel:
             self._audit.add_played(game, sight.reading)
         elif sight.screen != UNKNOWN:

@@ -25,8 +25,10 @@ class DesktopHands:
 
     slow = False
 
-    def __init__(self, focused_rect: Callable[[], Rect | None]) -> None:
-        self._focused_rect = focused_rect
+    def __init__(
+        self, focused_rect: Callable[[], Rect | None], is_on_top: Callable[[int, int], bool]
+    ) -> None:
+        self._focused_rect, self._is_on_top = focused_rect, is_on_top
         self._mouse, self._keyboard = mouse.Controller(), keyboard.Controller()
         self._keys: list[str] = []
         self._button_down = False
@@ -53,6 +55,8 @@ class DesktopHands:
                 return min(rect.left + x, rect.right - 1), min(rect.top + y, rect.bottom - 1)
 
             match gesture:
+                case Tap(at) | Press(at) | Swipe(at) | Hold(at) if not self._is_on_top(*place(at)):
+                    return False  # a notification, say, lies over that point
                 case Keys(held):
                     self._hold(list(held))
                 case Lift():

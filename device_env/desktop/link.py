@@ -31,11 +31,13 @@ class WindowSource:
         if (rect := self._rect()) is None:
             if self._window.closed():
                 raise DeviceError(f"The window '{title}' has closed. Start the game again.")
-            return Frame(np.zeros((90, 160, 3), np.uint8), time_s, (160, 90), in_front=False)
+            return _blank(time_s)
         focused = self._window.has_focus()
         try:
             pixels = np.asarray(self._grabber.grab(tuple(rect)))  # type: ignore[arg-type]
         except mss.ScreenShotError as error:
+            if not focused:
+                return _blank(time_s)
             raise DeviceError(
                 f"The window '{title}' cannot be captured. Move all of it onto the screen."
             ) from error
@@ -54,14 +56,19 @@ class WindowSource:
         return Rect(left, top, right, bottom) if left < right and top < bottom else None
 
 
+def _blank(time_s: float) -> Frame:
+    return Frame(np.zeros((90, 160, 3), np.uint8), time_s, (160, 90), in_front=False)
+
+
 def open_desktop(name: str, title: str | None) -> Device:
     """What follows 'desktop:' in `name` comes before the profile's `title`."""
     with ExitStack() as on_error:
         windows = open_windows()
         on_error.callback(windows.close)
-        source = WindowSource(windows, *choose_window(windows, name.partition(":")[2] or title))
+        window, region = choose_window(windows, name.partition(":")[2] or title)
+        source = WindowSource(windows, window, region)
         from device_env.desktop.hands import DesktopHands  # pynput needs a display to be imported
 
-        hands = DesktopHands(source.focused_rect)
+        hands = DesktopHands(source.focused_rect, window.is_on_top)
         on_error.pop_all()
     return Device(name, source.clock, source, hands, lambda: None)

@@ -21,6 +21,9 @@ class NativeWindow:
     def closed(self) -> bool:
         return not self._window.isAlive
 
+    def is_on_top(self, x: int, y: int) -> bool:
+        return bool(pywinctl.getTopWindowAt(x, y) == self._window)
+
     def has_focus(self) -> bool:
         return bool(self._window.isActive)
 

@@ -37,6 +37,12 @@ class X11Window:
             return True
         return False
 
+    def is_on_top(self, x: int, y: int) -> bool:
+        try:
+            return self._window in _under(self._screen.screen().root, (x, y))
+        except _GONE:
+            return False
+
     def has_focus(self) -> bool:
         try:
             focus = self._screen.get_input_focus().focus

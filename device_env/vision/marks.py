@@ -124,7 +124,8 @@ class Cutter:
         dots = [blob for blob in rest if self._is_dot(blob, top, bottom)]
         dots = [blob for blob in dots if id(blob) not in faint] or dots
         rest = [blob for blob in rest if id(blob) not in faint]
-        glyphs = _longest_run([mark for _, marks in in_line for mark in marks], dots, height)
+        found = [mark for _, marks in in_line for mark in marks]
+        glyphs = _longest_run(found, dots, height)
         if not glyphs:
             return Line()
         if _may_go_on(glyphs, rest, top, bottom, ink.shape[1]):
@@ -137,6 +138,7 @@ class Cutter:
         least = 0.6 * self.masks.least_ink * height**2
         # A digit that has fallen to pieces leaves only small ones.
         stray = [blob for blob in rest if blob.pixels > 0.25 * least and blob not in dots]
+        marks += _loose_ends(glyphs, found, rest, top, bottom)
         if pure is not None:
             marks += _traces(pure[top:bottom], glyphs, top)
         if stray:
@@ -230,7 +232,34 @@ def _longest_run(marks: list[Mark], dots: list[Blob], height: int) -> list[Mark]
                 runs[-1].append(mark)
                 continue
         runs.append([mark])
+    for i in range(len(runs) - 1, 0, -1):  # thousands, set apart by a comma or a space
+        near = runs[i][0].left - runs[i - 1][-1].right < _WIDEST_SPACE * height
+        if near and len(runs[i]) % 3 == 0 and all(m.char.isdigit() for m in runs[i - 1] + runs[i]):
+            runs[i - 1] += runs.pop(i)
     return max(runs, key=lambda run: (sum(m.char != STRANGE for m in run), len(run)), default=[])
+
+
+def _loose_ends(
+    glyphs: list[Mark], others: list[Mark], rest: list[Blob], top: int, bottom: int
+) -> list[Mark]:
+    """A smudge at an end that has a digit just beyond it, or a comma or a minus before it."""
+    height, start, end = bottom - top, glyphs[0].left, glyphs[-1].right
+    digits = [mark for mark in others if mark.char.isdigit()]
+    before = any(0 <= start - mark.right < _WIDEST_SPACE * height for mark in digits)
+    after = any(0 <= mark.left - end < _WIDEST_SPACE * height for mark in digits)
+    for blob in rest:
+        if (
+            blob.whole
+            and -3 <= start - blob.right < 0.55 * height
+            and blob.pixels > 0.5 * blob.mask.size
+        ):
+            (tall, wide), down = np.divide(blob.mask.shape, height), (blob.top - top) / height
+            minus = 0.3 < down < 0.7 and 0.06 < tall < 0.3 and max(0.25, 1.5 * tall) < wide < 1
+            before |= bool(
+                minus or (0.65 < down < 0.95 and 0.25 < tall < 0.6 and 0.12 < wide < 0.42)
+            )
+    places = [start - 1] * before + [end] * after
+    return [Mark(SMUDGE, left, top, np.zeros((1, 1), np.uint8)) for left in places]
 
 
 def _spare(mark: Mark, height: int) -> int:

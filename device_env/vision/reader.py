@@ -83,6 +83,8 @@ class Reader:
 def load_masks(game: Game, font: str) -> dict[str, np.ndarray]:
     masks = {}
     for digit in DIGITS:
+        if int(digit) in game.profile.fonts[font].withdrawn:
+            continue
         if (image := game.picture(game.mask_file(font, digit))) is not None:
             masks[digit] = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
             if masks[digit].max() < 128:

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from device_env.games import load_game
 from device_env.sight import Eyes
@@ -171,3 +171,52 @@ def test_calibrating_again_keeps_a_working_profile(run, jump):
     learn(run, [{**jump[0], "screen": "fail"}, jump[1]], status=2)
     assert saved("jump") == before
     assert wrong(learn(run, jump[16:18]), jump) == []
+
+
+def test_a_dimmed_picture_cannot_recolour_a_working_number(run, jump):
+    learn(run, jump[13:18])
+    before = saved("jump")
+    cv2.imwrite("dim.png", cv2.imread(jump[13]["file"]) // 2)
+    assert "would have to forget" in learn(run, [{**jump[13], "file": "dim.png"}], status=2)
+    assert saved("jump") == before
+
+
+def test_an_eight_that_is_labelled_nine_is_refused(run, jump):
+    rows = [jump[0], jump[2], jump[5], {**jump[7], "score": "491"}, jump[8]]
+    assert "labelled 491" in learn(run, rows, status=2)
+
+
+def test_screenshots_in_the_new_profiles_folder_are_left_alone(run, jump):
+    Path("fail.png").write_bytes(original := Path(jump[22]["file"]).read_bytes())
+    rows = [*jump[13:16], {**jump[22], "file": "fail.png"}]
+    assert wrong(learn(run, rows, "."), rows) == []
+    assert Path("fail.png").read_bytes() == original
+
+
+def drawn(font, text, title=None):
+    picture = Image.new("RGB", (540, 960), (30, 60, 110))
+    pen = ImageDraw.Draw(picture)
+    pen.text((60, 60), text, "white", ImageFont.truetype(font, 44))
+    if title:
+        pen.text((270, 300), title, "yellow", ImageFont.truetype(font, 70), anchor="mm")
+        pen.rectangle((170, 600, 370, 680), "green")
+        pen.text((270, 640), "RETRY", "white", ImageFont.truetype(font, 40), anchor="mm")
+    return np.ascontiguousarray(np.asarray(picture)[..., ::-1])
+
+
+def test_thousands_signs_and_a_shared_button(run, font):
+    mono, rows = font("DejaVuSansMono-Bold"), []
+    for text in ("12", "345", "678", "90", "207"):
+        cv2.imwrite(f"{text}.png", drawn(mono, text))
+        rows.append({"file": f"{text}.png", "screen": "playing", "score": text})
+    for screen, title in (("fail", "GAME OVER"), ("success", "YOU WIN")):
+        cv2.imwrite(f"{screen}.png", drawn(mono, "", title))
+        rows.append({"file": f"{screen}.png", "screen": screen, "box": "166 596 374 684"})
+    eyes = learn(run, rows, "mine")
+    for text, value in (("1,000", 1000), ("5 986", 5986), ("-120", None), ("12 34", None)):
+        assert see(eyes, drawn(mono, text)).values["score"] == value
+    titles = ("GAME OVER", "YOU WIN", "PAUSED")
+    assert [see(eyes, drawn(mono, "", t)).screen for t in titles] == ["fail", "success", "unknown"]
+    assert load_game("mine").profile.screens["fail"].button.pixel((540, 960)) == pytest.approx(
+        (270, 640), abs=1
+    )

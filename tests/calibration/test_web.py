@@ -11,7 +11,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from device_env.games import load_game
+from calibration.blank import BLANK
+from calibration.web.editor import Draft
+from calibration.web.requests import MarkNumber
+from device_env.games import load_game, load_or_start
+from device_env.virtual.game import PracticeGame
 from device_env.vision.reader import Reader
 from tests.support import FIXTURES, csv_rows
 
@@ -160,3 +164,15 @@ def test_ctrl_c_keeps_the_work(serve):
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 130
     assert load_game("practice").profile.no_touch == {}
+
+
+def test_a_mistyped_number_can_be_typed_again():
+    area, box = PracticeGame(seed=0).draw(780, 360), (0.08, 0.07, 0.22, 0.2)
+    draft = Draft(load_or_start("mine", BLANK))
+    draft = Draft(
+        draft.edited(MarkNumber(do="number", name="gems", text="0/1", drag=box), area).game.save()
+    )
+    game = draft.edited(MarkNumber(do="number", name="gems", text="0/7"), area).game.save()
+    reader = Reader(load_game(game.name))
+    assert reader.read(area).values == {"gems": 0, "gems_total": 7}
+    assert "1" in reader.missing_digits("hud")

@@ -107,6 +107,16 @@ def test_without_the_focus_nothing_is_sent_or_seen(desk, player):
     assert not player.look().area.any()
 
 
+def test_no_click_goes_to_a_window_that_lies_over_the_game(desk, player):
+    desk.windows["notes"].configure(x=250, stack_mode=X.Above)
+    desk.server.sync()
+    sight, hands = player.look(), player.device.controller
+    assert (
+        hands.send(Tap((0.8, 0.5)), sight.viewport),
+        hands.send(Tap((0.2, 0.5)), sight.viewport),
+    ) == (False, True)
+
+
 def test_a_window_that_is_absent_or_closes(desk, player):
     with pytest.raises(InputError, match=r"No window is titled 'Chess'.*'Puzzle 1\.2'"):
         player_on("desktop:Chess")

@@ -133,11 +133,15 @@ function pick(name) {
 function requestFrom(form) {
   const fields = [...new FormData(form)].map(([name, value]) => [name, value.trim()]);
   const request = { do: form.dataset.do, ...Object.fromEntries(fields.filter(([, value]) => value)) };
+  for (const key of request.do === "term" ? [] : ["name", "leads_to"]) {
+    if (request[key]) request[key] = request[key].replace(request.do === "number" ? /[\s-]+/g : /\s+/g, "_");
+  }
   if (request.choices) {
     request.choices = request.choices.split(",").map((chord) => chord.split("+").map((key) => key.trim()));
   }
   if (request.do === "term") {
-    return { do: "term", name: request.name, term: { weight: request.weight, goes: request.goes } };
+    const { name, weight, goes, leap } = request;
+    return { do: "term", name, term: { weight, goes, leap } };
   }
   if (request.do === "ends") return request;
   return { ...request, drag: drag ?? (["screen", "zone"].includes(request.do) ? [0, 0, 0, 0] : null) };
