@@ -1,6 +1,7 @@
 """Runs calibration on a device, and tells the user what came of it."""
 
 import shlex
+from contextlib import closing
 
 from balloma_agent.settings import RunSettings
 from balloma_agent.terminal import Terminal
@@ -10,7 +11,7 @@ from calibration.report import Report
 from device_env.errors import DeviceError
 from device_env.fit import load_fit
 from device_env.games import Game, load_game
-from device_env.make import open_player
+from device_env.make import open_env, open_player
 from device_env.replay_device import REPLAY
 from device_env.vision.reader import Reader
 
@@ -41,6 +42,9 @@ def fit_if_blind(settings: RunSettings, game: Game, terminal: Terminal) -> Game:
     blind = fonts and not any(masks.digits for masks in fonts)
     if not blind or settings.device.startswith(REPLAY) or load_fit(game, settings.device):
         return game
+    with closing(open_env(settings, game)) as env:  # refuses what cannot work, before any touch
+        if env.player.device.foreground_app() not in (None, game.profile.app):
+            return game
     fit_device(settings, load_game(game.reference), Unattended(terminal.say), terminal)
     return load_game(game.reference, {"reward": settings.reward})
 

@@ -22,7 +22,10 @@ def widen_clipped(game: Game, area: np.ndarray) -> tuple[Game, list[str]]:
             game.profile.fonts[line.font],
             reader.fonts[line.font],
         )
-        return trial.read(area).present
+        reading = trial.read(area)
+        # Scenery can pass for a glyph, but not for a known digit.
+        known = bool(reader.missing_digits(line.font)) or None not in reading.values.values()
+        return reading.present and known
 
     for name, line in game.profile.numbers.items():
         if not fits(line, 0, 0) and (more := next((g for g in _GROWTH if fits(line, *g)), None)):

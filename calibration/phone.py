@@ -64,6 +64,7 @@ class _Calibration:
         )
         self._try_pause()
         self._learn_digits()
+        self._widen_boxes(self._player.look())
         self._play_to_the_end()
         if self._touch_confirmed:
             self._guide.say("Touch: the game reacted.")

@@ -48,7 +48,7 @@ def test_calibrate_and_train_on_the_real_screens(run, shelf, balloma, rotation):
     rows = csv_rows("r/steps.csv")
     assert [row["outcome"] for row in rows if row["done"] == "True"] == ["fail"] * 3
     assert {row["read_diamonds_total"] for row in rows if row["screen"] == "playing"} == {"7"}
-    assert (app.restarts, app.stray_touches) == (3, 0)
+    assert (app.restarts, app.stray_touches) == (4, 0)  # calibration played one game too
 
 
 def test_devices_lists_the_unusable_with_their_fixes(run, shelf):

@@ -82,7 +82,7 @@ def test_unattended_it_finds_what_it_can_and_warns_of_the_rest(bare):
 
 @pytest.mark.parametrize(
     ("name", "width"),
-    [("DejaVuSans", 960), ("DejaVuSans-Bold", 1280), ("DejaVuSansMono-Bold", 1680)],
+    [("DejaVuSans", 1680), ("DejaVuSans-Bold", 1280), ("DejaVuSansMono-Bold", 960)],
 )
 def test_a_timer_teaches_a_font_never_seen(bare, font, name, width):
     phone = link(width=width, font=font(name))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from device_env.errors import InputError
-from device_env.games import BUILT_IN, game_for_app, game_names, load_game
+from device_env.games import BUILT_IN, first_game, game_names, load_game
 
 PRACTICE = (BUILT_IN / "practice/profile.yaml").read_text()
 
@@ -23,7 +23,7 @@ def test_a_profile_can_extend_a_built_in_one():
     assert (game.profile.reward.time_weight, game.profile.reward.fail) == (2, -0.6)
     assert game.picture("digits/8.png") is not None
     assert game_names() == ["mine", "balloma", "neverball", "practice"]
-    assert game_for_app(game.profile.app) == "practice"
+    assert first_game(lambda profile: profile.app == game.profile.app) == "practice"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

@@ -125,7 +125,8 @@ def test_each_scrcpy_protocol_follows_a_change_of_size(shelf, hands, version):
     player = hands(serial, "scrcpy", "scrcpy")
     assert player.look().screen == "playing"
     phone.hardware.panel = (360, 640)
-    sight = eventually(lambda: (s := player.look()).viewport.touch == (640, 360) and s)
+    sight = eventually(lambda: (s := player.look()).viewport.frame == (640, 360) and s)
+    assert sight.viewport.touch == (640, 360)
     player.tap(player.game.profile.screens["playing"].button, sight)
     assert eventually(lambda: player.look().screen == "pause")
 
