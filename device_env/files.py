@@ -73,6 +73,8 @@ def read_mapping(path: Path) -> dict[str, Any]:
 
 
 def check_version(version: object, newest: int, source: object) -> None:
+    if isinstance(version, str) and version.isdecimal() and len(version) < 9:
+        version = int(version)
     if not isinstance(version, int) or isinstance(version, bool) or version < 1:
         raise InputError(f"{source} has no valid format version. Add the line 'version: {newest}'.")
     if version > newest:

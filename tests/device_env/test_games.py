@@ -34,14 +34,14 @@ def test_profiles_as_editors_save_them(encoding):
 
 def test_calibration_lies_over_a_profile_without_changing_it():
     shutil.copytree(BUILT_IN / "practice", "templates/mine", ignore=shutil.ignore_patterns("local"))
-    load_game("mine").save_changes({"rate_hz": 9}, {"fail.png": np.zeros((2, 3, 3), np.uint8)})
+    load_game("mine").draft({"rate_hz": 9}, {"fail.png": np.zeros((2, 3, 3), np.uint8)}).save()
     assert Path("templates/mine/profile.yaml").read_text() == PRACTICE
     assert load_game("mine").profile.rate_hz == 9
     assert load_game("mine").picture("fail.png").shape == (2, 3, 3)
 
 
 def test_a_calibrated_folder_can_be_moved_and_renamed():
-    load_game("balloma").save_changes({"rate_hz": 9}, {})
+    load_game("balloma").draft({"rate_hz": 9}, {}).save()
     shutil.move("templates/balloma", "elsewhere")
     assert (load_game("elsewhere").profile.rate_hz, load_game("balloma").profile.rate_hz) == (9, 5)
 
@@ -67,7 +67,7 @@ def test_balloma_ships_no_artwork():
         ("image: fail.png", "image: 'C:\\fail.png'", "inside the profile's folder"),
         ('ink: "#ffc496"', "ink: peach", "colour in quotes"),
         ("shows: [counter, timer]", "shows: [score]", "names 'score'"),
-        ("{time:.1f}", "{time.__class__}", "must be like"),
+        ("{time:.1f}", "{time.__class__}", "must be in quotes, like"),
         ("[0.16, 0.085, 0.52, 0.185]", "[0.52, 0.085, 0.16, 0.185]", "left, top, right, bottom"),
     ],
 )
