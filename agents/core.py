@@ -1,11 +1,14 @@
 """What every agent offers. Acting is apart from learning, so that one loop serves them all."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import gymnasium
 import numpy as np
 import pydantic
+
+Weights = dict[str, Any]  # tensors by name
 
 
 class UnfitTask(Exception):
@@ -13,19 +16,33 @@ class UnfitTask(Exception):
 
 
 class Settings(pydantic.BaseModel):
+    """A `preset` changes the defaults; settings that are given still win."""
+
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and cls.presets and "preset" in given):
+            return given
+        if not isinstance(name := given["preset"], str) or name not in cls.presets:
+            raise ValueError(f"preset must be one of: {', '.join(cls.presets)}")
+        return cls.presets[name] | {key: value for key, value in given.items() if key != "preset"}
 
 
 @dataclass(frozen=True)
 class Task:
     """Observations are uint8 pictures, channels first, or vectors of floats.
 
-    The first axis stacks `frames` frames, oldest first; an episode opens with one repeated.
+    The first axis stacks `frames` frames, oldest first; an episode opens with one repeated. With
+    `stripes`, the last channel of each frame is no picture, but that many numbers side by side.
     """
 
     observation_space: gymnasium.spaces.Box
     action_space: gymnasium.Space[Any]
     frames: int = 1
+    stripes: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,8 +72,20 @@ class Learner(Protocol):
 
 
 class Agent(Learner, Protocol):
-    def actor(self, explore: bool) -> Actor:
-        """An actor on the learner's own weights, or once `publish` is used, on the last copy."""
+    def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
+        """An actor on `weights`; else on the learner's own, or their last published copy."""
+
+    def weights(self) -> Weights:
+        """A copy of all that acting needs, as it is now."""
+
+    def start_from(self, weights: Weights) -> None:
+        """Takes another run's weights, and explores less for it."""
+
+    def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
+        """Takes recorded play, and owes updates on it. If `demonstrated`, it is always imitated."""
+
+    def idle(self) -> None:
+        """Owes the updates of one step, for a step's time that passed in a reset or a menu."""
 
     def publish(self) -> None:
         """Gives actors a copy of the weights, which learning in another thread cannot disturb."""

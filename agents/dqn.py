@@ -1,6 +1,7 @@
-"""DQN (Mnih et al., 2015), double and dueling, with n-step returns. See docs/agents.md."""
+"""DQN (Mnih et al., 2015), dueling, with n-step returns. See docs/agents.md."""
 
 import copy
+from collections.abc import Callable
 
 import gymnasium
 import numpy as np
@@ -8,70 +9,115 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.core import Actor, Task, linear
+from agents.core import Actor, Task, Weights, linear
 from agents.networks import Encoder, follow
-from agents.off_policy import OffPolicyAgent, OffPolicySettings, Tensors
+from agents.off_policy import TEXTBOOK, OffPolicyAgent, OffPolicySettings, Tensors, Update
+from agents.values import Values
+from agents.views import Seen, Views
 
 
 class DqnSettings(OffPolicySettings):
     epsilon_start: float = Field(1.0, ge=0, le=1)
+    epsilon_informed: float = Field(0.1, ge=0, le=1)
     epsilon_end: float = Field(0.03, ge=0, le=1)
     epsilon_steps: int = Field(2000, ge=0)
+    double: bool = False
+    margin: float = Field(0.1, ge=0)
+    imitation_weight: float = Field(1, ge=0)
+    bins: int = Field(51, ge=0, le=1000)
+    lowest_value: float = Field(-3, lt=0)
+    highest_value: float = Field(20, gt=0)
+    dueling: bool = True
+    target_every: int = Field(1, ge=1)
+
+    presets = {
+        "textbook": TEXTBOOK | {
+            "dueling": False, "bins": 0, "learning_rate": 1e-4, "updates_per_step": 0.25,
+            "tau": 1, "target_every": 250, "epsilon_end": 0.1, "epsilon_steps": 20_000,
+        },
+    }  # fmt: skip
 
 
 class QNetwork(nn.Module):
-    def __init__(self, shape: tuple[int, ...], actions: int, settings: DqnSettings) -> None:
+    def __init__(self, views: Views, actions: int, s: DqnSettings) -> None:
         super().__init__()
-        self.encoder = Encoder(shape, settings.features)
-        self.head = nn.Linear(settings.features, 1 + actions)
+        self.encoder = Encoder(views, s.features, s.channels)
+        self.values, self.dueling = Values(s.bins, s.lowest_value, s.highest_value), s.dueling
+        self.head = nn.Linear(s.features, (s.dueling + actions) * self.values.outputs)
         with torch.no_grad():
             self.head.weight *= 0.1
             # Optimism: untried places look good, so the agent does not settle for standing still.
-            self.head.bias[0] = settings.initial_value
+            self.head.bias.view(-1, self.values.outputs)[:] = self.values.outputs_for(
+                s.initial_value
+            )
 
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        outputs = self.head(self.encoder(observations))
+    def outputs(self, seen: Seen) -> torch.Tensor:
+        """By row, action and bin."""
+        outputs = self.head(self.encoder(seen)).unflatten(1, (-1, self.values.outputs))
+        if not self.dueling:
+            return outputs
         value, advantages = outputs[:, :1], outputs[:, 1:]
         return value + advantages - advantages.mean(dim=1, keepdim=True)
 
+    def forward(self, seen: Seen) -> torch.Tensor:
+        return self.values(self.outputs(seen))
+
 
 class DqnAgent(OffPolicyAgent[QNetwork]):
-    def __init__(self, task: Task, settings: DqnSettings, seed: int) -> None:
-        super().__init__(task, settings, seed)
+    def __init__(self, task: Task, settings: DqnSettings, seed: int, device: torch.device) -> None:
+        super().__init__(task, settings, seed, device)
         assert isinstance(task.action_space, gymnasium.spaces.Discrete)
         self.settings, self.actions = settings, int(task.action_space.n)
-        self.online = self.acting = QNetwork(self.views.shape, self.actions, settings).to(
-            self.device
-        )
+        self.online = self.acting = QNetwork(self.views, self.actions, settings).to(device)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self.steady = copy.deepcopy(self.target)
         self.optimizer = torch.optim.Adam(
-            self.online.parameters(), settings.learning_rate, fused=True
+            self.online.parameters(),
+            settings.learning_rate,
+            fused=True,
         )
-        self.parts = {"online": self.online, "target": self.target, "optimizer": self.optimizer}
+        self.parts = {
+            "online": self.online,
+            "target": self.target,
+            "steady": self.steady,
+            "optimizer": self.optimizer,
+        }
 
-    def actor(self, explore: bool) -> Actor:
-        return EpsilonGreedy(self, explore)
+    def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
+        return EpsilonGreedy(self, explore, self.policy(explore, weights))
 
-    def update(self, batch: Tensors) -> dict[str, float]:
+    def update(self, batch: Tensors) -> Update:
+        s, taken = self.settings, batch.actions[:, None]
         with torch.no_grad():
+            later = self.target(batch.later)
             # Double DQN: the online network chooses the next action, and the target one values it.
-            best = self.online(batch.next_observations).argmax(dim=1, keepdim=True)
-            next_values = self.target(batch.next_observations).gather(1, best).squeeze(1)
-            targets = batch.returns + batch.discounts * next_values
-        values = self.online(batch.observations).gather(1, batch.actions[:, None]).squeeze(1)
-        loss = nn.functional.huber_loss(values, targets)
+            best = (self.online(batch.later) if s.double else later).argmax(dim=1, keepdim=True)
+            targets = batch.returns + batch.discounts * later.gather(1, best).squeeze(1)
+        outputs = self.online.outputs(batch.now)
+        all_values = self.online.values(outputs)
+        values = all_values.gather(1, taken).squeeze(1)
+        losses = self.online.values.losses(
+            outputs[torch.arange(len(taken)), batch.actions], targets
+        )
+        loss = (batch.weights * losses).mean()
+        if batch.shown:
+            # A demonstrated action must lead every other by a margin (Hester et al., 2018).
+            rivals = (all_values + s.margin).scatter(1, taken, values[:, None])
+            shortfall = (rivals.max(dim=1).values - values)[-batch.shown :]
+            loss = loss + s.imitation_weight * shortfall.sum() / len(values)
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()
-        follow(self.target, self.online, self.settings.tau)
-        return {"loss": loss.item()}
+        if self.updates % s.target_every == 0:
+            follow(self.target, self.online, s.tau)
+        return Update({"loss": loss.item()}, (targets - values).detach())
 
 
 class EpsilonGreedy:
     """A random action is held for a few steps, since one push alone takes a ball nowhere."""
 
-    def __init__(self, agent: DqnAgent, explore: bool) -> None:
-        self._agent, self._explore = agent, explore
+    def __init__(self, agent: DqnAgent, explore: bool, policy: Callable[[], QNetwork]) -> None:
+        self._agent, self._explore, self._policy = agent, explore, policy
         self._rng = agent.rng.spawn(1)[0]
         self._held, self._steps_left = 0, 0
 
@@ -80,7 +126,12 @@ class EpsilonGreedy:
 
     def act(self, observation: np.ndarray) -> int:
         agent, s = self._agent, self._agent.settings
-        epsilon = linear(s.epsilon_start, s.epsilon_end, s.epsilon_steps, agent.steps)
+        epsilon = linear(
+            s.epsilon_informed if agent.informed else s.epsilon_start,
+            s.epsilon_end,
+            s.epsilon_steps,
+            agent.steps,
+        )
         if self._explore and not self._steps_left and self._rng.random() < epsilon:
             self._held = int(self._rng.integers(agent.actions))
             self._steps_left = int(self._rng.integers(1, s.longest_hold + 1))
@@ -88,4 +139,4 @@ class EpsilonGreedy:
             self._steps_left -= 1
             return self._held
         with torch.inference_mode():
-            return int(agent.acting(agent.views.middle(observation[None])).argmax())
+            return int(self._policy()(agent.views.middle(observation[None])).argmax())

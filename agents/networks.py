@@ -1,68 +1,72 @@
 """The parts of networks that the agents share."""
 
-import gymnasium
-import numpy as np
+import ctypes
+import os
+import platform
+
 import torch
 from torch import nn
 
 from agents.core import UnfitTask
+from agents.views import Seen, Views
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def tune_process() -> None:
+    """Settings of the whole process, which suit small networks that are updated often."""
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(1)  # they are too small to share out
+    torch.set_flush_denormal(True)  # Adam's averages decay into them, and CPUs crawl on them
+    if platform.libc_ver()[0] == "glibc":
+        # It would hand each batch's memory back, and fault it in again: a fifth of an update.
+        for parameter, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 128 << 20)):
+            ctypes.CDLL(None).mallopt(parameter, size)
+
+
+def accelerator(wanted: str) -> torch.device:
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if wanted != "auto" and not present[wanted]:
+        raise UnfitTask(
+            f"torch finds no {wanted} device here. Use --accelerator cpu, or install a build of "
+            "torch for your GPU ('python run.py --gpu' does)."
+        )
+    return torch.device(
+        next(name for name, there in present.items() if there and wanted in ("auto", name))
+    )
 
 
 class Encoder(nn.Module):
-    """Observations, as `Views` gives them, to `features` numbers."""
+    """Pixels, numbers or both, to `features` numbers."""
 
-    def __init__(self, shape: tuple[int, ...], features: int) -> None:
+    def __init__(self, views: Views, features: int, channels: int) -> None:
         super().__init__()
-        self.convolutions = nn.Sequential()
-        if len(shape) == 3:
-            if min(shape[1:]) < 12:
-                raise UnfitTask(
-                    f"The network would see {shape[2]}x{shape[1]} pixels, and needs 12x12. Enlarge "
-                    "the observation, or lower learner.shift_px."
-                )
-            first = nn.Conv2d(shape[0], 16, 4, stride=4)
-            second = nn.Conv2d(16, 32, 3, stride=2)
-            self.convolutions.extend([first, nn.ReLU(), second, nn.ReLU()])
-            self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        flat = self.convolutions(torch.zeros(1, *shape)).numel()
-        self.dense = nn.Sequential(nn.Linear(flat, features), nn.LayerNorm(features), nn.ReLU())
+        self.pictures, flat = views.pictures, 0
+        if views.pictures:
+            self.patches = nn.Conv2d(views.frames * views.frame_shape[0], channels, 4, stride=4)
+            self.mix = nn.Conv2d(channels, 32, 3, stride=2)
+            self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            flat = self._convolve(torch.zeros(1, self.patches.in_channels, *views.size)).numel()
+        inputs = flat + views.frames * views.frame_numbers
+        self.dense = nn.Sequential(nn.Linear(inputs, features), nn.LayerNorm(features), nn.ReLU())
 
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return self.dense(self.convolutions(observations).movedim(1, -1).flatten(1))
+    def forward(self, seen: Seen) -> torch.Tensor:
+        if not self.pictures:
+            return self.dense(seen.numbers)
+        return self.dense(torch.cat([self._convolve(seen.pixels), seen.numbers], dim=1))
 
-
-class Views:
-    """Turns batches of observations into what networks take.
-
-    Pictures lose `shift_px` at each edge: the middle is kept for acting, and a part at random for
-    learning (Laskin et al., 2020). Channels go last in memory, where CPUs convolve twice as fast.
-    """
-
-    def __init__(self, space: gymnasium.spaces.Box, shift_px: int, device: torch.device) -> None:
-        self._shift_px, self._device = shift_px, device
-        self.shape = (space.shape[0], *(side - 2 * shift_px for side in space.shape[1:]))
-
-    def middle(self, batch: np.ndarray) -> torch.Tensor:
-        return self._tensor(batch, [(self._shift_px, self._shift_px)] * len(batch))
-
-    def shifted(self, batch: np.ndarray, rng: np.random.Generator) -> torch.Tensor:
-        return self._tensor(
-            batch, rng.integers(0, 2 * self._shift_px + 1, (len(batch), 2)).tolist()
+    def _convolve(self, pixels: torch.Tensor) -> torch.Tensor:
+        # The same as bringing the pixels to between -1 and 1, without two passes over them.
+        weight, bias = self.patches.weight, self.patches.bias
+        assert bias is not None
+        patches = nn.functional.conv2d(
+            pixels, weight / 127.5, bias - weight.sum((1, 2, 3)), stride=4
         )
-
-    def _tensor(self, batch: np.ndarray, corners: list[tuple[int, int]]) -> torch.Tensor:
-        if len(self.shape) != 3:
-            return torch.as_tensor(batch, dtype=torch.float32, device=self._device)
-        _, height, width = self.shape
-        parts = [
-            p[:, y : y + height, x : x + width] for p, (y, x) in zip(batch, corners, strict=True)
-        ]
-        pixels = torch.from_numpy(np.stack(parts)).to(self._device)
-        return pixels.contiguous(memory_format=torch.channels_last).float().div_(127.5).sub_(1)
+        return self.mix(patches.relu_()).relu_().movedim(1, -1).flatten(1)
 
 
 def mlp(inputs: int, hidden: int, outputs: int, bias: float = 0) -> nn.Sequential:
@@ -76,5 +80,4 @@ def mlp(inputs: int, hidden: int, outputs: int, bias: float = 0) -> nn.Sequentia
 @torch.no_grad()
 def follow(target: nn.Module, online: nn.Module, tau: float) -> None:
     """Moves a target network a share `tau` of the way to the online one."""
-    for behind, ahead in zip(target.parameters(), online.parameters(), strict=True):
-        behind.lerp_(ahead, tau)
+    torch._foreach_lerp_(list(target.parameters()), list(online.parameters()), tau)

@@ -1,20 +1,25 @@
-"""What learners from replay share: the buffer, the pace of updates, and saving their state."""
+"""What learners from replay share: the buffers, the pace of updates, and saving their state."""
 
-import copy
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
 from pydantic import Field
 
 from agents.core import Settings, Task, Transition
-from agents.networks import Views, best_device
+from agents.networks import follow
 from agents.replay import Replay
+from agents.views import Seen, Stacks, Views
+from agents.weights import Network, NetworkAgent
 
-Network = TypeVar("Network", bound=torch.nn.Module)
+# What the first papers did without.
+TEXTBOOK = {
+    "gamma": 0.99, "n_step": 1, "initial_value": 0, "shift_px": 0, "longest_hold": 1,
+    "priority": 0, "averaging": 1, "warmup_steps": 1000,
+}  # fmt: skip
 
 
 class OffPolicySettings(Settings):
@@ -22,79 +27,121 @@ class OffPolicySettings(Settings):
     n_step: int = Field(3, ge=1, le=100)
     learning_rate: float = Field(5e-4, gt=0)
     batch_size: int = Field(32, ge=1)
-    updates_per_step: float = Field(0.5, gt=0)
+    updates_per_step: float = Field(1, gt=0)
     warmup_steps: int = Field(300, ge=20)
     replay_size: int = Field(100_000, ge=200)
+    priority: float = Field(0.5, ge=0, le=1)
+    priority_correction: float = Field(0.5, ge=0, le=1)
     tau: float = Field(0.02, gt=0, le=1)
+    averaging: float = Field(0.005, gt=0, le=1)
     shift_px: int = Field(2, ge=0, le=8)
+    channels: int = Field(16, ge=1)
     features: int = Field(256, ge=1)
     initial_value: float = 1.0
     longest_hold: int = Field(4, ge=1)
+    demo_share: float = Field(0.25, ge=0, lt=1)
+    pretrain_updates: int = Field(1000, ge=0)
 
 
 @dataclass(frozen=True)
 class Tensors:
-    """A `replay.Batch`, augmented and on the learner's device."""
+    """A batch on the learner's device. The actions of its last `shown` rows are to be imitated."""
 
-    observations: torch.Tensor
+    now: Seen
     actions: torch.Tensor
     returns: torch.Tensor
     discounts: torch.Tensor
-    next_observations: torch.Tensor
+    later: Seen
+    weights: torch.Tensor
+    shown: int
 
 
-class OffPolicyAgent(ABC, Generic[Network]):
+@dataclass(frozen=True)
+class Update:
+    """`errors` has each row's temporal-difference error."""
+
+    metrics: dict[str, float]
+    errors: torch.Tensor
+
+
+class OffPolicyAgent(NetworkAgent[Network], ABC):
     """A subclass builds its networks, names them in `parts`, and writes `update`."""
 
-    online: Network
-    acting: Network
-    parts: dict[str, torch.nn.Module | torch.optim.Optimizer]
+    target: Network
 
-    def __init__(self, task: Task, settings: OffPolicySettings, seed: int) -> None:
+    def __init__(
+        self, task: Task, settings: OffPolicySettings, seed: int, device: torch.device
+    ) -> None:
         torch.manual_seed(seed)
-        self.device = best_device()
-        self.rng = np.random.default_rng(seed)
-        self.replay = Replay(task, settings.replay_size, settings.n_step, settings.gamma)
-        self.views = Views(task.observation_space, settings.shift_px, self.device)
-        self.steps = 0
-        self._common = settings
-        self._updates_owed = 0.0
+        self.device, self.rng = device, np.random.default_rng(seed)
+        self.views = Views(task, settings.shift_px, device)
+        self.replay = Replay(task, self.views, settings.replay_size, settings.priority)
+        self.demos: Replay | None = None
+        self._task, self._common = task, settings
+        self.updates, self._updates_owed = 0, 0.0
 
     @abstractmethod
-    def update(self, batch: Tensors) -> dict[str, float]: ...
+    def update(self, batch: Tensors) -> Update: ...
 
     def observe(self, transition: Transition) -> None:
         self.replay.add(transition)
         self.steps += 1
-        if len(self.replay) >= min(self._common.warmup_steps, self._common.replay_size):
-            self._updates_owed += self._common.updates_per_step
+        self.idle()
+
+    def idle(self) -> None:
+        s = self._common
+        if self.demos or len(self.replay) >= min(s.warmup_steps, s.replay_size):
+            self._updates_owed += s.updates_per_step
+
+    def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
+        if demonstrated:
+            self.demos = Replay.holding(self._task, self.views, list(transitions))
+        for transition in () if demonstrated else transitions:
+            self.replay.add(transition)
+        self.informed, self._updates_owed = True, self._common.pretrain_updates
 
     def learn(self, most: int | None = None) -> dict[str, float]:
         metrics: dict[str, float] = {}
         for _ in range(min(int(self._updates_owed), most or sys.maxsize)):
-            self._updates_owed -= 1
-            metrics = self.update(self._sample())
+            self.updates, self._updates_owed = self.updates + 1, self._updates_owed - 1
+            metrics = self._update_once()
+            # The greedy policy changes with every batch; an average of its weights plays better.
+            follow(self.steady, self.online, max(self._common.averaging, 5 / (self.updates + 4)))
         return metrics
 
-    def publish(self) -> None:
-        self.acting = copy.deepcopy(self.online)
+    def _update_once(self) -> dict[str, float]:
+        s = self._common
+        shown = 0
+        if self.demos:
+            shown = (
+                round(s.demo_share * s.batch_size)
+                if len(self.replay) > s.batch_size
+                else s.batch_size
+            )
+        sources = ((self.replay, s.batch_size - shown), (self.demos, shown))
+        parts = [b.sample(size, s.n_step, s.gamma, self.rng) for b, size in sources if b and size]
+        # Rows that are drawn more often count for less.
+        weights = [(part.chances.min() / part.chances) ** s.priority_correction for part in parts]
 
-    def state(self) -> dict[str, Any]:
-        return {"steps": self.steps} | {
-            name: part.state_dict() for name, part in self.parts.items()
-        }
+        def joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
+            return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
-    def load_state(self, state: dict[str, Any]) -> None:
-        self.steps = state["steps"]
-        for name, part in self.parts.items():
-            part.load_state_dict(state[name])
+        def tensor(name: str) -> torch.Tensor:
+            return torch.from_numpy(joined([getattr(part, name) for part in parts])).to(self.device)
 
-    def _sample(self) -> Tensors:
-        batch = self.replay.sample(self._common.batch_size, self.rng)
-        actions, returns, discounts = (
-            torch.from_numpy(array).to(self.device)
-            for array in (batch.actions, batch.returns, batch.discounts)
+        now, later = (
+            self.views.seen(Stacks(*map(joined, zip(*stacks, strict=True))))
+            for stacks in ([part.now for part in parts], [part.later for part in parts])
         )
-        now = self.views.shifted(batch.observations, self.rng)
-        later = self.views.shifted(batch.next_observations, self.rng)
-        return Tensors(now, actions, returns, discounts, later)
+        scaled = torch.from_numpy(joined([w / w.mean() for w in weights])).float().to(self.device)
+        # Before any play, nothing can correct the value of an action that was never tried.
+        imitated = shown if self.steps else s.batch_size
+        batch = Tensors(
+            now, tensor("actions"), tensor("returns"), tensor("discounts"), later, scaled, imitated
+        )
+        update = self.update(batch)
+        if self.replay.priorities and shown < s.batch_size:
+            self.replay.priorities.update(
+                parts[0].slots, update.errors[: len(parts[0].slots)].cpu().numpy()
+            )
+        return update.metrics

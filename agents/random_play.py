@@ -1,11 +1,12 @@
 """The baseline: uniformly random actions, and no learning."""
 
 import copy
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from agents.core import Actor, Settings, Task, Transition
+from agents.core import Actor, Settings, Task, Transition, Weights
 
 
 class RandomSettings(Settings):
@@ -13,11 +14,11 @@ class RandomSettings(Settings):
 
 
 class RandomAgent:
-    def __init__(self, task: Task, settings: RandomSettings, seed: int) -> None:
+    def __init__(self, task: Task, settings: RandomSettings, seed: int, device: object) -> None:
         self._space = copy.deepcopy(task.action_space)
         self._space.seed(seed)
 
-    def actor(self, explore: bool) -> Actor:
+    def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
         return self
 
     def begin_episode(self) -> None:
@@ -28,6 +29,18 @@ class RandomAgent:
 
     def observe(self, transition: Transition) -> None:
         """It keeps nothing."""
+
+    def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
+        """It keeps nothing."""
+
+    def idle(self) -> None:
+        """It owes nothing."""
+
+    def weights(self) -> Weights:
+        return {}
+
+    def start_from(self, weights: Weights) -> None:
+        """It has no weights."""
 
     def publish(self) -> None:
         """It has no weights."""

@@ -10,6 +10,7 @@ import torch
 from agents.core import Agent, Transition
 
 _SWITCH_S = 0.0005  # Python's usual 5 ms would be added to a step each time it needs the lock
+_LONGEST_IDLE_S = 20
 
 
 class BackgroundLearner:
@@ -18,10 +19,11 @@ class BackgroundLearner:
     `learn` gives the metrics of the newest update since it was last called.
     """
 
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    def __init__(self, agent: Agent, step_s: float) -> None:
+        self._agent, self._step_s = agent, step_s
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._metrics: dict[str, float] = {}
+        self._idle_s = 0.0
         self._error: BaseException | None = None
         self._switch_s = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_S)
@@ -51,13 +53,25 @@ class BackgroundLearner:
     def _work(self) -> None:
         torch.set_flush_denormal(True)  # each thread has its own setting
         try:
-            while job := self._jobs.get():
+            while job := self._next_job():
                 job()
                 while self._jobs.empty() and (metrics := self._agent.learn(most=1)):
                     self._agent.publish()
                     self._metrics = metrics
         except Exception as error:
             self._error = error
+
+    def _next_job(self) -> Callable[[], None] | None:
+        """While no steps come, updates go on at their pace; but not for a whole night's wait."""
+        try:
+            job = self._jobs.get(
+                timeout=1.5 * self._step_s if self._idle_s < _LONGEST_IDLE_S else None
+            )
+        except queue.Empty:
+            self._idle_s += 1.5 * self._step_s
+            return self._agent.idle
+        self._idle_s = 0.0
+        return job
 
     def _raise_error(self) -> None:
         error, self._error = self._error, None

@@ -35,9 +35,7 @@ def edit_in_browser(given: RunSettings, port: int, terminal: Terminal, launch: b
             player.adopt(game.draft({"window": window}))
         studio = Studio(player, reel)
         with LocalServer(studio.site, port) as server:
-            terminal.say(f"Calibrating '{game.name}' on {choice.name}. Open {server.url}")
-            if launch and sys.stdout.isatty():
-                threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
+            announce(f"Calibrating '{game.name}' on {choice.name}.", server.url, terminal, launch)
             try:
                 studio.run()
             except KeyboardInterrupt:
@@ -46,6 +44,12 @@ def edit_in_browser(given: RunSettings, port: int, terminal: Terminal, launch: b
     show_report(studio.report(), terminal)
     command = train_command(game.reference, None if reel else given.device)
     terminal.say(f"Saved in {game.local.parent}. Next: {command}")
+
+
+def announce(what: str, url: str, terminal: Terminal, launch: bool = True) -> None:
+    terminal.say(f"{what} Open {url}")
+    if launch and sys.stdout.isatty():
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def _keep_unsaved(studio: Studio, terminal: Terminal) -> None:

@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from agents.core import Agent
+from agents.core import Agent, Weights
 from balloma_agent.settings import SETTINGS_VERSION, RunSettings
 from device_env import files
 from device_env.errors import InputError
@@ -59,29 +59,34 @@ class RunFolder:
         path = self.path / PROFILE_FILE
         return files.validate(Profile, files.read_versioned(path, PROFILE_VERSION), path)
 
-    def save(self, name: str, agent: Agent, steps: int) -> None:
+    def save(
+        self, name: str, steps: int, weights: Weights, state: dict[str, Any] | None = None
+    ) -> None:
+        """`state` is all that learning needs, beyond the `weights` that acting does."""
         import torch
 
         buffer = io.BytesIO()
-        torch.save({"version": CHECKPOINT_VERSION, "steps": steps, "state": agent.state()}, buffer)
+        saved = {"version": CHECKPOINT_VERSION, "steps": steps, "weights": weights, "state": state}
+        torch.save(saved, buffer)
         files.write_atomically(self._checkpoint(name), buffer.getvalue())
 
-    def load_best(self, agent: Agent) -> tuple[Path, int]:
+    def load_weights(self, agent: Agent, latest: bool = False) -> tuple[Path, int]:
         """Loads the best checkpoint, or the latest of a run too short to have one."""
         import torch
 
-        path = next((p for p in map(self._checkpoint, ("best", "latest")) if p.is_file()), None)
+        names = ("latest",) if latest else ("best", "latest")
+        path = next((p for p in map(self._checkpoint, names) if p.is_file()), None)
         if path is None:
             raise InputError(f"{self.path} has no checkpoint yet. Let it train for a minute.")
         damaged = InputError(
-            f"{path} is damaged, or is not a checkpoint of this run. Restore it, or move it away "
+            f"{path} is damaged, or does not fit this network. Restore it, or move it away "
             "to use the run's other checkpoint."
         )
         try:
             with warnings.catch_warnings(action="ignore"):
                 saved: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
             files.check_version(saved["version"], CHECKPOINT_VERSION, path)
-            agent.load_state(saved["state"])
+            agent.start_from(saved["weights"])
             return path, int(saved["steps"])
         except InputError:
             raise

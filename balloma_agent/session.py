@@ -1,9 +1,8 @@
 """One stretch of play on one device: opens it, tells the user about it, and runs the loop."""
 
 import gc
-import os
 import secrets
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +16,6 @@ from agents.registry import AGENTS
 from balloma_agent.loop import Budget, Step, play_steps
 from balloma_agent.settings import RunSettings
 from balloma_agent.signals import on_stop
-from balloma_agent.step_log import StepLog
 from balloma_agent.tally import Tally, episode_result
 from balloma_agent.terminal import Terminal
 from calibration.gaps import gaps
@@ -25,10 +23,10 @@ from calibration.guide import Unattended
 from calibration.meeting import Meetings
 from device_env import connect, make
 from device_env.control import HURRY_S
-from device_env.env import ReplayEnv
 from device_env.errors import InputError
 from device_env.games import Game
 from device_env.recording import Header, RecordingWriter
+from device_env.replay_env import ReplayEnv
 
 _RATE_CHECK_STEPS = 10
 
@@ -53,7 +51,7 @@ class Session:
         self.env = make.open_env(settings, game)
         self.device = self.env.player.device
         self.tally = Tally()
-        self.interrupted = False
+        self.interrupted = self.stopping = False  # by Ctrl-C; by a button
         if not isinstance(self.env, ReplayEnv):
             self.env.player.meet = Meetings(self.env.player, Unattended(terminal.say)).meet
         for gap in gaps(
@@ -86,17 +84,18 @@ class Session:
         self.env.close()
 
     def build_agent(self) -> Agent:
-        import torch
+        from agents.networks import accelerator, tune_process
 
-        if "OMP_NUM_THREADS" not in os.environ:
-            torch.set_num_threads(1)  # the networks are too small to share out
-        torch.set_flush_denormal(True)  # Adam's averages decay into them, and CPUs crawl on them
+        tune_process()
         space, settings = self.env.observation_space, self.settings
         assert isinstance(space, gymnasium.spaces.Box) and settings.seed is not None
-        task = Task(space, self.env.action_space, self.env.observer.settings.frames)
+        view = self.env.observer.settings
+        task = Task(space, self.env.action_space, view.frames, stripes=3 * view.actions)
         learner = settings.learner_settings()
         try:
-            return AGENTS[settings.agent].build(task, learner, settings.seed)
+            return AGENTS[settings.agent].build(
+                task, learner, settings.seed, accelerator(settings.accelerator)
+            )
         except UnfitTask as error:
             raise InputError(str(error)) from error
         except MemoryError as error:
@@ -114,13 +113,7 @@ class Session:
 
     def replays_other_actions(self) -> bool:
         """Whether this replays frames whose actions are unknown, or are not this agent's."""
-        if not isinstance(self.env, ReplayEnv):
-            return False
-        header, settings = self.env.tape.header, self.settings
-        return not header or (header.actions, header.continuous) != (
-            settings.actions,
-            settings.continuous,
-        )
+        return isinstance(self.env, ReplayEnv) and not self.env.knows_actions
 
     def steps(self, actor: Actor, learner: Learner | None = None) -> Generator[Step, None, None]:
         """Plays until the settings' budget is spent, or until Ctrl-C, which ends the step first."""
@@ -138,20 +131,20 @@ class Session:
                     rate_checked = True
                     self._check_rate((step.index + 1) / max(step.info["elapsed_s"], 1e-6))
                 yield step
-                if self.interrupted:
+                if self.interrupted or self.stopping:
                     return
         if isinstance(self.env, ReplayEnv) and not self.tally.steps:
             self._terminal.warn(
                 f"No play of '{self.game.name}' was seen in these frames. Check --game."
             )
 
-    def play_and_report(self, actor: Actor, log: StepLog | None = None) -> None:
+    def play_and_report(self, actor: Actor, after: Callable[[Step], None] | None = None) -> None:
         """Plays without learning, and prints a line for each episode and then a summary."""
         line = "Episode {episode}: {outcome} after {elapsed_s:.1f} s, "
         line += "return {return:.2f}, score {score:.2f}"
         for step in self.steps(actor):
-            if log:
-                log.add(step)
+            if after:
+                after(step)
             if step.last:
                 result = episode_result(step)
                 values = "".join(
@@ -160,7 +153,7 @@ class Session:
                     if k in self.game.profile.reward.numbers
                 )
                 self._terminal.result(line.format(**result) + values, result)
-        self._terminal.result(self.tally.sentence(), self.tally.summary())
+        self._terminal.result(self.tally.sentence(interval=True), self.tally.summary())
 
     def _check_rate(self, measured_hz: float) -> None:
         if measured_hz < 0.8 * self.env.rate_hz and not isinstance(self.env, ReplayEnv):

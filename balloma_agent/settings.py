@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from agents.core import Settings
 from agents.registry import AGENTS
+from balloma_agent.evaluation import EvaluationSettings
 from device_env import files
 from device_env.errors import InputError
 from device_env.make import EnvSettings
 
 SETTINGS_VERSION = 1
+
+Paths = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
 class RunSettings(EnvSettings):
@@ -24,6 +27,11 @@ class RunSettings(EnvSettings):
     episodes: int | None = Field(None, ge=1)
     steps: int | None = Field(None, ge=1)
     minutes: float | None = Field(None, gt=0)
+    accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    demos: Paths = ()
+    pretrain: Paths = ()
+    init: str | None = None
+    evaluation: EvaluationSettings = EvaluationSettings()
     learner: dict[str, Any] = {}
 
     def or_limited(self, **limit: int) -> Self:

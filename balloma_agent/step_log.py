@@ -32,6 +32,7 @@ _OURS = (
     "late_ms",
     "frame_age_ms",
     "misreads",
+    "evaluation",
 )
 
 
@@ -52,7 +53,7 @@ class StepLog:
         self._rows = csv.DictWriter(self._file, columns)
         self._rows.writeheader()
 
-    def add(self, step: Step) -> None:
+    def add(self, step: Step, evaluation: bool = False) -> None:
         info = step.info
         action = None if info["action"] is None else np.asarray(info["action"]).tolist()
         self._rows.writerow(
@@ -69,6 +70,7 @@ class StepLog:
                 "elapsed_s": round(info["elapsed_s"], 3),
                 "score": round(info["score"], 6),
                 "action": None if action is None else json.dumps(np.round(action, 4).tolist()),
+                "evaluation": evaluation,
                 "misreads": info["misreads"],
                 **info["gesture"],
                 **info["timing"],

@@ -26,6 +26,16 @@ def episode_result(step: Step) -> dict[str, Any]:
     }
 
 
+def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
+    """95%. Unlike the normal approximation, it holds for no wins and for no losses."""
+    if not episodes:
+        return 0.0, 1.0
+    z2 = 1.96**2
+    reach = math.sqrt(z2 * (wins * (episodes - wins) / episodes + z2 / 4))
+    low, high = ((wins + z2 / 2 + side) / (episodes + z2) for side in (-reach, reach))
+    return round(max(low, 0), 4), round(min(high, 1), 4)
+
+
 class Tally:
     def __init__(self) -> None:
         self.steps = self.late_steps = self.misreads = 0
@@ -77,12 +87,16 @@ class Tally:
             "wins": self.outcomes[SUCCESS],
             "fails": self.outcomes[FAIL],
             "win_rate": self.outcomes[SUCCESS] / count,
+            "win_rate_interval": wilson_interval(self.outcomes[SUCCESS], self.episodes),
             "mean_return": round(self._returns / count, 6),
             "mean_score": round(self._scores / count, 6),
         }
 
-    def sentence(self) -> str:
+    def sentence(self, interval: bool = False) -> str:
+        """An `interval` means something only for a policy that stayed the same."""
+        summary = self.summary()
+        within = "; 95% interval {:.0%} to {:.0%}".format(*summary["win_rate_interval"]) * interval
         return (
-            "Won {wins:,} of {episodes:,} episodes ({win_rate:.0%}) in {steps:,} steps; "
+            "Won {wins:,} of {episodes:,} episodes ({win_rate:.0%}{within}) in {steps:,} steps; "
             "mean return {mean_return:.2f}, mean score {mean_score:.2f}."
-        ).format(**self.summary())
+        ).format(**summary, within=within)

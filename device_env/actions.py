@@ -1,5 +1,6 @@
 """A control as a Gymnasium space: from an agent's action to a gesture that is safe to make."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -43,6 +44,22 @@ class ActionMap:
         parsed = self._parsed(action)
         numbers = self.control.numbers(parsed) if isinstance(parsed, int) else parsed or []
         return [*numbers, 0, 0, 0][:3]
+
+    def nearest(self, gesture: Gesture | None, area: Size) -> Any:
+        """The action that comes nearest to a gesture that someone else made; None if none does."""
+        control = self.control
+        wanted = control.action_for(gesture, area)
+        if self._continuous:
+            return None if wanted is None else np.array(wanted, np.float32)
+        if wanted is None:
+            return 0
+        choices = (
+            control.action_for(control.discrete(i, area), area) for i in range(control.sizes()[0])
+        )
+        kept = 2 if control.kind == "swipe" else None  # they all take equally long
+        return int(
+            np.argmin([math.dist(c[:kept], wanted[:kept]) if c else math.inf for c in choices])
+        )
 
     def letting_go(self) -> Gesture | None:
         """What ends the effect of a control that lasts from step to step."""

@@ -5,6 +5,7 @@ Each control has a discrete and a continuous form. Angles are in degrees, in the
 """
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt
@@ -80,6 +81,17 @@ class SwipeControl(Model):
         duration_ms = round(_between(self.duration_range_ms, (slowness + 1) / 2))
         return self._swipe(length, angle_deg, duration_ms, area)
 
+    def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
+        """The continuous action that comes nearest to `gesture`; None if none is like it."""
+        dx = dy = slowness = 0.0
+        if isinstance(gesture, Swipe):
+            dx, dy = _apart(gesture.start, gesture.end, area)
+            slowness = 2 * _share(self.duration_range_ms, gesture.duration_ms) - 1
+        reach, angle = _share(self.length_range, math.hypot(dx, dy)), math.atan2(dy, dx)
+        if self.polar:
+            return [2 * reach - 1, 2 * _share((0, 359), math.degrees(angle) % 360) - 1, slowness]
+        return [reach * math.cos(angle), reach * math.sin(angle), slowness]
+
     def _swipe(self, length: float, angle_deg: float, duration_ms: int, area: Size) -> Swipe:
         x, y = self.start.pixel(area)
         dx = length * min(area) * math.cos(math.radians(angle_deg)) / area[0]
@@ -114,6 +126,12 @@ class TapControl(Model):
     def continuous(self, action: list[float], area: Size) -> Gesture | None:
         return self._tap((action[0] + 1) / 2, (action[1] + 1) / 2, area)
 
+    def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
+        if not isinstance(gesture, Tap):
+            return None
+        rect = self.box.rect(area)
+        return [2 * _share(rect[i::2], gesture.at[i] * area[i]) - 1 for i in (0, 1)]
+
     def _tap(self, across: float, down: float, area: Size) -> Tap:
         left, top, right, bottom = self.box.rect(area)
         x, y = _between((left, right), across), _between((top, bottom), down)
@@ -142,6 +160,10 @@ class PressControl(Model):
         x, y = self.at.pixel(area)
         duration_ms = round(_between(self.duration_range_ms, (action[0] + 1) / 2))
         return Press(_inside((x / area[0], y / area[1])), duration_ms)
+
+    def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
+        held = isinstance(gesture, Press) and gesture
+        return [2 * _share(self.duration_range_ms, held.duration_ms) - 1] if held else None
 
 
 class _Leaning(Model):
@@ -177,6 +199,10 @@ class JoystickControl(_Leaning):
         centre, at = ((x + n * dx) / area[0] for n in (0, 1))
         return Hold(_inside((centre, y / area[1])), _inside((at, (y + dy) / area[1])))
 
+    def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
+        apart = _apart(gesture.centre, gesture.at, area) if isinstance(gesture, Hold) else (0, 0)
+        return list(self._lean([way / self.reach for way in apart], 1))
+
 
 class TiltControl(_Leaning):
     """`touch_alternative` names the control to use on a phone that cannot be tilted."""
@@ -191,6 +217,12 @@ class TiltControl(_Leaning):
 
     def continuous(self, action: list[float], area: Size) -> Gesture | None:
         return Tilt(*self._lean(action, 9.81 * math.sin(math.radians(self.max_deg))))
+
+    def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
+        pull = (gesture.right, gesture.down) if isinstance(gesture, Tilt) else (0, 0)
+        return list(
+            self._lean([way / 9.81 / math.sin(math.radians(self.max_deg)) for way in pull], 1)
+        )
 
 
 class KeysControl(Model):
@@ -216,6 +248,10 @@ class KeysControl(Model):
     def continuous(self, action: list[float], area: Size) -> Gesture | None:
         return Keys(tuple(key for key, n in zip(self._keys, action, strict=True) if n > 0))
 
+    def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
+        held = gesture.held if isinstance(gesture, Keys) else ()
+        return [1.0 if key in held else -1.0 for key in self._keys]
+
 
 Control = Annotated[
     SwipeControl | TapControl | PressControl | JoystickControl | TiltControl | KeysControl,
@@ -231,6 +267,16 @@ def _direction(index: int, directions: int) -> list[float]:
 
 def _between(ends: tuple[float, float], share: float) -> float:
     return ends[0] + (ends[1] - ends[0]) * share
+
+
+def _share(ends: Sequence[float], value: float) -> float:
+    """The inverse of `_between`, held between 0 and 1."""
+    return min(max((value - ends[0]) / (ends[1] - ends[0]), 0), 1) if ends[1] != ends[0] else 0.5
+
+
+def _apart(start: XY, end: XY, area: Size) -> XY:
+    """In units."""
+    return (end[0] - start[0]) * area[0] / min(area), (end[1] - start[1]) * area[1] / min(area)
 
 
 def _inside(point: XY) -> XY:

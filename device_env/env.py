@@ -16,18 +16,17 @@ from device_env.observation import Observer
 from device_env.player import Player
 from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.recording import RecordingWriter, Row
-from device_env.replay_device import Tape
 from device_env.reward import Progress, reward_terms, score
 from device_env.sight import Sight
 
 TIME_UP, INTERRUPTED = "time", "interrupted"
-_PATIENCE_S = 4  # for the animation between the HUD going away and an end screen coming up
+PATIENCE_S = 4  # for the animation between the HUD going away and an end screen coming up
 
 Info = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class _Sent:
+class Sent:
     """An action that has gone out: its gesture's columns, and how punctual it was."""
 
     action: Any
@@ -61,9 +60,9 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self._device, self._reward = player.device, player.game.profile.reward
         self._sight: Sight | None = None
         self.resetting = False
-        self._episodes = 0
+        self.episodes = 0
         self._touched = False
-        self._sent: _Sent | None = None
+        self._sent: Sent | None = None
         self._unrecorded: tuple[np.ndarray, Row] | None = None
 
     def reset(
@@ -76,7 +75,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.resetting = True
         self._sight = sight = self._begin()
         self.resetting = False
-        self._episodes += 1
+        self.episodes += 1
         self._started_s = self._due_s = sight.frame.time_s
         self._sent = None
         self._progress = Progress().after(self._reward, 0, sight.reading.values)
@@ -97,7 +96,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         now_s = clock.now()
         since = {"late_ms": self._due_s, "frame_age_ms": last.frame.arrived_s or last.frame.time_s}
         timing = {name: round(1000 * (now_s - then_s), 2) + 0.0 for name, then_s in since.items()}
-        self._sent = _Sent(action, _columns(gesture, last.viewport), timing)
+        self._sent = Sent(action, gesture_columns(gesture, last.viewport), timing)
         # After a hitch a stream could answer at once, before the gesture has had any time.
         room_s = 0.5 / self.rate_hz if last.frame.arrived_s else 0
         self._due_s = max(self._due_s + 1 / self.rate_hz, now_s + room_s)
@@ -130,6 +129,12 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         truncated = outcome is not None and ended is None
         return observation, sum(terms.values()), bool(ended), truncated, info
 
+    @property
+    def sight(self) -> Sight:
+        """The newest, once an episode has begun."""
+        assert self._sight is not None
+        return self._sight
+
     def render(self) -> Any:
         if self.render_mode is None or self._sight is None:
             return None
@@ -147,13 +152,13 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             self.player.do(rest, self._sight)
         return self.player.restart(untouched=not self._touched)
 
-    def _outcome_of(self, sent: _Sent) -> tuple[Sight, _Sent]:
+    def _outcome_of(self, sent: Sent) -> tuple[Sight, Sent]:
         if sent.gesture and self._device.controller.slow:
             self._device.controller.wait()
         sight = self.player.look(self._due_s)
         if sight.screen == UNKNOWN and sight.frame.in_front:
             sight = self.player.look_until(
-                lambda sight: sight.screen != UNKNOWN or not sight.frame.in_front, _PATIENCE_S
+                lambda sight: sight.screen != UNKNOWN or not sight.frame.in_front, PATIENCE_S
             )
             sight = self.player.try_to_meet(sight, self.player.game.profile.endings)
         return sight, sent
@@ -174,7 +179,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
     def _record(self, sight: Sight, action: Any, gesture: dict[str, float]) -> None:
         if self.recorder:
             self._flush_recording()
-            self._unrecorded = sight.area, Row(self._episodes, sight.frame.time_s, action, gesture)
+            self._unrecorded = sight.area, Row(self.episodes, sight.frame.time_s, action, gesture)
 
     def _flush_recording(self) -> None:
         """Encoding waits until the next touch has gone out."""
@@ -183,36 +188,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             self.recorder.add(*frame)
 
 
-class ReplayEnv(GameEnv):
-    """Steps through stored frames whatever action is given; `info["action"]` is the recorded one.
-
-    `reset` raises `RecordingEnded` once no play is left.
-    """
-
-    @property
-    def tape(self) -> Tape:
-        assert isinstance(self._device.source, Tape)
-        return self._device.source
-
-    def _begin(self) -> Sight:
-        while (sight := self.player.look()).screen != PLAYING or self.tape.episode_over:
-            pass
-        return sight
-
-    def _outcome_of(self, sent: _Sent) -> tuple[Sight, _Sent]:
-        tape = self.tape
-        sight = self.player.look_until(
-            lambda sight: sight.screen != UNKNOWN or tape.episode_over, _PATIENCE_S
-        )
-        return sight, _Sent(tape.row.action, tape.row.gesture, {}) if tape.row else _Sent(
-            None, {}, {}
-        )
-
-    def _time_is_up(self, elapsed_s: float) -> bool:
-        return self.tape.episode_over or super()._time_is_up(elapsed_s)
-
-
-def _columns(gesture: Gesture | None, viewport: Viewport) -> dict[str, float]:
+def gesture_columns(gesture: Gesture | None, viewport: Viewport) -> dict[str, float]:
     """The gesture as steps.csv logs it, in the phone's own pixels."""
     match gesture:
         case Swipe(start, end, duration_ms):
@@ -226,7 +202,7 @@ def _columns(gesture: Gesture | None, viewport: Viewport) -> dict[str, float]:
                 "speed": duration_ms,
             }
         case Press(at, duration_ms):
-            return _columns(Tap(at), viewport) | {"speed": duration_ms}
+            return gesture_columns(Tap(at), viewport) | {"speed": duration_ms}
         case Tap(at) | Hold(_, at):
             return dict(zip(("tap_x", "tap_y"), viewport.touch_px(at), strict=True))
         case Tilt(right, down):

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -14,10 +14,12 @@ import numpy as np
 from device_env import files
 from device_env.errors import InputError
 from device_env.geometry import Size, size_of
+from device_env.touches import Phase, Strokes, Touch
 from device_env.vision.pixels import resized
 
 RECORDING_VERSION = 1
 HEADER_FILE, VIDEO_FILE, ROWS_FILE = "recording.yaml", "frames.mkv", "frames.csv"
+TOUCHES_FILE = "touches.csv"
 GESTURE_COLUMNS = ("vector_size", "angle", "speed", "tap_x", "tap_y", "tilt_right", "tilt_down")
 
 _COLUMNS = ("episode", "time_s", "action", *GESTURE_COLUMNS)
@@ -68,6 +70,15 @@ class RecordingWriter:
         self._file.flush()
         self.frames += 1
 
+    def add_touches(self, touches: Sequence[Touch]) -> None:
+        """A person's own, which become actions only when the recording is used."""
+        path = self._folder / TOUCHES_FILE
+        if touches and self._size:
+            head = "" if path.exists() else "time_s,phase,x,y\n"
+            lines = (f"{t.time_s:.4f},{t.phase},{t.at[0]:.4f},{t.at[1]:.4f}\n" for t in touches)
+            with path.open("a", encoding="utf-8") as file:
+                file.write(head + "".join(lines))
+
     def close(self) -> None:
         if self._size is not None and not self._file.closed:
             self._container.mux(self._stream.encode())
@@ -114,3 +125,22 @@ def read_rows(folder: Path) -> Iterator[Row]:
             f"{path}, line {rows.reader.line_num}, is not as it was recorded. Restore the file; a "
             "spreadsheet may have rewritten it."
         ) from error
+
+
+def read_touches(folder: Path) -> Strokes | None:
+    if not (path := folder / TOUCHES_FILE).is_file():
+        return None
+    strokes, text = Strokes(), files.read_text(path)
+    for number, line in enumerate(text.splitlines(keepends=True)[1:], 2):
+        if line.endswith("\n") and line.strip():  # the last may have been cut off
+            cells = dict(zip(("time_s", "phase", "x", "y"), line.strip().split(","), strict=False))
+            row = files.validate(_TouchRow, cells, f"{path}, line {number}")
+            strokes.add(Touch(row.time_s, row.phase, (row.x, row.y)))
+    return strokes
+
+
+class _TouchRow(files.Model):
+    time_s: float
+    phase: Phase
+    x: float
+    y: float

@@ -33,6 +33,7 @@ class Tape:
     def __init__(self, path: Path, rate_hz: float) -> None:
         self.path = path
         self.header = recording.read_header(path) if footage.is_recording(path) else None
+        self.strokes = recording.read_touches(path) if self.header else None
         self.row: recording.Row | None = None
         self._clock = _FootageClock(self.header.started_unix_s if self.header else None)
         self._shots = _paced(footage.shots(path), 1 / rate_hz)

@@ -31,9 +31,7 @@ def calibrate(
         Option(metavar="FILE", help="Learn from a CSV of labelled screenshots. Needs no phone."),
     ] = None,
     web: Annotated[bool, Option("--web", help="Make or change a profile in the browser.")] = False,
-    port: Annotated[
-        int, Option(metavar="P", min=0, max=65535, help="The page's port. Default: a free one.")
-    ] = 0,
+    port: options.Port = 0,
     config: options.Config = None,
     assignments: options.Set = None,
 ) -> None:

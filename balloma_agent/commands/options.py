@@ -72,6 +72,12 @@ Set = Annotated[
         "--set", metavar="KEY=VALUE", help="Any one setting, such as reward.fail=-1. Repeatable."
     ),
 ]
+Port = Annotated[
+    int, Option(metavar="P", min=0, max=65535, help="The page's port. Default: a free one.")
+]
+Accelerator = Annotated[
+    str | None, Option(metavar="KIND", help="auto (the default), cpu, cuda or mps.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON lines, and nothing else.")]
 
 

@@ -22,6 +22,10 @@ def play(
     rate: Annotated[
         float | None, Option(metavar="HZ", help="Steps a second. Default: the run's.")
     ] = None,
+    latest: Annotated[
+        bool, Option("--latest", help="The latest checkpoint, not the best.")
+    ] = False,
+    accelerator: options.Accelerator = None,
     level: options.Level = None,
     assignments: options.Set = None,
     as_json: options.Json = False,
@@ -33,11 +37,11 @@ def play(
 
     terminal, folder = Terminal(as_json), RunFolder(run)
     trained = folder.settings().model_dump(
-        exclude={"device", "seed", "steps", "minutes", "capture", "control"}
+        exclude={"device", "seed", "steps", "minutes", "capture", "control", "accelerator"}
     )
     flags = {
         "episodes": episodes, "seed": seed, "device": device, "game": game, "seconds": seconds,
-        "virtual.level": level,
+        "virtual.level": level, "accelerator": accelerator,
         "rate": rate, "capture": capture, "control": control,
     }  # fmt: skip
     # The weights fit the view and the controls that they were trained with, whatever has changed.
@@ -49,7 +53,7 @@ def play(
     settings, profile = settle(settings, terminal, kept)
     with Session(settings, profile, terminal) as session:
         agent = session.build_agent()
-        checkpoint, steps = folder.load_best(agent)
+        checkpoint, steps = folder.load_weights(agent, latest)
         terminal.say(f"Playing {checkpoint}, from step {steps:,}, on {session.device.name}.")
         session.play_and_report(agent.actor(explore=False))
     options.finish(session.interrupted)

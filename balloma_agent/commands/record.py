@@ -23,6 +23,8 @@ def record(
             "virtual phone) or random.",
         ),
     ] = None,
+    web: Annotated[bool, Option("--web", help="Play with mouse and keys in the browser.")] = False,
+    port: options.Port = 0,
     device: options.Device = None,
     capture: options.Capture = None,
     control: options.Control = None,
@@ -39,8 +41,8 @@ def record(
     as_json: options.Json = False,
 ) -> None:
     """Save play as a recording: frames, times and actions."""
-    from agents.core import Actor
-    from balloma_agent.players import Script, Watcher
+    from balloma_agent.demonstrating import play_in_browser, watch_a_person
+    from balloma_agent.players import Script
     from balloma_agent.run_folder import free_folder
     from balloma_agent.session import Session, settle
     from balloma_agent.settings import gather
@@ -51,6 +53,8 @@ def record(
             f"'{agent}' cannot play a recording. Give --agent none, script or random, or use "
             "'train --record'."
         )
+    if web and agent not in (None, "none"):
+        raise InputError("With --web it is you who plays. Leave out --agent.")
     terminal = Terminal(as_json)
     flags = {
         "agent": "random", "device": device, "game": game, "seconds": seconds, "rate": rate,
@@ -59,21 +63,18 @@ def record(
         "capture": capture, "control": control,
     }  # fmt: skip
     settings, profile = settle(gather(flags, None, assignments or ()), terminal)
-    if settings.device == VIRTUAL:
+    if settings.device == VIRTUAL and not web:
         settings, agent = settings.or_limited(episodes=_VIRTUAL_EPISODES), agent or "script"
     folder = free_folder(out, "recordings", profile.name)
     with Session(settings, profile, terminal) as session:
-        actor: Actor = Watcher()
-        if agent == "script":
-            actor = Script(session.env)
-        elif agent == "random":
-            actor = session.build_agent().actor(explore=True)
-        session.record_to(folder)
-        you = (
-            " Play on the phone; the game is restarted for you."
-            if isinstance(actor, Watcher)
-            else ""
-        )
+        recorder = session.record_to(folder)
+        you = "" if agent in ("script", "random") else " The game is restarted for you."
+        script = Script(session.env) if agent == "script" else None
         terminal.say(f"Recording {session.device.name} to {folder}.{you} Ctrl-C saves and stops.")
-        session.play_and_report(actor)
+        if web:
+            play_in_browser(session, port, terminal)
+        elif you:
+            watch_a_person(session, recorder, terminal)
+        else:
+            session.play_and_report(script or session.build_agent().actor(explore=True))
     options.finish(session.interrupted)

@@ -42,11 +42,16 @@ def replay(
     from balloma_agent.session import Session, settle
     from balloma_agent.settings import gather
     from balloma_agent.step_log import StepLog
+    from device_env.footage import is_recording
+    from device_env.recording import read_header
     from device_env.replay_device import REPLAY
 
     terminal = Terminal(as_json)
     flags = {"device": f"{REPLAY}{recording}", "game": game, "rate": rate, "reward.form": reward}
-    settings = gather(flags, None, assignments or (), base={"seconds": _NO_LIMIT_S})
+    base: dict[str, object] = {"seconds": _NO_LIMIT_S}
+    if is_recording(recording) and game in (None, (header := read_header(recording)).game):
+        base |= header.model_dump(include={"actions", "continuous"})
+    settings = gather(flags, None, assignments or (), base)
     settings, profile = settle(settings, terminal)
     with Session(settings, profile, terminal) as session, ExitStack() as stack:
         log = None
@@ -55,5 +60,5 @@ def replay(
             log = stack.enter_context(
                 closing(StepLog(folder, session.device.name, profile.profile))
             )
-        session.play_and_report(Watcher(), log)
+        session.play_and_report(Watcher(), log.add if log else None)
     options.finish(session.interrupted)

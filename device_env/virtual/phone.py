@@ -68,6 +68,7 @@ class VirtualPhone:
         self.touches: deque[tuple[Pixel, Pixel, float]] = deque(maxlen=10_000)
         self._lock = threading.RLock()
         self.finger_down: tuple[Pixel, float] | None = None
+        self.glass_listeners: list[Callable[[str, Pixel], None]] = []
         self._order = itertools.count()
         self.forget_input()
 
@@ -130,6 +131,12 @@ class VirtualPhone:
             if 0 <= start[0] - left < aspect * unit:
                 x, y = (at[0] - left) / unit, at[1] / unit
                 self._schedule(after_s, partial(self.app.touch, phase, x, y, held_s, aspect))
+
+    def touch_glass(self, phase: str, at: Pixel) -> None:
+        """A person's finger, which unlike an injected one passes through the touchscreen."""
+        self.finger(phase, at)
+        for listener in list(self.glass_listeners):
+            listener(phase, at)
 
     def tilt(self, right: float, down: float) -> None:
         with self._lock:

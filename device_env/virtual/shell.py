@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import cv2
 
-from device_env.virtual import programs, scrcpy
+from device_env.virtual import programs, scrcpy, touchscreen
 from device_env.virtual.phone import VirtualPhone
 
 _INJECTION_REFUSED = (
@@ -20,6 +20,7 @@ _INJECTION_REFUSED = (
 _PROGRAMS = {
     "screenrecord": programs.screenrecord,
     "minicap": programs.minicap,
+    "getevent": touchscreen.getevent,
     "app_process": scrcpy.server,
 }
 _DISPLAY_IDS = ("4619827259835644672", "4619827551948147201")

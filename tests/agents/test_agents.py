@@ -9,6 +9,7 @@ import torch
 
 from agents.core import Task, Transition
 from agents.registry import AGENTS
+from agents.values import Values
 
 LEARNERS = ["dqn", "ddpg"]
 PICTURES = gymnasium.spaces.Box(0, 255, (1, 24, 24), np.uint8)
@@ -21,7 +22,7 @@ def build(name, observations=PICTURES, seed=0, **changes):
     actions = gymnasium.spaces.Box(0, 4, (1,)) if kind.continuous else gymnasium.spaces.Discrete(5)
     small = {"warmup_steps": 32, "features": 32, "updates_per_step": 1, "replay_size": 2000}
     settings = kind.settings_class()(**{**small, "learning_rate": 2e-3, **changes})
-    return kind.build(Task(observations, actions), settings, seed)
+    return kind.build(Task(observations, actions), settings, seed, torch.device("cpu"))
 
 
 def cue(side):
@@ -48,8 +49,10 @@ def answers(agent):
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-def test_it_learns_from_pixels_and_survives_a_save(name):
-    agent, restored, file = build(name), build(name, seed=1), io.BytesIO()
+@pytest.mark.parametrize("changes", [{"priority": 0}, {"priority": 0.6}])
+def test_it_learns_from_pixels_and_survives_a_save(name, changes):
+    agent, restored = build(name, **changes), build(name, seed=1, **changes)
+    file = io.BytesIO()
     teach(agent, 700)
     assert answers(agent) == pytest.approx([1, 3], abs=0.35)
     torch.save(agent.state(), file)
@@ -73,7 +76,7 @@ def test_it_bootstraps_through_a_time_out_and_not_through_an_end(name, terminate
         agent.observe(Transition(state, actor.act(state), 1, state, terminated, True))
         agent.learn()
     net, seen = agent.online, agent.views.middle(state[None])
-    learned = net(seen).max() if name == "dqn" else net.value(net.encoder(seen), seen[:, :1] * 0)
+    learned = net(seen).max() if name == "dqn" else net.value(net.encoder(seen), torch.zeros(1, 1))
     assert learned.item() == pytest.approx(value, abs=0.12)
 
 
@@ -87,3 +90,50 @@ def test_the_target_network_trails_the_online_one(name):
     ):
         assert torch.allclose(target, 0.75 * old + 0.25 * online, atol=1e-6)
     assert not torch.equal(before[0], next(agent.target.parameters()))
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_it_follows_demonstrations_before_any_play(name):
+    agent = build(name, pretrain_updates=200)
+    actions = [np.array([a], np.float32) if name == "ddpg" else a for a in (3, 1)]
+    agent.study([Transition(cue(s), actions[s], 0, cue(s), True, True) for s in (0, 1)], True)
+    agent.learn()
+    assert answers(agent) == pytest.approx([3, 1], abs=0.3)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_weights_stay_still_and_start_another_agent(name):
+    agent, other = build(name), build(name, seed=1)
+    teach(agent, 60)
+    weights, before = agent.weights(), answers(agent)
+    still = agent.actor(False, weights)
+    teach(agent, 60)
+    other.start_from(weights)
+    assert [float(np.sum(still.act(cue(side)))) for side in (0, 1)] == before == answers(other)
+    assert all(map(torch.equal, other.target.parameters(), other.online.parameters()))
+
+
+def test_the_textbook_ddpg_has_ornstein_uhlenbeck_noise():
+    actor = build("ddpg", VECTORS, preset="textbook").actor(explore=True)
+    actions = np.array([actor.act(np.zeros(2, np.float32))[0] for _ in range(3000)])
+    assert np.corrcoef(actions[:-1], actions[1:])[0, 1] == pytest.approx(1 - 0.15, abs=0.04)
+
+
+def test_the_textbook_dqn_copies_its_target_at_intervals():
+    agent = build("dqn", preset="textbook", target_every=5, warmup_steps=20)
+    same = []
+    while agent.updates < 10:
+        updated = teach(agent, 1)[0] is not None
+        same += [torch.equal(agent.target.head.weight, agent.online.head.weight)] * updated
+    assert same == [False, False, False, False, True] * 2
+
+
+@pytest.mark.parametrize("value", [-2, -0.3, 0, 0.4, 2.5, 12])
+def test_a_fitted_histogram_means_its_target(value):
+    values, outputs = Values(51, -3, 20), torch.zeros(1, 51, requires_grad=True)
+    optimizer = torch.optim.Adam([outputs], 0.5)
+    for _ in range(300):
+        optimizer.zero_grad()
+        values.losses(outputs, torch.tensor([float(value)])).backward()
+        optimizer.step()
+    assert values(outputs).item() == pytest.approx(value, abs=0.02, rel=0.01)

@@ -1,27 +1,35 @@
 import gymnasium
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agents.core import Task, Transition
+from agents.priorities import Priorities
 from agents.replay import Replay
+from agents.views import Views
 
-TASK = Task(gymnasium.spaces.Box(0, 255, (3, 1, 1), np.uint8), gymnasium.spaces.Discrete(256), 3)
+TASK = Task(gymnasium.spaces.Box(0, 255, (3, 12, 12), np.uint8), gymnasium.spaces.Discrete(256), 3)
+
+
+def replay_of(task, capacity, priority=0):
+    return Replay(task, Views(task, 0, torch.device("cpu")), capacity, priority)
 
 
 def stack(frames):
-    return np.array(frames, np.uint8).reshape(3, 1, 1)
+    return np.array(frames, np.uint8).reshape(3, 1, 1) * np.ones((12, 12), np.uint8)
 
 
 @given(
     st.lists(st.tuples(st.integers(1, 12), st.booleans()), min_size=1, max_size=12),
     st.integers(1, 5),
     st.integers(8, 200),
+    st.sampled_from([0, 0.5]),
 )
-def test_samples_match_a_plain_list_of_transitions(episodes, n_step, capacity):
+def test_samples_match_a_plain_list_of_transitions(episodes, n_step, capacity, priority):
     """Each frame, action and reward is its own serial number, so any mix-up shows."""
-    replay, expected, number = Replay(TASK, capacity, n_step, gamma=0.5), {}, 0
+    replay, expected, number = replay_of(TASK, capacity, priority), {}, 0
     for length, terminal in episodes:
         frames = [number] * 3 + list(range(number + 1, number + length + 1))
         for t in range(length):
@@ -39,14 +47,28 @@ def test_samples_match_a_plain_list_of_transitions(episodes, n_step, capacity):
                 frames[t + n : t + n + 3],
             )
         number += length + 1
-    batch = replay.sample(64, np.random.default_rng(0))
+    batch = replay.sample(64, n_step, 0.5, np.random.default_rng(0))
     for row, action in enumerate(batch.actions):
         now, paid, discount, later = expected[action]
-        assert batch.observations[row].ravel().tolist() == now
-        assert batch.next_observations[row].ravel().tolist() == later
+        assert batch.now.pixels[row, :, 0, 0, 0].tolist() == now
+        assert batch.later.pixels[row, :, 0, 0, 0].tolist() == later
         assert (batch.returns[row], batch.discounts[row]) == pytest.approx((paid, discount))
 
 
-def test_each_frame_is_stored_once_as_bytes():
-    task = Task(gymnasium.spaces.Box(0, 255, (9, 48, 48), np.uint8), TASK.action_space, 3)
-    assert Replay(task, 1000, 3, 0.9).nbytes == 1000 * 3 * 48 * 48
+def test_each_frame_is_stored_once_as_bytes_and_its_stripes_as_numbers():
+    task = Task(gymnasium.spaces.Box(0, 255, (12, 48, 48), np.uint8), TASK.action_space, 3, 3)
+    replay, observation = replay_of(task, 1000), np.zeros((12, 48, 48), np.uint8)
+    observation[11] = np.repeat([255, 128, 1], 16)
+    replay.add(Transition(observation, 0, 0, observation, False, True))
+    assert replay.nbytes == 1000 * (3 * 48 * 48 + 3 * 4)
+    numbers = replay.sample(1, 1, 0.9, np.random.default_rng(0)).later.numbers
+    assert numbers[0, -1].tolist() == pytest.approx([1, 0, -1], abs=1e-6)
+
+
+def test_slots_are_drawn_in_proportion_to_their_priority():
+    priorities = Priorities(1000, exponent=0.5)
+    priorities.update(np.array([3, 300, 999]), np.array([1, -4, 25]))
+    slots, chances = priorities.draw(20_000, np.random.default_rng(0))
+    for slot, share in ((3, 1 / 8), (300, 2 / 8), (999, 5 / 8)):
+        assert np.mean(slots == slot) == pytest.approx(share, abs=0.01)
+        assert chances[slots == slot][0] == pytest.approx(share, abs=1e-3)

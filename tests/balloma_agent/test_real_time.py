@@ -117,7 +117,7 @@ def test_steps_go_on_while_an_update_is_stuck(run, shelf, scrcpy_file, monkeypat
 
 def small_agent():
     task = Task(gymnasium.spaces.Box(0, 1, (2,)), gymnasium.spaces.Discrete(2))
-    return DqnAgent(task, DqnSettings(warmup_steps=20, features=8), 0)
+    return DqnAgent(task, DqnSettings(warmup_steps=20, features=8), 0, torch.device("cpu"))
 
 
 def feed(learner):
@@ -127,7 +127,7 @@ def feed(learner):
 
 def test_actors_get_a_copy_of_each_update():
     agent = small_agent()
-    learner = BackgroundLearner(agent)
+    learner = BackgroundLearner(agent, 60)
     first = agent.acting
     feed(learner)
     eventually(learner.learn)
@@ -137,10 +137,18 @@ def test_actors_get_a_copy_of_each_update():
     assert not torch.equal(first.head.weight, agent.online.head.weight)
 
 
+def test_updates_go_on_while_no_steps_come():
+    agent = small_agent()
+    learner = BackgroundLearner(agent, 0.01)
+    feed(learner)
+    assert eventually(lambda: agent.updates > 2 * 30)
+    learner.close()
+
+
 def test_a_failure_in_the_learner_reaches_the_loop():
     agent = small_agent()
     agent.update = lambda batch: 1 / 0
-    learner = BackgroundLearner(agent)
+    learner = BackgroundLearner(agent, 60)
     feed(learner)
     with pytest.raises(ZeroDivisionError):
         eventually(learner.learn)

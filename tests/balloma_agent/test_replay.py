@@ -79,7 +79,7 @@ def test_training_on_a_recording_learns_from_its_actions(run):
     recorded = [row["action"] for row in csv_rows(RECORDING / "frames.csv") if row["action"]]
     assert [row["action"] for row in rows] == recorded
     assert any(row["loss"] for row in rows)
-    assert "learns nothing" in run("train", "--agent", "ddpg", *device).err
+    assert "learns nothing" in run("train", "--actions", "tap", *device).err
 
 
 def test_a_folder_of_screenshots(run):

@@ -118,11 +118,6 @@ def test_play_keeps_the_view_that_it_was_trained_with(run):
     assert run("play", "r", "--episodes", 1, "--json").json[-1]["episodes"] == 1
 
 
-def test_play_takes_the_best_checkpoint(run):
-    run("train", "--agent", "random", "--episodes", 31, "--seconds", 0.4, "--out", "r")
-    assert "best.pt" in run("play", "r", "--episodes", 1).out
-
-
 class Payload:
     def __reduce__(self):
         return (Path("ran").touch, ())

@@ -1,0 +1,91 @@
+"""Behavioural cloning: a policy that is fitted to demonstrations, and learns nothing from play."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from pydantic import Field
+from torch import nn
+
+from agents.core import Actor, Settings, Task, Transition, Weights
+from agents.networks import Encoder
+from agents.replay import Replay
+from agents.views import Views
+from agents.weights import NetworkAgent
+
+
+class BcSettings(Settings):
+    updates: int = Field(3000, ge=1)
+    learning_rate: float = Field(5e-4, gt=0)
+    batch_size: int = Field(32, ge=1)
+    shift_px: int = Field(2, ge=0, le=8)
+    channels: int = Field(16, ge=1)
+    features: int = Field(256, ge=1)
+
+
+class BcAgent(NetworkAgent[nn.Sequential]):
+    """Cross-entropy for discrete actions, and squared error for continuous ones."""
+
+    def __init__(self, task: Task, settings: BcSettings, seed: int, device: torch.device) -> None:
+        torch.manual_seed(seed)
+        self.task, self._settings, self._rng = task, settings, np.random.default_rng(seed)
+        self.views = Views(task, settings.shift_px, device)
+        self.discrete = isinstance(task.action_space, gymnasium.spaces.Discrete)
+        head = nn.Linear(settings.features, gymnasium.spaces.flatdim(task.action_space))
+        encoder = Encoder(self.views, settings.features, settings.channels)
+        self.online = self.acting = self.steady = nn.Sequential(encoder, head).to(device)
+        self._optimizer = torch.optim.Adam(
+            self.online.parameters(), settings.learning_rate, fused=True
+        )
+        self.parts = {"online": self.online, "optimizer": self._optimizer}
+        self._demos: Replay | None = None
+        self._updates_owed = 0
+
+    def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
+        return Clone(self, self.policy(explore, weights))
+
+    def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
+        self._demos = Replay.holding(self.task, self.views, list(transitions))
+        self._updates_owed = self._settings.updates
+
+    def observe(self, transition: Transition) -> None:
+        self.steps += 1
+
+    def idle(self) -> None:
+        """All of its updates come before play."""
+
+    def learn(self, most: int | None = None) -> dict[str, float]:
+        metrics: dict[str, float] = {}
+        for _ in range(min(self._updates_owed, most or sys.maxsize)):
+            assert self._demos
+            self._updates_owed -= 1
+            batch = self._demos.sample(self._settings.batch_size, 1, 0, self._rng)
+            outputs = self.online(self.views.seen(batch.now))
+            shown = torch.from_numpy(batch.actions).to(outputs.device)
+            loss = (nn.functional.cross_entropy if self.discrete else nn.functional.mse_loss)(
+                outputs, shown
+            )
+            self._optimizer.zero_grad()
+            loss.backward()
+            self._optimizer.step()
+            metrics = {"loss": loss.item()}
+        return metrics
+
+
+class Clone:
+    def __init__(self, agent: BcAgent, policy: Callable[[], nn.Sequential]) -> None:
+        self._agent, self._policy = agent, policy
+
+    def begin_episode(self) -> None:
+        """It remembers nothing."""
+
+    def act(self, observation: np.ndarray) -> Any:
+        agent, space = self._agent, self._agent.task.action_space
+        with torch.inference_mode():
+            outputs = self._policy()(agent.views.middle(observation[None]))[0].cpu().numpy()
+        if isinstance(space, gymnasium.spaces.Box):
+            return outputs.clip(space.low, space.high)
+        return int(outputs.argmax())

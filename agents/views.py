@@ -1,0 +1,68 @@
+"""Takes observations apart into pixels and numbers, and hands batches of them to networks."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from agents.core import Task, UnfitTask
+
+_LEAST_PX = 12
+
+
+class Stacks(NamedTuple):
+    """A batch of observations, by row and then by frame. A vector task's pixels are empty."""
+
+    pixels: np.ndarray
+    numbers: np.ndarray
+
+
+class Seen(NamedTuple):
+    """A batch as networks take it. Pixels run from 0 to 255."""
+
+    pixels: torch.Tensor
+    numbers: torch.Tensor
+
+
+class Views:
+    """Pictures lose `shift_px` at each edge.
+
+    The middle is kept for acting, and a part at random for learning (Laskin et al., 2020).
+    """
+
+    def __init__(self, task: Task, shift_px: int, device: torch.device) -> None:
+        shape, self.device = task.observation_space.shape, device
+        self.frames, self._stripes = task.frames, task.stripes
+        self.pictures = len(shape) == 3
+        self.shift_px = shift_px * self.pictures
+        pixels, numbers = self.split(np.zeros((1, *shape), task.observation_space.dtype))
+        self.frame_shape, self.frame_numbers = pixels.shape[2:], numbers.shape[2]
+        height, width = self.size = tuple(side - 2 * self.shift_px for side in pixels.shape[3:])
+        if self.pictures and min(height, width) < _LEAST_PX:
+            raise UnfitTask(
+                f"The network would see {width}x{height} pixels, and needs 12x12. Enlarge the "
+                "observation, or lower learner.shift_px."
+            )
+
+    def split(self, observations: np.ndarray) -> Stacks:
+        rows = len(observations), self.frames
+        if not self.pictures:
+            numbers = observations.reshape(*rows, -1).astype(np.float32)
+            return Stacks(np.zeros((*rows, 0, 1, 1), np.uint8), numbers)
+        frames = observations.reshape(*rows, -1, *observations.shape[2:])
+        if not self._stripes:
+            return Stacks(frames, np.zeros((*rows, 0), np.float32))
+        middles = (2 * np.arange(self._stripes) + 1) * frames.shape[-1] // (2 * self._stripes)
+        return Stacks(
+            frames[:, :, :-1], (frames[:, :, -1, 0, middles] / np.float32(127)) - 128 / 127
+        )
+
+    def middle(self, observations: np.ndarray) -> Seen:
+        pixels, numbers = self.split(observations)
+        (height, width), edge = self.size, self.shift_px
+        return self.seen(Stacks(pixels[..., edge : edge + height, edge : edge + width], numbers))
+
+    def seen(self, stacks: Stacks) -> Seen:
+        """Channels go last in memory, where CPUs convolve twice as fast."""
+        pixels, numbers = (torch.from_numpy(part).to(self.device).flatten(1, 2) for part in stacks)
+        return Seen(pixels.contiguous(memory_format=torch.channels_last).float(), numbers)

@@ -1,0 +1,50 @@
+"""Records a person's play: on the phone's own glass, or in the browser."""
+
+from contextlib import closing
+
+from balloma_agent.browser import announce
+from balloma_agent.loop import Step
+from balloma_agent.players import Watcher
+from balloma_agent.session import Session
+from balloma_agent.terminal import Terminal
+from balloma_agent.web.hands import BrowserHands
+from calibration.web.server import LocalServer
+from device_env.desktop import is_desktop
+from device_env.errors import DeviceError, InputError
+from device_env.getevent import Glass
+from device_env.methods import PhoneMethods
+from device_env.recording import RecordingWriter
+
+
+def watch_a_person(session: Session, recorder: RecordingWriter, terminal: Terminal) -> None:
+    source, glass = session.device.source, None
+    try:
+        if not isinstance(source, PhoneMethods):
+            raise DeviceError(f"Touches on {session.device.name} cannot be read.")
+        glass = Glass(source.adb, session.device.clock)
+    except DeviceError as error:
+        terminal.warn(f"{error} Only frames are saved, which no agent can learn from.")
+        return session.play_and_report(Watcher())
+    with closing(glass):
+        session.play_and_report(
+            Watcher(), lambda step: recorder.add_touches(glass.touches(session.env.sight.viewport))
+        )
+
+
+def play_in_browser(session: Session, port: int, terminal: Terminal) -> None:
+    if is_desktop(session.device.name):
+        raise InputError(
+            "A window takes no input while the browser has the focus. Leave out --web."
+        )
+    hands = BrowserHands(session.env)
+
+    def after(step: Step) -> None:
+        session.stopping = hands.stopped.is_set()
+        if step.last:
+            hands.note = f"Episode {step.episode}: {step.info['outcome']}."
+
+    with LocalServer(hands.site, port) as server:
+        announce("Press Start on the page.", server.url, terminal)
+        while not hands.started.wait(0.2):
+            pass  # a wait without an end would not notice Ctrl-C on Windows
+        session.play_and_report(hands, after)

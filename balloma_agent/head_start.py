@@ -1,0 +1,99 @@
+"""What an agent can learn before it touches the device: another run's weights, and recordings."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from agents.core import Agent, Transition
+from balloma_agent.loop import Budget, play_steps
+from balloma_agent.players import Watcher
+from balloma_agent.run_folder import RunFolder
+from balloma_agent.settings import RunSettings
+from balloma_agent.terminal import Terminal
+from device_env import footage, make
+from device_env.errors import InputError
+from device_env.games import Game
+from device_env.replay_device import REPLAY
+from device_env.replay_env import ReplayEnv
+
+_NO_LIMIT_S = 1e9
+_UPDATES_AT_ONCE = 50
+
+
+def head_start(agent: Agent, settings: RunSettings, game: Game, terminal: Terminal) -> None:
+    if settings.init:
+        _start_from(agent, RunFolder(Path(settings.init)), settings, terminal)
+    for paths, demonstrated in ((settings.pretrain, False), (settings.demos, True)):
+        if paths:
+            agent.study(_transitions(paths, settings, game, terminal), demonstrated)
+    if settings.pretrain or settings.demos:
+        terminal.say("Learning from them before play.")
+        while agent.learn(most=_UPDATES_AT_ONCE):
+            pass
+
+
+def _start_from(agent: Agent, run: RunFolder, settings: RunSettings, terminal: Terminal) -> None:
+    theirs = run.settings()
+    for key in ("agent", "actions", "continuous", "observation"):
+        if getattr(theirs, key) != getattr(settings, key):
+            raise InputError(
+                f"{run.path} was trained with {key} '{getattr(theirs, key)}', and this run has "
+                f"'{getattr(settings, key)}'. Use the same, or leave out --init."
+            )
+    checkpoint, steps = run.load_weights(agent)
+    terminal.say(f"Starting from {checkpoint}, of step {steps:,}.")
+
+
+def recordings_in(path: Path) -> list[Path]:
+    """A recording itself, a run's own, or those in a folder."""
+    if footage.is_recording(path):
+        return [path]
+    found = sorted(filter(footage.is_recording, path.iterdir())) if path.is_dir() else []
+    if not found:
+        raise InputError(f"{path} holds no recording. Make one with 'balloma-agent record'.")
+    return found
+
+
+class _Collector:
+    """A learner that only keeps what it is shown."""
+
+    def __init__(self) -> None:
+        self.transitions: list[Transition] = []
+
+    def observe(self, transition: Transition) -> None:
+        self.transitions.append(transition)
+
+    def learn(self, most: int | None = None) -> dict[str, float]:
+        return {}
+
+
+def _transitions(
+    paths: Sequence[str], settings: RunSettings, game: Game, terminal: Terminal
+) -> Iterator[Transition]:
+    """Frames go through the reader and the reward again, as this run's profile has them."""
+    for folder in [found for path in paths for found in recordings_in(Path(path))]:
+        stored = settings.model_copy(update={"device": f"{REPLAY}{folder}", "seconds": _NO_LIMIT_S})
+        with closing(make.open_env(stored, game)) as env:
+            assert isinstance(env, ReplayEnv) and env.tape.header
+            header, collector, count, episodes = env.tape.header, _Collector(), 0, 0
+            if not env.knows_actions:
+                raise InputError(
+                    f"{folder} holds no actions that '{settings.actions}' can make. Record with "
+                    "the same --actions, on a phone or with --web."
+                )
+            if not 0.8 < header.rate_hz / env.rate_hz < 1.25:
+                raise InputError(
+                    f"{folder} was recorded at {header.rate_hz:g} steps/s, and this run makes "
+                    f"{env.rate_hz:g}. Give --rate {header.rate_hz:g}, or record again."
+                )
+            for step in play_steps(
+                env, env.player.device.clock, Watcher(), collector, Budget(), None
+            ):
+                count, episodes = count + len(collector.transitions), step.episode
+                yield from collector.transitions
+                collector.transitions.clear()
+        if not count:
+            raise InputError(
+                f"{folder} shows no play of '{game.name}'. Check the path, and --game."
+            )
+        terminal.say(f"Read {count:,} steps in {episodes:,} episodes from {folder}.")

@@ -1,0 +1,70 @@
+"""Draws the README's animation: an untrained agent beside a run's best weights, from one start.
+
+python -m benchmarks.before_and_after RUN
+"""
+
+import contextlib
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from balloma_agent.run_folder import RunFolder
+from balloma_agent.session import Session, settle
+from balloma_agent.terminal import Terminal
+from tests.support import ROOT
+
+SIZE, SEED, HELD = (312, 144), 3, 3
+
+
+def frames(session, actor, label, most=None):
+    """Of one episode, or of as many as fill `most` frames."""
+    env, shown, seed = session.env, [], SEED
+    while not shown or len(shown) < (most or 0):
+        observation, over = env.reset(seed=seed)[0], False
+        while not over:
+            observation, _, terminated, truncated, _ = env.step(actor.act(observation))
+            over = terminated or truncated
+            picture = np.pad(
+                cv2.resize(env.sight.area, SIZE, interpolation=cv2.INTER_AREA),
+                ((22, 0), (1, 1), (0, 0)),
+            )
+            cv2.putText(
+                picture,
+                label,
+                (6, 16),
+                cv2.FONT_HERSHEY_SIMPLEX,
+                0.5,
+                (255, 255, 255),
+                1,
+                cv2.LINE_AA,
+            )
+            shown += [picture] * (HELD if over else 1)
+        seed += 1
+    return shown[:most]
+
+
+def main():
+    run, terminal = RunFolder(Path(sys.argv[1])), Terminal()
+    with contextlib.closing((session := Session(*settle(run.settings(), terminal), terminal)).env):
+        trained, untrained = session.build_agent(), session.build_agent()
+        _, steps = run.load_weights(trained)
+        after = frames(session, trained.actor(explore=False), f"After {steps:,} steps")
+        before = frames(session, untrained.actor(explore=True), "Before", len(after))
+    pairs = [
+        Image.fromarray(np.hstack(pair)[..., ::-1]).quantize(48)
+        for pair in zip(before, after, strict=True)
+    ]
+    pairs[0].save(
+        ROOT / "docs/images/before-and-after.gif",
+        save_all=True,
+        append_images=pairs[1:],
+        duration=200,
+        loop=0,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,254 @@
+"""How many steps each learner needs on the practice game, beside Stable-Baselines3.
+
+    python -m benchmarks.learning [--rows NAME...] [--seeds 0 1 2] [--jobs 2] [--results FILE]
+
+Runs go through `train` itself, evaluation episodes included. At intervals, the weights of that
+moment play 100 unseen starts on a second phone, which costs the run nothing. A run goes on to its
+row's target, and to twice the steps that it needed. Finished runs are kept in the results file
+and not repeated; delete it to measure afresh. It prints the table and draws the curves.
+"""
+
+import argparse
+import contextlib
+import io
+import json
+import math
+import tempfile
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from tests.support import ROOT, virtual_env
+
+UNSEEN = range(1_000_000, 1_000_100)
+# Stable-Baselines3 gets our discount and n-step returns, and the best of these on the first seed.
+SB3_TUNINGS = {
+    "a": {"learning_rate": 5e-4, "train_freq": 1, "target_update_interval": 250},
+    "b": {"learning_rate": 1e-4, "train_freq": 1, "target_update_interval": 250},
+    "c": {"learning_rate": 5e-4, "train_freq": 2, "target_update_interval": 100},
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    target: int
+    agent: str = "dqn"
+    demos: int = 0
+    virtual: dict = field(default_factory=dict)
+    wanted: int = 90
+
+    @property
+    def every(self):
+        return 500 if self.target < 5000 else 1000 if self.target <= 20_000 else 2000
+
+
+ROWS = {
+    "dqn": Row("DQN", 20_000),
+    "dqn-demos": Row("DQN, 5 demonstrations", 4000, demos=5),
+    "dqn-delay": Row(
+        "DQN, 5 demonstrations, 200 ms delay", 10_000, demos=5, virtual={"touch_delay_ms": 200}
+    ),
+    "ddpg": Row("DDPG", 50_000, "ddpg"),
+    "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5),
+    "level-3": Row("DQN on level 3, to 80 wins", 60_000, virtual={"level": 3}, wanted=80),
+    "sb3": Row("Stable-Baselines3 DQN", 40_000, "sb3"),
+}
+
+
+def win_rate(env, act, wanted=0):
+    """In per cent. It gives up, with the rate so far, once `wanted` is out of reach."""
+    wins = 0
+    for played, seed in enumerate(UNSEEN, 1):
+        observation, over = env.reset(seed=seed)[0], False
+        while not over:
+            observation, _, terminated, truncated, info = env.step(act(observation))
+            over = terminated or truncated
+        wins += info["outcome"] == "success"
+        if wanted and played - wins > len(UNSEEN) - wanted:
+            return round(100 * wins / played)
+    return wins
+
+
+class Curve:
+    """Tests a policy at a row's intervals, and says when its run is over."""
+
+    def __init__(self, row):
+        self.row, self.points, self.reached = row, [], None
+        self.env, _ = virtual_env(continuous=row.agent == "ddpg", virtual=row.virtual)
+
+    def over(self, steps, minutes, act):
+        row = self.row
+        if steps % row.every:
+            return False
+        end = 2 * self.reached["steps"] if self.reached else 2 * row.target
+        last = steps >= (end if row.agent == "sb3" or row.wanted < 90 else max(end, row.target))
+        if not self.reached or last or steps % (5 * row.every) == 0:
+            self.points.append(
+                (steps, rate := win_rate(self.env, act, 0 if self.reached or last else row.wanted))
+            )
+            if rate >= row.wanted and not self.reached:
+                self.reached = {"steps": steps, "minutes": round(minutes, 1)}
+                return row.agent == "sb3"
+        return last or (row.agent == "sb3" and steps >= row.target)
+
+    def result(self, **more):
+        return {"reached": self.reached, "curve": self.points, **more}
+
+
+def ours(row, seed):
+    from balloma_agent import cli, training
+    from balloma_agent.run_folder import RunFolder
+    from balloma_agent.settings import gather
+    from balloma_agent.terminal import Terminal
+
+    flags = {
+        "device": "virtual",
+        "virtual": row.virtual,
+        "agent": row.agent,
+        "seed": seed,
+        "steps": 10**7,
+    }
+    if row.demos:
+        more = [f"--set=virtual.{key}={value}" for key, value in row.virtual.items()]
+        words = f"record --device virtual --episodes {row.demos} --seed {500 + seed} --out demos"
+        cli.app([*words.split(), *more], standalone_mode=False)
+        flags["demos"] = "demos"
+    curve, kept = Curve(row), []
+
+    def watch(session, agent):
+        if not kept:
+            kept.extend([agent, agent.actor(explore=False)])
+        minutes = session.device.clock.now() / 60
+        session.stopping = curve.over(session.tally.steps, minutes, kept[1].act)
+
+    training.train(gather(flags), Path("run"), False, Terminal(), watch)
+    RunFolder(Path("run")).load_weights(kept[0])
+    return curve.result(best=win_rate(curve.env, kept[1].act))
+
+
+def sb3(row, seed, tuning):
+    from stable_baselines3 import DQN
+
+    env, curve = virtual_env()[0], Curve(row)
+    model = DQN(
+        "CnnPolicy", env, gamma=0.95, n_steps=3, learning_starts=300, buffer_size=row.target,
+        seed=seed, device="cpu",
+        exploration_fraction=2000 / row.target, exploration_final_eps=0.05,
+        **SB3_TUNINGS[tuning],
+    )  # fmt: skip
+
+    def goes_on(*_):
+        minutes = env.player.device.clock.now() / 60
+        return not curve.over(
+            model.num_timesteps, minutes, lambda o: int(model.predict(o, deterministic=True)[0])
+        )
+
+    model.learn(row.target, goes_on)
+    return curve.result()
+
+
+def one_run(key):
+    import cv2
+
+    from agents.networks import tune_process
+
+    cv2.setNumThreads(1)
+    tune_process()
+    name, seed, *tuning = key.split(":")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        return key, sb3(ROWS[name], int(seed), *tuning) if tuning else ours(ROWS[name], int(seed))
+
+
+def steps_needed(run):
+    return run["reached"]["steps"] if run["reached"] else math.inf
+
+
+def best_tuning(results, seed):
+    def merit(tuning):
+        run = results[f"sb3:{seed}:{tuning}"]
+        return steps_needed(run), -max(rate for _, rate in run["curve"])
+
+    return min(SB3_TUNINGS, key=merit)
+
+
+def measure(keys, results, path, jobs):
+    with ProcessPoolExecutor(jobs, max_tasks_per_child=1) as pool:
+        for done in as_completed([pool.submit(one_run, key) for key in keys if key not in results]):
+            key, results[key] = done.result()
+            lines = (f"{json.dumps(k)}: {json.dumps(results[k])}" for k in sorted(results))
+            path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+            print(key, results[key], flush=True)
+
+
+def table(runs):
+    print("| Learner | Steps | By seed | Minutes | Stopped at | Wins then | Best checkpoint |")
+    for name, seeds in runs.items():
+        needed = [steps_needed(run) for run in seeds]
+        minutes = [run["reached"]["minutes"] if run["reached"] else math.inf for run in seeds]
+        cells = [
+            f"{median(needed):,.0f}",
+            ", ".join(f"{n / 1000:g}k" if n < math.inf else "never" for n in needed),
+            f"{median(minutes):.0f}",
+            ", ".join(f"{run['curve'][-1][0] / 1000:g}k" for run in seeds),
+            ", ".join(str(run["curve"][-1][1]) for run in seeds),
+            ", ".join(str(run.get("best", "-")) for run in seeds),
+        ]
+        print(f"| {ROWS[name].title} | {' | '.join(cells)} |")
+
+
+def draw(runs, path):
+    import matplotlib.figure
+    import numpy as np
+
+    figure = matplotlib.figure.Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.add_subplot(
+        xlabel="Thousands of steps (5 a second)", ylabel="Wins of 100 unseen starts"
+    )
+    for name, seeds in runs.items():
+        curves = [np.array(run["curve"]).T for run in seeds]
+        steps = np.arange(0, median(curve[0][-1] for curve in curves) + 1, ROWS[name].every)[1:]
+        rates = np.array([np.interp(steps, *curve) for curve in curves])
+        (line,) = axes.plot(steps / 1000, np.median(rates, axis=0), label=ROWS[name].title)
+        axes.fill_between(
+            steps / 1000,
+            rates.min(axis=0),
+            rates.max(axis=0),
+            color=line.get_color(),
+            alpha=0.12,
+            lw=0,
+        )
+    axes.set(xlim=(0, 40), ylim=(0, 101))
+    axes.legend(fontsize=8, loc="lower right")
+    figure.savefig(path, dpi=110)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--results", type=Path, default=ROOT / "benchmarks/results/learning.json")
+    parser.add_argument("--picture", type=Path, default=ROOT / "docs/images/learning.png")
+    given = parser.parse_args()
+    given.results.parent.mkdir(parents=True, exist_ok=True)
+    results = json.loads(given.results.read_text()) if given.results.exists() else {}
+    keys = {name: [f"{name}:{seed}" for seed in given.seeds] for name in given.rows}
+    first = [key for name in keys if name != "sb3" for key in keys[name]]
+    first += [f"sb3:{given.seeds[0]}:{tuning}" for tuning in SB3_TUNINGS if "sb3" in keys]
+    measure(first, results, given.results, given.jobs)
+    if "sb3" in keys:
+        keys["sb3"] = [f"{key}:{best_tuning(results, given.seeds[0])}" for key in keys["sb3"]]
+        measure(keys["sb3"], results, given.results, given.jobs)
+    runs = {name: [results[key] for key in row] for name, row in keys.items()}
+    table(runs)
+    draw(runs, given.picture)
+
+
+if __name__ == "__main__":
+    main()

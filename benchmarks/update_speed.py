@@ -1,0 +1,105 @@
+"""Updates a second on one thread, beside Stable-Baselines3, and the memory of a full replay buffer.
+
+Stable-Baselines3 runs at its defaults on 84x84 pictures, as it is usually given them; at its
+defaults on our observation; and with our network.
+"""
+
+import time
+
+import gymnasium
+import numpy as np
+import psutil
+import stable_baselines3 as sb3
+import torch
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import nn
+
+from agents.core import Task, Transition
+from agents.networks import tune_process
+from agents.registry import AGENTS
+
+OURS, USUAL = (12, 48, 48), (4, 84, 84)
+ACTIONS = {"dqn": gymnasium.spaces.Discrete(9), "ddpg": gymnasium.spaces.Box(-1, 1, (3,))}
+
+
+class Noise(gymnasium.Env):
+    def __init__(self, name, shape):
+        self.action_space = ACTIONS[name]
+        self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
+
+    def reset(self, **_):
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        return self.observation_space.sample(), 0.0, False, False, {}
+
+
+class SmallNetwork(BaseFeaturesExtractor):
+    def __init__(self, space):
+        super().__init__(space, 256)
+        self.layers = nn.Sequential(
+            nn.Conv2d(OURS[0], 16, 4, 4), nn.ReLU(), nn.Conv2d(16, 32, 3, 2), nn.ReLU(),
+            nn.Flatten(), nn.Linear(800, 256), nn.LayerNorm(256), nn.ReLU(),
+        )  # fmt: skip
+
+    def forward(self, observations):
+        return self.layers(observations)
+
+
+def per_second(update, seconds=6):
+    update()
+    count, started = 0, time.perf_counter()
+    while (spent := time.perf_counter() - started) < seconds:
+        update()
+        count += 1
+    return count / spent
+
+
+def ours(name, steps):
+    env, kind = Noise(name, OURS), AGENTS[name]
+    task = Task(env.observation_space, env.action_space, frames=3, stripes=3)
+    agent = kind.build(task, kind.settings_class()(), 0, torch.device("cpu"))
+    picture, action = env.reset()[0], env.action_space.sample()
+    for step in range(steps):
+        agent.observe(Transition(picture, action, 0.0, picture, False, step % 60 == 0))
+    return agent
+
+
+def theirs(name, shape, **settings):
+    algorithm = {"dqn": sb3.DQN, "ddpg": sb3.DDPG}[name]
+    model = algorithm(
+        "CnnPolicy",
+        Noise(name, shape),
+        buffer_size=500,
+        learning_starts=500,
+        device="cpu",
+        **settings,
+    )
+    model.learn(400)
+    model.set_logger(Logger(None, []))
+    return per_second(lambda: model.train(1, model.batch_size))
+
+
+def main():
+    tune_process()
+    for name, head in (("dqn", [256]), ("ddpg", [128])):
+        agent = ours(name, 6000)
+        speed = per_second(lambda agent=agent: agent.learn(most=1))
+        small = {"features_extractor_class": SmallNetwork, "net_arch": head}
+        small |= {"share_features_extractor": True} if name == "ddpg" else {}
+        others = {
+            "at its defaults on 4x84x84": theirs(name, USUAL),
+            "at its defaults on our observation": theirs(name, OURS),
+            "with our network and batch": theirs(name, OURS, batch_size=32, policy_kwargs=small),
+        }
+        print(f"{name}: {speed:.0f} updates/s. Stable-Baselines3:")
+        for how, other in others.items():
+            print(f"  {how}: {other:.1f} (we make {speed / other:.1f} times as many)")
+    before = psutil.Process().memory_info().rss
+    agent = ours("dqn", 100_000)
+    print(f"100,000 stored steps: {(psutil.Process().memory_info().rss - before) / 1e9:.2f} GB")
+
+
+if __name__ == "__main__":
+    main()

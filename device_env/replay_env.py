@@ -1,0 +1,65 @@
+"""Stored play as an environment."""
+
+from device_env.actions import ActionMap
+from device_env.env import PATIENCE_S, GameEnv, Sent, gesture_columns
+from device_env.gestures import Hold, Press, Swipe, Tap
+from device_env.profile import PLAYING, UNKNOWN
+from device_env.replay_device import Tape
+from device_env.sight import Sight
+
+
+class ReplayEnv(GameEnv):
+    """Steps through stored frames whatever action is given.
+
+    `info["action"]` is the recorded action, or the person's touch, as the nearest of this
+    environment's actions. `reset` raises `RecordingEnded` once no play is left.
+    """
+
+    @property
+    def tape(self) -> Tape:
+        assert isinstance(self._device.source, Tape)
+        return self._device.source
+
+    @property
+    def knows_actions(self) -> bool:
+        """Whether what was recorded is of this environment's kind of gesture."""
+        needs = self.actions.control.needs
+        if self.tape.strokes:
+            return needs in (Swipe, Tap, Press, Hold)
+        return (recorded := self._recorded()) is not None and recorded.control.needs is needs
+
+    def _recorded(self) -> ActionMap | None:
+        header = self.tape.header
+        control = header and self.player.game.profile.actions.get(header.actions)
+        return ActionMap(control, header.continuous) if header and control else None
+
+    def _begin(self) -> Sight:
+        while (sight := self.player.look()).screen != PLAYING or self.tape.episode_over:
+            pass
+        return sight
+
+    def _outcome_of(self, sent: Sent) -> tuple[Sight, Sent]:
+        tape, before = self.tape, self.sight
+        sight = self.player.look_until(
+            lambda sight: sight.screen != UNKNOWN or tape.episode_over, PATIENCE_S
+        )
+        action, columns = (tape.row.action, tape.row.gesture) if tape.row else (None, {})
+        if not self.knows_actions:
+            return sight, Sent(action, columns, {})
+        size, recorded = before.viewport.area.size, self._recorded()
+        if tape.strokes:
+            end_s = min(sight.frame.time_s, before.frame.time_s + 2 / self.rate_hz)
+            gesture = tape.strokes.gesture(self.actions.control.needs, before.frame.time_s, end_s)
+            action = self.actions.nearest(gesture, size)
+            made = None if action is None else self.actions.gesture(action, size)
+            columns = gesture_columns(made, before.viewport)
+        elif recorded and action is not None and not _same(recorded, self.actions):
+            action = self.actions.nearest(recorded.gesture(action, size), size)
+        return sight, Sent(action, columns, {})
+
+    def _time_is_up(self, elapsed_s: float) -> bool:
+        return self.tape.episode_over or super()._time_is_up(elapsed_s)
+
+
+def _same(one: ActionMap, other: ActionMap) -> bool:
+    return one.control == other.control and one.space == other.space

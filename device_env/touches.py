@@ -1,0 +1,71 @@
+"""A person's finger over time, and the gesture that it made within one step."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from typing import Literal
+
+from device_env.gestures import XY, Gesture, Hold, Lift, Press, Swipe, Tap
+
+Phase = Literal["down", "move", "up"]
+
+
+@dataclass(frozen=True)
+class Touch:
+    """`at` is in shares of the game area."""
+
+    time_s: float
+    phase: Phase
+    at: XY
+
+
+@dataclass
+class Strokes:
+    """Each stroke is one finger's touches from down to up, or until now."""
+
+    _strokes: list[list[Touch]] = field(default_factory=list)
+
+    def add(self, touch: Touch) -> None:
+        if touch.phase == "down":
+            self._strokes.append([touch])
+        elif self._strokes and self._strokes[-1][-1].phase != "up":
+            self._strokes[-1].append(touch)
+
+    def gesture(
+        self, kind: type[Gesture], start_s: float, end_s: float, live: bool = False
+    ) -> Gesture | None:
+        """What the finger did after `start_s` and up to `end_s`, as a gesture of that kind.
+
+        A drag that outlasts a step is a swipe in each. A press belongs to the step that it began
+        in, unless it is passed on `live`, when its length is known only at its end.
+        """
+        last = bisect_right(self._strokes, end_s, key=lambda stroke: stroke[0].time_s)
+        first = max(
+            bisect_right(self._strokes, start_s, key=lambda stroke: stroke[0].time_s) - 1, 0
+        )
+        strokes = [
+            s for s in self._strokes[first:last] if s[-1].phase != "up" or s[-1].time_s > start_s
+        ]
+        if kind is Hold:
+            held = strokes and not (
+                strokes[-1][-1].phase == "up" and strokes[-1][-1].time_s <= end_s
+            )
+            return Hold(strokes[-1][0].at, _at(strokes[-1], end_s)) if held else Lift()
+        if kind is Swipe and strokes:
+            moves = [(_at(stroke, start_s), _at(stroke, end_s)) for stroke in strokes]
+            x, y = (moves[0][0][i] + sum(b[i] - a[i] for a, b in moves) for i in (0, 1))
+            lasted_s = min(end_s, strokes[-1][-1].time_s) - max(start_s, strokes[0][0].time_s)
+            return Swipe(moves[0][0], (x, y), max(1, round(1000 * lasted_s)))
+        for stroke in strokes:
+            if kind is Tap and stroke[0].time_s > start_s:
+                return Tap(stroke[0].at)
+            if (
+                kind is Press
+                and stroke[-1].phase == "up"
+                and start_s < stroke[-live].time_s <= end_s
+            ):
+                return Press(stroke[0].at, round(1000 * (stroke[-1].time_s - stroke[0].time_s)))
+        return None
+
+
+def _at(stroke: list[Touch], time_s: float) -> XY:
+    return stroke[max(bisect_right(stroke, time_s, key=lambda touch: touch.time_s) - 1, 0)].at

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from device_env.actions import ActionMap
+from device_env.controls import KeysControl, PressControl
+from device_env.games import load_game
+from device_env.gestures import Hold, Lift, Press, Swipe, Tap
+from device_env.getevent import FingerTracker, Panel, parse_panel
+from device_env.touches import Strokes, Touch
+
+AREA = (780, 360)
+
+
+def tracked(text):
+    tracker = FingerTracker()
+    return [touch for line in text.split("\n") if (touch := tracker.feed(line))]
+
+
+def test_real_dumps(real):
+    old = tracked((real / "android/getevent_protocol_a.txt").read_bytes().decode())
+    assert (old[0].phase, old[0].at, old[0].time_s) == ("down", (446, 600), 53890.81399)
+    assert [touch.phase for touch in old] == ["down", "up"]
+    two = tracked((real / "android/getevent_two_fingers.txt").read_bytes().decode())
+    assert (two[0].phase, two[0].at, two[0].time_s) == ("down", (616, 32), None)
+    assert {touch.phase for touch in two[1:]} == {"move"}
+    assert min(touch.at[0] for touch in two) > 500  # the second finger stays left of that
+
+
+def test_labelled_lines_and_a_second_touch_at_the_same_place():
+    down, sync = "EV_ABS ABS_MT_TRACKING_ID 0000000a", "[ 12.5] EV_SYN SYN_REPORT 00000000"
+    place = "EV_ABS ABS_MT_POSITION_X 00000010\nEV_ABS ABS_MT_POSITION_Y 00000020"
+    lift = "EV_ABS ABS_MT_TRACKING_ID ffffffff\nEV_KEY BTN_TOUCH UP"
+    touches = tracked("\n".join([down, place, sync, "junk", lift, sync, down, sync]))
+    assert [(t.phase, t.at) for t in touches] == [(p, (16, 32)) for p in ("down", "up", "down")]
+
+
+def test_the_touchscreen_is_told_from_a_touchpad():
+    def device(number, props):
+        axes = "".join(
+            f"ABS_MT_POSITION_{a} : value 0, min 0, max {n}, fuzz 0\n"
+            for a, n in (("X", 99), ("Y", 199))
+        )
+        return f"add device {number}: /dev/input/event{number}\n{axes}input props:\n{props}\n"
+
+    panel = parse_panel(device(1, "INPUT_PROP_POINTER") + device(2, "INPUT_PROP_DIRECT"))
+    assert panel == Panel("/dev/input/event2", ((0, 99), (0, 199)))
+    turned = [panel.on_screen((25, 20), rotation) for rotation in range(4)]
+    assert turned == [(0.25, 0.1), (0.1, 0.75), (0.75, 0.9), (0.9, 0.25)]
+    assert parse_panel("could not open /dev/input/event0, Permission denied") is None
+
+
+def test_a_stroke_is_shared_out_among_steps():
+    strokes = Strokes()
+    for time_s, phase, x in ((0.1, "down", 0.25), (0.2, "move", 0.5), (0.3, "up", 0.75)):
+        strokes.add(Touch(time_s, phase, (x, 0.5)))
+
+    def steps(kind, **how):
+        return [strokes.gesture(kind, start, start + 0.2, **how) for start in (0, 0.2, 0.4)]
+
+    assert steps(Swipe) == [
+        Swipe((0.25, 0.5), (0.5, 0.5), 100),
+        Swipe((0.5, 0.5), (0.75, 0.5), 100),
+        None,
+    ]
+    assert steps(Tap) == [Tap((0.25, 0.5)), None, None]
+    assert steps(Press) == [Press((0.25, 0.5), 200), None, None]
+    assert steps(Press, live=True) == [None, Press((0.25, 0.5), 200), None]
+    assert steps(Hold) == [Hold((0.25, 0.5), (0.5, 0.5)), Lift(), Lift()]
+
+
+CONTROLS = {
+    **load_game("practice").profile.actions,
+    "press": PressControl(kind="press", at={"anchor": "centre"}),
+    "keys": KeysControl(kind="keys", choices=["up", ["up", "left"], "space"]),
+}
+
+
+@pytest.mark.parametrize("name", sorted(set(CONTROLS) - {"original"}))
+def test_an_action_is_the_nearest_to_its_own_gesture(name):
+    discrete, continuous = (ActionMap(CONTROLS[name], form) for form in (False, True))
+    for index in range(discrete.space.n):
+        gesture = discrete.gesture(index, AREA)
+        assert discrete.nearest(gesture, AREA) == index
+        if (numbers := continuous.nearest(gesture, AREA)) is not None:
+            assert continuous.space.contains(np.float32(numbers).clip(-1, 1))
+            assert discrete.nearest(continuous.gesture(numbers, AREA), AREA) == index
