@@ -21,6 +21,7 @@ class DqnSettings(OffPolicySettings):
     epsilon_informed: float = Field(0.1, ge=0, le=1)
     epsilon_end: float = Field(0.03, ge=0, le=1)
     epsilon_steps: int = Field(2000, ge=0)
+    curiosity: float = Field(0.1, ge=0)
     double: bool = False
     margin: float = Field(0.1, ge=0)
     imitation_weight: float = Field(1, ge=0)

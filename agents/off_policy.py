@@ -18,7 +18,7 @@ from agents.weights import Network, NetworkAgent
 # What the first papers did without.
 TEXTBOOK = {
     "gamma": 0.99, "n_step": 1, "initial_value": 0, "shift_px": 0, "longest_hold": 1,
-    "priority": 0, "averaging": 1, "warmup_steps": 1000,
+    "priority": 0, "curiosity": 0, "averaging": 1, "warmup_steps": 1000,
 }  # fmt: skip
 
 
@@ -38,6 +38,7 @@ class OffPolicySettings(Settings):
     channels: int = Field(16, ge=1)
     features: int = Field(256, ge=1)
     initial_value: float = 1.0
+    curiosity: float = Field(0, ge=0)
     longest_hold: int = Field(4, ge=1)
     demo_share: float = Field(0.25, ge=0, lt=1)
     pretrain_updates: int = Field(1000, ge=0)
@@ -75,7 +76,9 @@ class OffPolicyAgent(NetworkAgent[Network], ABC):
         torch.manual_seed(seed)
         self.device, self.rng = device, np.random.default_rng(seed)
         self.views = Views(task, settings.shift_px, device)
-        self.replay = Replay(task, self.views, settings.replay_size, settings.priority)
+        self.replay = Replay(
+            task, self.views, settings.replay_size, settings.priority, settings.curiosity
+        )
         self.demos: Replay | None = None
         self._task, self._common = task, settings
         self.updates, self._updates_owed = 0, 0.0
@@ -96,6 +99,7 @@ class OffPolicyAgent(NetworkAgent[Network], ABC):
     def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
         if demonstrated:
             self.demos = Replay.holding(self._task, self.views, list(transitions))
+            self.replay.novelty = None  # it has been shown the way
         for transition in () if demonstrated else transitions:
             self.replay.add(transition)
         self.informed, self._updates_owed = True, self._common.pretrain_updates

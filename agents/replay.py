@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from agents.core import Task, Transition
+from agents.novelty import Novelty
 from agents.priorities import Priorities
 from agents.views import Stacks, Views
 
@@ -34,7 +35,9 @@ class Replay:
     An episode's first slot has no action. Stacks are put together again when sampled.
     """
 
-    def __init__(self, task: Task, views: Views, capacity: int, priority: float = 0) -> None:
+    def __init__(
+        self, task: Task, views: Views, capacity: int, priority: float = 0, curiosity: float = 0
+    ) -> None:
         self._views, self._capacity = views, capacity
         self._pixels = np.zeros((capacity, *views.frame_shape), np.uint8)
         self._crops = sliding_window_view(self._pixels, views.size, axis=(2, 3))
@@ -46,6 +49,8 @@ class Replay:
         self._ages = np.zeros(capacity, np.int64)  # steps since the episode began
         self._written = 0
         self.priorities = Priorities(capacity, priority) if priority else None
+        curious = curiosity and views.pictures
+        self.novelty = Novelty(views.frame_shape, capacity, curiosity) if curious else None
 
     @classmethod
     def holding(cls, task: Task, views: Views, transitions: Sequence[Transition]) -> Self:
@@ -82,10 +87,13 @@ class Replay:
         last = chosen + steps - 1
         # Only the game's own end stops the bootstrap; an episode that was cut off does not.
         discounts = gamma**steps * ~self._terminated[last % self._capacity]
+        rewards = self._rewards[ahead % self._capacity]
+        if self.novelty:
+            rewards = rewards + self.novelty.bonuses(ahead % self._capacity)
         return Batch(
             now=self._stacks(chosen - 1, rng),
             actions=self._actions[chosen % self._capacity],
-            returns=(weights * self._rewards[ahead % self._capacity]).sum(axis=1, dtype=np.float32),
+            returns=(weights * rewards).sum(axis=1, dtype=np.float32),
             discounts=discounts.astype(np.float32),
             later=self._stacks(last, rng),
             slots=chosen % self._capacity,
@@ -116,6 +124,8 @@ class Replay:
             age,
         )
         self._written += 1
+        if self.novelty:
+            self.novelty.visit(slot, pixels[0, -1])
         if self.priorities:
             (self.priorities.open if age else self.priorities.close)(slot)
             if self._oldest:

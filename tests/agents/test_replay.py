@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents.core import Task, Transition
+from agents.novelty import Novelty
 from agents.priorities import Priorities
 from agents.replay import Replay
 from agents.views import Views
@@ -72,3 +73,13 @@ def test_slots_are_drawn_in_proportion_to_their_priority():
     for slot, share in ((3, 1 / 8), (300, 2 / 8), (999, 5 / 8)):
         assert np.mean(slots == slot) == pytest.approx(share, abs=0.01)
         assert chances[slots == slot][0] == pytest.approx(share, abs=1e-3)
+
+
+def test_a_bonus_fades_with_visits_to_like_pictures():
+    rng, novelty = np.random.default_rng(0), Novelty((3, 48, 48), 101, weight=0.1)
+    here, there = (rng.integers(10, 245, (3, 6, 6)).repeat(8, 1).repeat(8, 2) for _ in range(2))
+    for slot in range(100):
+        novelty.visit(slot, here + rng.integers(-8, 9, here.shape))
+    novelty.visit(100, there)
+    assert np.median(novelty.bonuses(np.arange(100))) == pytest.approx(0.1 / 100**0.5, rel=0.2)
+    assert novelty.bonuses(np.array([100])) == pytest.approx(0.1)
