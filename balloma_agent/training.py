@@ -25,6 +25,7 @@ from device_env.replay_device import REPLAY
 from device_env.virtual_device import VIRTUAL
 
 FAST_FORWARD_STEPS = 14_000
+_LONGER_RUNS = {"ddpg": 24_000}  # it needs more steps, and spends less time on each
 _UPDATES_PER_PHONE_STEP = 2  # there, steps are the cost and the processor is mostly idle
 _CLONE_EPISODES = 10
 _SAVE_EVERY_S = 60
@@ -110,7 +111,7 @@ def _resolve(given: RunSettings, terminal: Terminal) -> tuple[RunSettings, Game]
     if given.agent == "bc":
         settings = settings.or_limited(episodes=_CLONE_EPISODES)
     elif settings.device == VIRTUAL:
-        settings = settings.or_limited(steps=FAST_FORWARD_STEPS)
+        settings = settings.or_limited(steps=_LONGER_RUNS.get(given.agent, FAST_FORWARD_STEPS))
     on_a_phone = settings.device != VIRTUAL and not str(settings.device).startswith(REPLAY)
     unset = "updates_per_step" in learner and not {"updates_per_step", "preset"} & set(
         given.learner
