@@ -38,7 +38,7 @@ class DdpgSettings(OffPolicySettings):
 
 
 class Networks(nn.Module):
-    """One encoder, trained by the critic alone. Actions here run from -1 to 1."""
+    """One encoder, trained by the critic and by cloning. Actions here run from -1 to 1."""
 
     def __init__(self, views: Views, actions: int, settings: DdpgSettings) -> None:
         super().__init__()

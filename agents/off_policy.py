@@ -100,8 +100,9 @@ class OffPolicyAgent(NetworkAgent[Network], ABC):
         if demonstrated:
             self.demos = Replay.holding(self._task, self.views, list(transitions))
             self.replay.novelty = None  # it has been shown the way
-        for transition in () if demonstrated else transitions:
-            self.replay.add(transition)
+        else:
+            for transition in transitions:
+                self.replay.add(transition)
         self.informed, self._updates_owed = True, self._common.pretrain_updates
 
     def learn(self, most: int | None = None) -> dict[str, float]:

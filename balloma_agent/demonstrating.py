@@ -17,7 +17,7 @@ from device_env.recording import RecordingWriter
 
 
 def watch_a_person(session: Session, recorder: RecordingWriter, terminal: Terminal) -> None:
-    source, glass = session.device.source, None
+    source = session.device.source
     try:
         if not isinstance(source, PhoneMethods):
             raise DeviceError(f"Touches on {session.device.name} cannot be read.")

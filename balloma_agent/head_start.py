@@ -13,10 +13,9 @@ from balloma_agent.terminal import Terminal
 from device_env import footage, make
 from device_env.errors import InputError
 from device_env.games import Game
-from device_env.replay_device import REPLAY
+from device_env.replay_device import NO_LIMIT_S, REPLAY
 from device_env.replay_env import ReplayEnv
 
-_NO_LIMIT_S = 1e9
 _UPDATES_AT_ONCE = 50
 
 
@@ -72,7 +71,7 @@ def _transitions(
 ) -> Iterator[Transition]:
     """Frames go through the reader and the reward again, as this run's profile has them."""
     for folder in [found for path in paths for found in recordings_in(Path(path))]:
-        stored = settings.model_copy(update={"device": f"{REPLAY}{folder}", "seconds": _NO_LIMIT_S})
+        stored = settings.model_copy(update={"device": f"{REPLAY}{folder}", "seconds": NO_LIMIT_S})
         with closing(make.open_env(stored, game)) as env:
             assert isinstance(env, ReplayEnv) and env.tape.header
             header, collector, count, episodes = env.tape.header, _Collector(), 0, 0

@@ -15,6 +15,7 @@ from device_env.geometry import size_of
 from device_env.gestures import Gesture
 
 REPLAY = "replay:"
+NO_LIMIT_S = 1e9  # stored episodes end where they ended
 
 
 class _FootageClock(FastClock):

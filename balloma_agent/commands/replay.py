@@ -7,8 +7,6 @@ from typer import Argument, Option
 from balloma_agent.commands import options
 from balloma_agent.terminal import Terminal
 
-_NO_LIMIT_S = 1e9
-
 
 def replay(
     recording: Annotated[
@@ -44,11 +42,11 @@ def replay(
     from balloma_agent.step_log import StepLog
     from device_env.footage import is_recording
     from device_env.recording import read_header
-    from device_env.replay_device import REPLAY
+    from device_env.replay_device import NO_LIMIT_S, REPLAY
 
     terminal = Terminal(as_json)
     flags = {"device": f"{REPLAY}{recording}", "game": game, "rate": rate, "reward.form": reward}
-    base: dict[str, object] = {"seconds": _NO_LIMIT_S}
+    base: dict[str, object] = {"seconds": NO_LIMIT_S}
     if is_recording(recording) and game in (None, (header := read_header(recording)).game):
         base |= header.model_dump(include={"actions", "continuous"})
     settings = gather(flags, None, assignments or (), base)

@@ -184,12 +184,7 @@ def _check(game: Game, examples: Sequence[Example]) -> tuple[Audit, list[str]]:
         elif example.screen == PLAYING:
             labels = {name: value_of(text) for name, text in example.numbers.items()}
             audit.add_labelled(reading, labels)
-            wrong += [
-                f"{example.source}: {name} is labelled {example.numbers[name]}, but "
-                + ("cannot be read" if value is None else f"reads as {value:g}")
-                for name, label in labels.items()
-                if (value := reading.values[name]) != label
-            ]
+            wrong += numbers.disagreements(example, example.numbers, reading.values)
     return audit, wrong
 
 

@@ -15,6 +15,7 @@ from calibration.masks import guesses, typical, usual_holes, with_masks
 from device_env.errors import InputError
 from device_env.games import Game
 from device_env.profile import CLOCK, NumberLine
+from device_env.reward import Values
 from device_env.vision.glyphs import DIGITS, DigitMasks, Shape, standard
 from device_env.vision.numbers import LineReader, value_of
 from device_env.vision.pixels import Ink
@@ -147,13 +148,20 @@ def add_digits(game: Game, name: str, labelled: Labelled, insist: bool = False) 
 
 
 def misreadings(game: Game, name: str, labelled: Labelled) -> list[str]:
-    reader, wrong = Reader(game).lines[name], []
-    for example, texts in labelled:
-        values = reader.read(example.area).values
-        for field, text in texts.items():
-            if (value := values[field]) != value_of(text):
-                read = "cannot be read" if value is None else f"reads as {value:g}"
-                wrong.append(f"{example.source}: {field} is labelled {text}, but {read}")
+    reader = Reader(game).lines[name]
+    return [
+        fault
+        for example, texts in labelled
+        for fault in disagreements(example, texts, reader.read(example.area).values)
+    ]
+
+
+def disagreements(example: Example, texts: Mapping[str, str], values: Values) -> list[str]:
+    wrong = []
+    for field, text in texts.items():
+        if (value := values[field]) != value_of(text):
+            read = "cannot be read" if value is None else f"reads as {value:g}"
+            wrong.append(f"{example.source}: {field} is labelled {text}, but {read}")
     return wrong
 
 

@@ -12,9 +12,9 @@ from calibration.examples.text import ink_of, rows_in
 from calibration.screens import cut_out
 from device_env.errors import InputError
 from device_env.games import Game
-from device_env.geometry import Box, Rect, size_of
+from device_env.geometry import Box, Rect
 from device_env.profile import Template
-from device_env.vision.pixels import zoomed
+from device_env.vision.pixels import shrunk
 from device_env.vision.templates import TemplateMatcher
 
 _MOST_GUESSES = 8
@@ -120,7 +120,7 @@ def _found(matcher: TemplateMatcher, box: Box, example: Example) -> Rect:
 
 def _degraded(area: np.ndarray) -> np.ndarray:
     """As a video stream would show it."""
-    small = zoomed(area, min(1.0, 360 / min(size_of(area))))
+    small = shrunk(area, 360)
     decoded = cv2.imdecode(
         cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 50])[1], cv2.IMREAD_COLOR
     )

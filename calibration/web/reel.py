@@ -12,7 +12,7 @@ from device_env.errors import InputError
 from device_env.games import Game
 from device_env.geometry import size_of
 from device_env.sight import Eyes
-from device_env.vision.pixels import zoomed
+from device_env.vision.pixels import shrunk
 
 _MOST_FRAMES = 400
 _SHORT_SIDE_PX = 720
@@ -27,7 +27,7 @@ class Reel:
         stride = 1
         for count, shot in enumerate(footage.shots(path)):
             if count % stride == 0:
-                small = zoomed(shot.image, min(1.0, _SHORT_SIDE_PX / min(size_of(shot.image))))
+                small = shrunk(shot.image, _SHORT_SIDE_PX)
                 self._frames.append((shot.time_s or 0, cv2.imencode(".png", small)[1]))
             if len(self._frames) > _MOST_FRAMES:
                 self._frames, stride = self._frames[::2], 2 * stride

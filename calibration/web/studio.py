@@ -40,7 +40,6 @@ class Studio:
     def __init__(self, player: Player, reel: Reel | None = None) -> None:
         self._player, self._reel = player, reel
         self._drafts = [Draft(player.game)]
-        self._saved = self._drafts[0]
         self._jobs: queue.SimpleQueue[tuple[Any, Future[str]]] = queue.SimpleQueue()
         self._recent: OrderedDict[int, Sight] = OrderedDict()
         self._held: Sight | None = None
@@ -57,7 +56,7 @@ class Studio:
 
     @property
     def unsaved(self) -> bool:
-        return self._drafts[-1] is not self._saved
+        return len(self._drafts) > 1
 
     def run(self) -> None:
         """Until the user finishes."""
@@ -82,8 +81,7 @@ class Studio:
                 "Play cannot be recognised yet. Mark a number, or the 'playing' screen."
             )
         self._drafts = [replace(draft, game=draft.game.save())]
-        self._saved = self._drafts[0]
-        self._player.adopt(self._saved.game)
+        self._player.adopt(self._drafts[0].game)
         return f"Saved in {draft.game.local.parent}."
 
     def report(self) -> Report:
@@ -115,7 +113,7 @@ class Studio:
                 self._adopt(self._taught_by_timer())
                 return "Learned the digits 0 to 9."
             case "undo":
-                if len(self._drafts) < 2:
+                if not self.unsaved:
                     raise InputError("There is nothing to undo since the last save.")
                 self._drafts.pop()
                 self._adopt(self._drafts.pop())

@@ -13,7 +13,7 @@ from device_env.geometry import Box, Size, size_of
 from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.reward import Progress, RewardSettings, reward_terms
 from device_env.sight import Sight
-from device_env.vision.pixels import zoomed
+from device_env.vision.pixels import shrunk
 from device_env.vision.reader import Reader
 
 
@@ -44,7 +44,7 @@ class LiveReward:
 
 
 def data_url(image: np.ndarray) -> str:
-    small = zoomed(image, min(1.0, 720 / min(size_of(image))))
+    small = shrunk(image, 720)
     packed = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
     return "data:image/jpeg;base64," + base64.b64encode(packed.tobytes()).decode()
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import cv2
@@ -14,7 +14,7 @@ from device_env.vision.glyphs import DIGITS, GLYPH_HEIGHT_PX, DigitMasks, is_sla
 from device_env.vision.marks import SMUDGE, STRANGE, Cutter, Line, Mark
 from device_env.vision.pixels import Ink, zoomed
 
-SHIFT = 0.03  # how far, in units, the text may reach outside its box
+_SHIFT = 0.03  # how far, in units, the text may reach outside its box
 # Colour tolerances, tried in turn: the usual, two for compression, one for a background
 # that is nearly the ink's colour.
 _TOLERANCES = (28, 44, 62, 14)
@@ -31,7 +31,6 @@ class LineReading:
     values: dict[str, float | None]
     present: bool = False
     clipped: bool = False
-    marks: list[Mark] = field(default_factory=list)
 
 
 class LineReader:
@@ -47,20 +46,19 @@ class LineReader:
 
     def read(self, area: np.ndarray) -> LineReading:
         values: dict[str, float | None] = dict.fromkeys(self._names)
-        marks: list[Mark] = []
-        clipped = False
+        present = clipped = False
         for line in self._lines(area):
             clipped |= line.clipped
             match = self._pattern.fullmatch(line.text)
             if not match or (self._plain and not re.search(r"\d", match[0])):
                 continue
-            marks = marks or line.marks
+            present = True
             for name, text in zip(self._names, match.groups(), strict=True):
                 if values[name] is None and STRANGE not in text and SMUDGE not in text:
                     values[name] = value_of(text)
             if None not in values.values():
                 break
-        return LineReading(values, bool(marks), clipped and not marks, marks)
+        return LineReading(values, present, clipped and not present)
 
     def glyphs(self, area: np.ndarray, least: int = 1) -> list[Mark]:
         """The line's digits, known or not, cut as masks are; none unless there are `least`."""
@@ -75,7 +73,7 @@ class LineReader:
     def _lines(self, area: np.ndarray, soft_only: bool = False) -> Iterator[Line]:
         """The line as each way of telling ink from background finds it, the likeliest first."""
         size, masks = size_of(area), self._masks
-        rect, height_px = self._spec.box.rect(size, SHIFT), self._spec.height * min(size)
+        rect, height_px = self._spec.box.rect(size, _SHIFT), self._spec.height * min(size)
         zoom = GLYPH_HEIGHT_PX / height_px
         region = zoomed(rect.crop(area), zoom)
         # The screen's own edge cuts nothing off.

@@ -24,6 +24,11 @@ def zoomed(image: np.ndarray, factor: float) -> np.ndarray:
     return resized(image, image.shape[1] * factor, image.shape[0] * factor)
 
 
+def shrunk(image: np.ndarray, short_side_px: int) -> np.ndarray:
+    """With its shorter side at most that long."""
+    return zoomed(image, min(1.0, short_side_px / min(image.shape[:2])))
+
+
 class Ink:
     """The colour that text is drawn in, as #rrggbb; or the two ends of a gradient."""
 
