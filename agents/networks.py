@@ -47,25 +47,23 @@ class Encoder(nn.Module):
         super().__init__()
         self.pictures, flat = views.pictures, 0
         if views.pictures:
-            self.patches = nn.Conv2d(views.frames * views.frame_shape[0], channels, 4, stride=4)
+            self.patches = nn.Conv2d(views.patch_values, channels, 1)
             self.mix = nn.Conv2d(channels, 32, 3, stride=2)
             self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-            flat = self._convolve(torch.zeros(1, self.patches.in_channels, *views.size)).numel()
+            flat = self._convolve(torch.zeros(1, views.patch_values, *views.grid)).numel()
         inputs = flat + views.frames * views.frame_numbers
         self.dense = nn.Sequential(nn.Linear(inputs, features), nn.LayerNorm(features), nn.ReLU())
 
     def forward(self, seen: Seen) -> torch.Tensor:
         if not self.pictures:
             return self.dense(seen.numbers)
-        return self.dense(torch.cat([self._convolve(seen.pixels), seen.numbers], dim=1))
+        return self.dense(torch.cat([self._convolve(seen.patches), seen.numbers], dim=1))
 
     def _convolve(self, pixels: torch.Tensor) -> torch.Tensor:
         # The same as bringing the pixels to between -1 and 1, without two passes over them.
         weight, bias = self.patches.weight, self.patches.bias
         assert bias is not None
-        patches = nn.functional.conv2d(
-            pixels, weight / 127.5, bias - weight.sum((1, 2, 3)), stride=4
-        )
+        patches = nn.functional.conv2d(pixels, weight / 127.5, bias - weight.sum((1, 2, 3)))
         return self.mix(patches.relu_()).relu_().movedim(1, -1).flatten(1)
 
 

@@ -20,6 +20,7 @@ TEXTBOOK = {
     "gamma": 0.99, "n_step": 1, "initial_value": 0, "shift_px": 0, "longest_hold": 1,
     "priority": 0, "curiosity": 0, "averaging": 1, "warmup_steps": 1000,
 }  # fmt: skip
+_SMALL_SHARE, _AVERAGE_EVERY = 0.02, 8  # small moves of an average are made several at once
 
 
 class OffPolicySettings(Settings):
@@ -111,7 +112,10 @@ class OffPolicyAgent(NetworkAgent[Network], ABC):
             self.updates, self._updates_owed = self.updates + 1, self._updates_owed - 1
             metrics = self._update_once()
             # The greedy policy changes with every batch; an average of its weights plays better.
-            follow(self.steady, self.online, max(self._common.averaging, 5 / (self.updates + 4)))
+            share = max(self._common.averaging, 5 / (self.updates + 4))
+            every = 1 if share > _SMALL_SHARE else _AVERAGE_EVERY
+            if self.updates % every == 0:
+                follow(self.steady, self.online, 1 - (1 - share) ** every)
         return metrics
 
     def _update_once(self) -> dict[str, float]:

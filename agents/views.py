@@ -7,6 +7,7 @@ import torch
 
 from agents.core import Task, UnfitTask
 
+PATCH_PX = 4  # so that one row of a patch is one 32-bit word
 _LEAST_PX = 12
 
 
@@ -18,14 +19,14 @@ class Stacks(NamedTuple):
 
 
 class Seen(NamedTuple):
-    """A batch as networks take it. Pixels run from 0 to 255."""
+    """A batch as networks take it. Each square patch's pixels, 0 to 255, are its channels."""
 
-    pixels: torch.Tensor
+    patches: torch.Tensor
     numbers: torch.Tensor
 
 
 class Views:
-    """Pictures lose `shift_px` at each edge.
+    """Pictures lose `shift_px` at each edge, and whatever is left over from whole patches.
 
     The middle is kept for acting, and a part at random for learning (Laskin et al., 2020).
     """
@@ -37,12 +38,15 @@ class Views:
         self.shift_px = shift_px * self.pictures
         pixels, numbers = self.split(np.zeros((1, *shape), task.observation_space.dtype))
         self.frame_shape, self.frame_numbers = pixels.shape[2:], numbers.shape[2]
-        height, width = self.size = tuple(side - 2 * self.shift_px for side in pixels.shape[3:])
+        height, width = (side - 2 * self.shift_px for side in pixels.shape[3:])
         if self.pictures and min(height, width) < _LEAST_PX:
             raise UnfitTask(
                 f"The network would see {width}x{height} pixels, and needs 12x12. Enlarge the "
                 "observation, or lower learner.shift_px."
             )
+        self.grid = height // PATCH_PX, width // PATCH_PX
+        self.size = self.grid[0] * PATCH_PX, self.grid[1] * PATCH_PX
+        self.patch_values = self.frames * self.frame_shape[0] * PATCH_PX**2
 
     def split(self, observations: np.ndarray) -> Stacks:
         rows = len(observations), self.frames
@@ -63,6 +67,12 @@ class Views:
         return self.seen(Stacks(pixels[..., edge : edge + height, edge : edge + width], numbers))
 
     def seen(self, stacks: Stacks) -> Seen:
-        """Channels go last in memory, where CPUs convolve twice as fast."""
-        pixels, numbers = (torch.from_numpy(part).to(self.device).flatten(1, 2) for part in stacks)
-        return Seen(pixels.contiguous(memory_format=torch.channels_last).float(), numbers)
+        """A CPU convolves patches that are cut out beforehand, and lie channels last, fastest."""
+        rows, (down, across) = len(stacks.numbers), self.grid
+        numbers = torch.from_numpy(stacks.numbers).to(self.device).flatten(1)
+        if not self.pictures:
+            return Seen(numbers[:, :0], numbers)
+        words = np.ascontiguousarray(stacks.pixels).view(np.uint32)
+        patches = words.reshape(rows, -1, down, PATCH_PX, across).transpose(0, 2, 4, 1, 3).copy()
+        pixels = torch.from_numpy(patches.view(np.uint8)).to(self.device)
+        return Seen(pixels.flatten(3).float().movedim(3, 1), numbers)
