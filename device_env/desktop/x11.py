@@ -2,10 +2,10 @@
 
 import contextlib
 import os
+import threading
 from collections.abc import Iterator
 from typing import Any
 
-import Xlib.threaded  # noqa: F401 (importing it makes connections safe across threads)
 from Xlib import X, display, error
 
 from device_env.desktop import Window
@@ -14,12 +14,21 @@ from device_env.geometry import Rect
 
 _GONE = (error.XError, error.ConnectionClosedError)
 _DEPTH = 4  # window managers wrap a window in a frame or two
+_LOCK = threading.RLock()
+
+
+@contextlib.contextmanager
+def _alone() -> Iterator[None]:
+    """Even with Xlib.threaded, a thread whose reply another has read can wait for ever."""
+    with _LOCK:
+        yield
 
 
 class X11Window:
     def __init__(self, screen: Any, window: Any, title: str) -> None:
         self._screen, self._window, self.title = screen, window, title
 
+    @_alone()
     def rect(self) -> Rect | None:
         try:
             if self._window.get_attributes().map_state != X.IsViewable:
@@ -30,6 +39,7 @@ class X11Window:
             return None
         return Rect(at.x, at.y, at.x + size.width, at.y + size.height)
 
+    @_alone()
     def closed(self) -> bool:
         try:
             self._window.get_attributes()
@@ -37,12 +47,14 @@ class X11Window:
             return True
         return False
 
+    @_alone()
     def is_on_top(self, x: int, y: int) -> bool:
         try:
             return self._window in _under(self._screen.screen().root, (x, y))
         except _GONE:
             return False
 
+    @_alone()
     def has_focus(self) -> bool:
         try:
             focus = self._screen.get_input_focus().focus
@@ -68,9 +80,11 @@ class X11Windows:
             ) from problem
         self._root = self._screen.screen().root
 
+    @_alone()
     def visible(self) -> list[Window]:
         return list(self._titled(self._root, _DEPTH))
 
+    @_alone()
     def at(self, x: int, y: int) -> Window | None:
         chain = _under(self._root, (x, y))
         for window in chain:
@@ -78,6 +92,7 @@ class X11Windows:
                 return X11Window(self._screen, window, title)
         return X11Window(self._screen, chain[0], "") if chain else None
 
+    @_alone()
     def close(self) -> None:
         with contextlib.suppress(*_GONE):
             self._screen.close()

@@ -1,6 +1,7 @@
 """The desktop device, on an X server of the test's own."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -115,6 +116,13 @@ def test_no_click_goes_to_a_window_that_lies_over_the_game(desk, player):
         hands.send(Tap((0.8, 0.5)), sight.viewport),
         hands.send(Tap((0.2, 0.5)), sight.viewport),
     ) == (False, True)
+
+
+def test_two_threads_can_ask_about_the_window(player):
+    source = player.device.source
+    with ThreadPoolExecutor(2) as pool:
+        rects = list(pool.map(lambda _: source.focused_rect(), range(1500), timeout=60))
+    assert set(rects) == {(100, 50, 400, 250)}
 
 
 def test_a_window_that_is_absent_or_closes(desk, player):
