@@ -177,10 +177,6 @@ class Studio:
         self._drafts.append(draft)
         self._reward, self._audit = LiveReward(), Audit()
 
-    @property
-    def _newest(self) -> Sight:
-        return next(reversed(self._recent.values()))
-
     def _look(self) -> Sight:
         device, eyes = self._player.device, self._player.eyes
         if self._reel:
@@ -200,7 +196,8 @@ class Studio:
     def _publish(self, sight: Sight) -> None:
         game, eyes = self._player.game, self._player.eyes
         number = next(reversed(self._recent), 0) + 1
-        self._recent[number] = sight
+        self._newest: Sight = sight
+        self._recent[number] = self._held or sight  # the one that the page shows
         if len(self._recent) > _REMEMBERED:
             self._recent.popitem(last=False)
         self._reward.add(game.profile.reward, sight)

@@ -156,6 +156,20 @@ def test_only_its_own_page_is_answered(serve):
         assert ask(url, **release | {"body": body})[0] == status
 
 
+def test_the_picture_that_is_held_is_the_one_that_was_shown(serve):
+    """A page that lags still shows a picture that the program has let go of."""
+    _, url = serve("calibrate", "--web", "--device", "virtual")
+
+    def state_after(**request):
+        ask(url, "POST", urlsplit(url).path + "command", json.dumps(request))
+        return json.loads(ask(url, path=urlsplit(url).path + "state")[1])
+
+    shown = state_after(do="hold", frame=1)
+    assert state_after(do="release")["live"]["picture"] != shown["live"]["picture"]
+    again = state_after(do="hold", frame=shown["frame"])
+    assert again["live"]["picture"] == shown["live"]["picture"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send one process a Ctrl-C")
 def test_ctrl_c_keeps_the_work(serve):
     process, url = serve("calibrate", "--web", "--device", "virtual")

@@ -22,6 +22,7 @@ async function send(request) {
   try {
     const response = await fetch("command", { method: "POST", body: JSON.stringify(request) });
     const answer = await response.json();
+    if (request.do !== "finish") await refresh(); // so that no answer comes before its effect
     if (answer.error || answer.message) say(answer.error ?? answer.message, !response.ok);
     return response.ok;
   } catch {
@@ -100,18 +101,24 @@ function drawProfile(profile) {
   for (const [name, value] of Object.entries(profile.ends)) $("#ends").elements[name].value = value;
 }
 
+async function refresh() {
+  const fresh = await (await fetch("state")).json();
+  if (fresh.frame < state?.frame) return; // overtaken by a later answer
+  state = fresh;
+  drawLive(state.live);
+  const profile = JSON.stringify(state.profile);
+  if (profile !== shownProfile) drawProfile(state.profile);
+  shownProfile = profile;
+  $("#saved").textContent = state.unsaved ? "Not saved yet" : "";
+  $("#release").hidden = !state.held;
+  $("#reel").hidden = !state.reel;
+  if (state.reel) $("#position").max = state.reel.frames - 1;
+  if (state.trouble) say(state.trouble, true);
+}
+
 async function poll() {
   try {
-    state = await (await fetch("state")).json();
-    drawLive(state.live);
-    const profile = JSON.stringify(state.profile);
-    if (profile !== shownProfile) drawProfile(state.profile);
-    shownProfile = profile;
-    $("#saved").textContent = state.unsaved ? "Not saved yet" : "";
-    $("#release").hidden = !state.held;
-    $("#reel").hidden = !state.reel;
-    if (state.reel) $("#position").max = state.reel.frames - 1;
-    if (state.trouble) say(state.trouble, true);
+    await refresh();
   } catch {
     if (!finished) say("balloma-agent does not answer. See its terminal.", true);
   }
