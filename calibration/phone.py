@@ -71,6 +71,8 @@ class _Calibration:
         chosen = self._choose_methods()
         if self._guide.interactive:
             self._ask_for_screens()
+        elif self._touch_confirmed and not self._play.stuck:
+            self._player.restart()  # or a countdown could run out before training begins
 
         game = self._player.game
         shares = [round(edge / viewport.frame[i % 2], 5) for i, edge in enumerate(viewport.area)]

@@ -35,7 +35,7 @@ class Player:
     def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
         self.device, self._fit = device, fit
         self.meet: Callable[[Sequence[str]], None] | None = None
-        self._carried: set[str] = set()  # counts that were seen not to start at zero
+        self._carried: set[str] = set()  # counts that did not start at zero the last time
         self.adopt(game)
 
     def adopt(self, game: Game) -> None:
@@ -105,11 +105,14 @@ class Player:
         If `untouched`, play that has only just begun is taken as it is.
         """
         sight = self._restarted(untouched)
-        self._carried |= {name for name, value in sight.reading.values.items() if value}
+        read = {name: value for name, value in sight.reading.values.items() if value is not None}
+        self._carried = (self._carried - read.keys()) | {name for name in read if read[name]}
         return sight
 
     def _restarted(self, untouched: bool) -> Sight:
-        sight = self.known_sight(self.game.profile.lobbies)
+        profile = self.game.profile
+        # A game that we were playing may have ended since the last look.
+        sight = self.known_sight([*profile.lobbies, *([] if untouched else profile.endings)])
         timed = sight.reading.values.get("time") is not None
         if untouched and timed and self._looks_new(sight, _FRESH_TIMER_S):
             return sight

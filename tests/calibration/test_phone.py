@@ -73,6 +73,14 @@ def test_a_guided_user_gives_every_screen_and_digit(bare):
         assert reader.read(other.draw(960, 540)).values["time"] == tenths / 10
 
 
+def test_without_a_timer_the_user_names_the_digits_that_show(bare):
+    phone = link()
+    untimed = {"numbers": {"timer": None}, "screens": {"playing": {"shows": ["counter"]}}}
+    calibrate_phone(Player(phone.device(), bare.draft(untimed).save()), User(phone.game))
+    values = Reader(load_game("bare")).read(link().game.draw(960, 540)).values
+    assert values == {"diamonds": 0, "diamonds_total": 7}
+
+
 def test_unattended_it_finds_what_it_can_and_warns_of_the_rest(bare):
     result = calibrate_phone(Player(link().device(), bare), User())
     assert Reader(load_game("bare")).missing_screens() == ["success"]
@@ -190,6 +198,13 @@ def test_play_is_left_through_a_pause_menu_that_has_no_template(balloma, has_pau
     app = RealBalloma(has_pause_menu=has_pause_menu)
     assert Player(link(app).device(), balloma).restart().screen == "playing"
     assert (app.restarts, app.stray_touches) == (has_pause_menu, 0)
+
+
+def test_it_leaves_a_new_game_behind(monkeypatch):
+    monkeypatch.setattr("device_env.virtual.world.World.push", lambda *_: None)  # it never falls
+    phone = link()
+    calibrate_phone(Player(phone.device(), load_game("practice")), User())
+    assert (phone.game.screen, phone.game.world.tenths < 20) == ("playing", True)
 
 
 def test_a_menu_that_play_did_not_lead_to_is_not_taken_for_an_ending(bare):
