@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-import cv2
 import gymnasium
 import numpy as np
 
@@ -46,7 +45,6 @@ class Session:
     """`settings` and `game` come from `settle`."""
 
     def __init__(self, settings: RunSettings, game: Game, terminal: Terminal) -> None:
-        cv2.setNumThreads(1)  # on pictures this small its threads cost more than they save
         self.settings, self.game, self._terminal = settings, game, terminal
         self.env = make.open_env(settings, game)
         self.device = self.env.player.device

@@ -3,9 +3,9 @@
     python -m benchmarks.learning [--rows NAME...] [--seeds 0 1 2] [--jobs 2] [--results FILE]
 
 Runs go through `train` itself, evaluation episodes included. At intervals, the weights of that
-moment play 100 unseen starts on a second phone, which costs the run nothing. A run goes on to its
-row's target, and to twice the steps that it needed. Finished runs are kept in the results file
-and not repeated; delete it to measure afresh. It prints the table and draws the curves.
+moment play 100 unseen starts on a second phone, which costs the run nothing. A run goes on to
+twice the steps that it needed. Finished runs are kept in the results file and not repeated; delete
+it to measure afresh. It prints the table and draws the curves.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import contextlib
 import io
 import json
 import math
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, field
@@ -58,7 +59,7 @@ ROWS = {
 
 
 def win_rate(env, act, wanted=0):
-    """In per cent. It gives up, with the rate so far, once `wanted` is out of reach."""
+    """Wins and starts played. It gives up once `wanted` is out of reach, or plainly far off."""
     wins = 0
     for played, seed in enumerate(UNSEEN, 1):
         observation, over = env.reset(seed=seed)[0], False
@@ -66,40 +67,40 @@ def win_rate(env, act, wanted=0):
             observation, _, terminated, truncated, info = env.step(act(observation))
             over = terminated or truncated
         wins += info["outcome"] == "success"
-        if wanted and played - wins > len(UNSEEN) - wanted:
-            return round(100 * wins / played)
-    return wins
+        losses = played - wins
+        if wanted and (losses > len(UNSEEN) - wanted or losses > 4 + wins):
+            break
+    return wins, played
 
 
 class Curve:
     """Tests a policy at a row's intervals, and says when its run is over."""
 
-    def __init__(self, row):
-        self.row, self.points, self.reached = row, [], None
+    def __init__(self, row, key):
+        self.row, self.key, self.points, self.reached = row, key, [], None
         self.env, _ = virtual_env(continuous=row.agent == "ddpg", virtual=row.virtual)
 
     def over(self, steps, minutes, act):
-        row = self.row
+        row, peer = self.row, self.row.agent == "sb3"
         if steps % row.every:
             return False
-        end = 2 * self.reached["steps"] if self.reached else 2 * row.target
-        last = steps >= (end if row.agent == "sb3" or row.wanted < 90 else max(end, row.target))
-        if not self.reached or last or steps % (5 * row.every) == 0:
-            self.points.append(
-                (steps, rate := win_rate(self.env, act, 0 if self.reached or last else row.wanted))
-            )
-            if rate >= row.wanted and not self.reached:
+        end = 2 * self.reached["steps"] if self.reached else row.target * (1 if peer else 2)
+        last = steps >= end
+        if not self.reached or last:
+            wins, played = win_rate(self.env, act, 0 if last else row.wanted)
+            self.points.append((steps, round(100 * wins / played)))
+            print(f"{self.key} at {steps:,}: {wins} of {played}", file=sys.stderr, flush=True)
+            if wins >= row.wanted and not self.reached:
                 self.reached = {"steps": steps, "minutes": round(minutes, 1)}
-                return row.agent == "sb3"
-        return last or (row.agent == "sb3" and steps >= row.target)
+                return peer
+        return last
 
-    def result(self, **more):
-        return {"reached": self.reached, "curve": self.points, **more}
+    def result(self):
+        return {"reached": self.reached, "curve": self.points}
 
 
-def ours(row, seed):
+def ours(row, seed, curve):
     from balloma_agent import cli, training
-    from balloma_agent.run_folder import RunFolder
     from balloma_agent.settings import gather
     from balloma_agent.terminal import Terminal
 
@@ -115,23 +116,20 @@ def ours(row, seed):
         words = f"record --device virtual --episodes {row.demos} --seed {500 + seed} --out demos"
         cli.app([*words.split(), *more], standalone_mode=False)
         flags["demos"] = "demos"
-    curve, kept = Curve(row), []
+    actors = []
 
     def watch(session, agent):
-        if not kept:
-            kept.extend([agent, agent.actor(explore=False)])
+        actors[:] = actors or [agent.actor(explore=False)]
         minutes = session.device.clock.now() / 60
-        session.stopping = curve.over(session.tally.steps, minutes, kept[1].act)
+        session.stopping = curve.over(session.tally.steps, minutes, actors[0].act)
 
     training.train(gather(flags), Path("run"), False, Terminal(), watch)
-    RunFolder(Path("run")).load_weights(kept[0])
-    return curve.result(best=win_rate(curve.env, kept[1].act))
 
 
-def sb3(row, seed, tuning):
+def sb3(row, seed, curve, tuning):
     from stable_baselines3 import DQN
 
-    env, curve = virtual_env()[0], Curve(row)
+    env = virtual_env()[0]
     model = DQN(
         "CnnPolicy", env, gamma=0.95, n_steps=3, learning_starts=300, buffer_size=row.target,
         seed=seed, device="cpu",
@@ -146,15 +144,11 @@ def sb3(row, seed, tuning):
         )
 
     model.learn(row.target, goes_on)
-    return curve.result()
 
 
 def one_run(key):
-    import cv2
-
     from agents.networks import tune_process
 
-    cv2.setNumThreads(1)
     tune_process()
     name, seed, *tuning = key.split(":")
     with (
@@ -162,7 +156,9 @@ def one_run(key):
         contextlib.chdir(folder),
         contextlib.redirect_stdout(io.StringIO()),
     ):
-        return key, sb3(ROWS[name], int(seed), *tuning) if tuning else ours(ROWS[name], int(seed))
+        curve = Curve(ROWS[name], key)
+        (sb3 if tuning else ours)(ROWS[name], int(seed), curve, *tuning)
+    return key, curve.result()
 
 
 def steps_needed(run):
@@ -187,7 +183,7 @@ def measure(keys, results, path, jobs):
 
 
 def table(runs):
-    print("| Learner | Steps | By seed | Minutes | Stopped at | Wins then | Best checkpoint |")
+    print("| Learner | Steps | By seed | Minutes | Stopped at | Wins then |")
     for name, seeds in runs.items():
         needed = [steps_needed(run) for run in seeds]
         minutes = [run["reached"]["minutes"] if run["reached"] else math.inf for run in seeds]
@@ -197,7 +193,6 @@ def table(runs):
             f"{median(minutes):.0f}",
             ", ".join(f"{run['curve'][-1][0] / 1000:g}k" for run in seeds),
             ", ".join(str(run["curve"][-1][1]) for run in seeds),
-            ", ".join(str(run.get("best", "-")) for run in seeds),
         ]
         print(f"| {ROWS[name].title} | {' | '.join(cells)} |")
 

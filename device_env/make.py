@@ -1,9 +1,11 @@
 """Builds the environment from settings."""
 
 import logging
+import os
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+import cv2
 from pydantic import Field
 
 from device_env import connect
@@ -84,6 +86,8 @@ def open_player(settings: EnvSettings, game: Game, fitted: bool = True) -> Playe
 def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) -> GameEnv:
     """`settings` and `game` come from `resolve`."""
     assert settings.actions and settings.observation and settings.rate
+    if "OPENCV_FOR_THREADS_NUM" not in os.environ:
+        cv2.setNumThreads(1)  # on pictures this small its threads cost more than they save
     profile, player = game.profile, open_player(settings, game)
     control = profile.actions[settings.actions]
     if not player.device.controller.can(control.needs):

@@ -1,5 +1,7 @@
 """Stored play as an environment."""
 
+from functools import cached_property
+
 from device_env.actions import ActionMap
 from device_env.env import PATIENCE_S, GameEnv, Sent, gesture_columns
 from device_env.gestures import Hold, Press, Swipe, Tap
@@ -26,8 +28,9 @@ class ReplayEnv(GameEnv):
         needs = self.actions.control.needs
         if self.tape.strokes:
             return needs in (Swipe, Tap, Press, Hold)
-        return (recorded := self._recorded()) is not None and recorded.control.needs is needs
+        return self._recorded is not None and self._recorded.control.needs is needs
 
+    @cached_property
     def _recorded(self) -> ActionMap | None:
         header = self.tape.header
         control = header and self.player.game.profile.actions.get(header.actions)
@@ -46,7 +49,7 @@ class ReplayEnv(GameEnv):
         action, columns = (tape.row.action, tape.row.gesture) if tape.row else (None, {})
         if not self.knows_actions:
             return sight, Sent(action, columns, {})
-        size, recorded = before.viewport.area.size, self._recorded()
+        size, recorded = before.viewport.area.size, self._recorded
         if tape.strokes:
             end_s = min(sight.frame.time_s, before.frame.time_s + 2 / self.rate_hz)
             gesture = tape.strokes.gesture(self.actions.control.needs, before.frame.time_s, end_s)
