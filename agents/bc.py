@@ -20,10 +20,10 @@ from agents.weights import NetworkAgent
 class BcSettings(Settings):
     updates: int = Field(3000, ge=1)
     learning_rate: float = Field(5e-4, gt=0)
-    batch_size: int = Field(32, ge=1)
+    batch_size: int = Field(32, ge=1, le=16_384)
     shift_px: int = Field(2, ge=0, le=8)
-    channels: int = Field(16, ge=1)
-    features: int = Field(256, ge=1)
+    channels: int = Field(16, ge=1, le=1024)
+    features: int = Field(256, ge=1, le=8192)
 
 
 class BcAgent(NetworkAgent[nn.Sequential]):

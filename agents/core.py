@@ -16,10 +16,17 @@ class UnfitTask(Exception):
 
 
 class Settings(pydantic.BaseModel):
-    """A `preset` changes the defaults; settings that are given still win."""
+    """A `preset` changes the defaults; settings that are given still win.
+
+    Weights fit only a network whose `shaping` settings are the same.
+    """
 
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    shaping: ClassVar[tuple[str, ...]] = (
+        "channels", "features", "shift_px", "hidden",
+        "dueling", "bins", "lowest_value", "highest_value",
+    )  # fmt: skip
 
     @pydantic.model_validator(mode="before")
     @classmethod

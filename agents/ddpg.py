@@ -19,7 +19,7 @@ class DdpgSettings(OffPolicySettings):
     updates_per_step: float = Field(0.5, gt=0)
     priority: float = Field(0, ge=0, le=1)
     actor_learning_rate: float = Field(5e-4, gt=0)
-    hidden: int = Field(128, ge=1)
+    hidden: int = Field(128, ge=1, le=8192)
     noise_start: float = Field(1.0, ge=0)
     noise_informed: float = Field(0.3, ge=0)
     noise_memory: float = Field(0, ge=0, lt=1)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from typing import Annotated, Literal
 
 import gymnasium
 import numpy as np
@@ -25,7 +26,7 @@ class DqnSettings(OffPolicySettings):
     double: bool = False
     margin: float = Field(0.1, ge=0)
     imitation_weight: float = Field(1, ge=0)
-    bins: int = Field(51, ge=0, le=1000)
+    bins: Literal[0] | Annotated[int, Field(ge=2, le=1000)] = 51
     lowest_value: float = Field(-3, lt=0)
     highest_value: float = Field(20, gt=0)
     dueling: bool = True

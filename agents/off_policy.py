@@ -27,7 +27,7 @@ class OffPolicySettings(Settings):
     gamma: float = Field(0.95, ge=0, le=1)
     n_step: int = Field(3, ge=1, le=100)
     learning_rate: float = Field(5e-4, gt=0)
-    batch_size: int = Field(32, ge=1)
+    batch_size: int = Field(32, ge=1, le=16_384)
     updates_per_step: float = Field(1, gt=0)
     warmup_steps: int = Field(300, ge=20)
     replay_size: int = Field(100_000, ge=200)
@@ -36,8 +36,8 @@ class OffPolicySettings(Settings):
     tau: float = Field(0.02, gt=0, le=1)
     averaging: float = Field(0.005, gt=0, le=1)
     shift_px: int = Field(2, ge=0, le=8)
-    channels: int = Field(16, ge=1)
-    features: int = Field(256, ge=1)
+    channels: int = Field(16, ge=1, le=1024)
+    features: int = Field(256, ge=1, le=8192)
     initial_value: float = 1.0
     curiosity: float = Field(0, ge=0)
     longest_hold: int = Field(4, ge=1)
@@ -144,7 +144,7 @@ class OffPolicyAgent(NetworkAgent[Network], ABC):
         )
         scaled = torch.from_numpy(joined([w / w.mean() for w in weights])).float().to(self.device)
         # Before any play, nothing can correct the value of an action that was never tried.
-        imitated = shown if self.steps else s.batch_size
+        imitated = shown if self.steps or self.demos else s.batch_size
         batch = Tensors(
             now, tensor("actions"), tensor("returns"), tensor("discounts"), later, scaled, imitated
         )

@@ -63,12 +63,11 @@ class BackgroundLearner:
 
     def _next_job(self) -> Callable[[], None] | None:
         """While no steps come, updates go on at their pace; but not for a whole night's wait."""
+        wait_s = self._step_s * (1 if self._idle_s else 1.5)  # the next step may be a little late
         try:
-            job = self._jobs.get(
-                timeout=1.5 * self._step_s if self._idle_s < _LONGEST_IDLE_S else None
-            )
+            job = self._jobs.get(timeout=wait_s if self._idle_s < _LONGEST_IDLE_S else None)
         except queue.Empty:
-            self._idle_s += 1.5 * self._step_s
+            self._idle_s += wait_s
             return self._agent.idle
         self._idle_s = 0.0
         return job

@@ -25,10 +25,17 @@ def watch_a_person(session: Session, recorder: RecordingWriter, terminal: Termin
     except DeviceError as error:
         terminal.warn(f"{error} Only frames are saved, which no agent can learn from.")
         return session.play_and_report(Watcher())
+    heard = 0
+
+    def after(step: Step) -> None:
+        nonlocal heard
+        recorder.add_touches(touches := glass.touches(session.env.sight.viewport))
+        heard += len(touches)
+        if step.last and not heard:
+            terminal.warn("No touch has been heard yet. If you did play, use 'record --web'.")
+
     with closing(glass):
-        session.play_and_report(
-            Watcher(), lambda step: recorder.add_touches(glass.touches(session.env.sight.viewport))
-        )
+        session.play_and_report(Watcher(), after)
 
 
 def play_in_browser(session: Session, port: int, terminal: Terminal) -> None:

@@ -5,8 +5,9 @@ as play time, and the learner learns from them as from any others.
 """
 
 import math
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Any
 
@@ -19,6 +20,7 @@ from device_env.env import INTERRUPTED
 from device_env.files import Model
 
 _LEAST_EPISODES = 3
+_LEAST_SLACK, _MOST_SLACK = 0.02, 0.1  # shares of a mean return
 
 
 class EvaluationSettings(Model):
@@ -47,16 +49,21 @@ class Verdict:
 
 
 class Evaluator:
-    """An actor that explores, except in evaluation episodes. It calls `keep` with each new best."""
+    """An actor that explores, except in evaluation episodes. It calls `keep` with each new best.
+
+    Without `settings` it never evaluates.
+    """
 
     def __init__(
-        self, agent: Agent, settings: EvaluationSettings, keep: Callable[[Verdict], None]
+        self, agent: Agent, settings: EvaluationSettings | None, keep: Callable[[Verdict], None]
     ) -> None:
-        self._agent, self._settings, self._keep = agent, settings, keep
+        self._agent, self._keep = agent, keep
+        self._settings, self._finished = settings or EvaluationSettings(), settings is None
         self._actor = self._explorer = agent.actor(explore=True)
         self._trial: Verdict | None = None
         self._steps = self._last_step = 0
         self._steps_left = math.inf
+        self._lengths: deque[int] = deque(maxlen=10)
         self._bar = -math.inf
         self.best: Verdict | None = None
 
@@ -65,18 +72,16 @@ class Evaluator:
         return self._trial is not None
 
     def begin_episode(self) -> None:
-        s, waited = self._settings, self._steps - self._last_step
-        # The last one comes just before a known end, so that no learning is left unjudged.
-        closing = (
-            self._steps_left < 1.3 * s.steps and self._steps > 2 * s.steps and waited > s.steps
-        )
-        due = waited >= s.every_steps and self._steps_left > 3 * s.steps
-        if self._trial is None and (due or closing):
-            weights, self._last_step = self._agent.weights(), self._steps
-            self._trial, self._actor = (
-                Verdict(self._steps, weights, ()),
-                self._agent.actor(False, weights),
-            )
+        if self._lengths and not (self._trial or self._finished):
+            s, length = self._settings, fmean(self._lengths)
+            needed = min(s.steps + length, s.episodes * length)
+            # The last one comes just before a known end, so that no learning is left unjudged.
+            self._finished = self._steps_left < needed + length
+            due = self._steps - self._last_step >= s.every_steps
+            if self._steps > needed if self._finished else due and self._steps_left > 2.5 * needed:
+                weights, self._last_step = self._agent.weights(), self._steps
+                self._trial = Verdict(self._steps, weights, ())
+                self._actor = self._agent.actor(False, weights)
         self._actor.begin_episode()
 
     def act(self, observation: np.ndarray) -> Any:
@@ -86,25 +91,29 @@ class Evaluator:
         self._steps += 1
         if step.budget_used:
             self._steps_left = self._steps * (1 / step.budget_used - 1)
-        if (trial := self._trial) and step.last and step.info["outcome"] != INTERRUPTED:
-            self._trial = trial = Verdict(
-                trial.step, trial.weights, (*trial.returns, step.episode_return)
-            )
-            if (
-                len(trial.returns) >= self._settings.episodes
-                or self._steps - trial.step >= self._settings.steps
-            ):
-                self._judge(trial)
+        if not step.last or step.info["outcome"] == INTERRUPTED:
+            return
+        self._lengths.append(step.index + 1)
+        if self._trial:
+            self._trial = replace(self._trial, returns=(*self._trial.returns, step.episode_return))
+            if self._has_played(self._trial, self._settings.episodes, self._settings.steps):
+                self._judge(self._trial)
 
     def close(self) -> None:
-        """An evaluation that the run's end cuts short counts, if it has enough episodes."""
-        if self._trial and len(self._trial.returns) >= _LEAST_EPISODES:
+        """An evaluation that the run's end cuts short counts, if it has played enough."""
+        if self._trial and self._has_played(self._trial, _LEAST_EPISODES, self._settings.steps / 2):
             self._judge(self._trial)
+
+    def _has_played(self, trial: Verdict, episodes: int, steps: float) -> bool:
+        played = len(trial.returns)
+        return played >= episodes or (played > 0 and self._steps - trial.step >= steps)
 
     def _judge(self, trial: Verdict) -> None:
         """A few episodes are a rough measure, so later weights win unless clearly worse."""
         self._trial, self._actor = None, self._explorer
-        self._bar = max(self._bar, trial.mean - trial.error)
-        if trial.mean + 0.5 * trial.error >= self._bar - 0.02 * abs(self._bar):
+        size = abs(trial.mean)
+        slack = min(max(trial.error, _LEAST_SLACK * size), _MOST_SLACK * size)
+        self._bar = max(self._bar, trial.mean - slack)
+        if trial.mean >= self._bar:
             self.best = trial
             self._keep(trial)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from agents.core import Agent, Transition
+from agents.core import Agent, Settings, Transition
 from balloma_agent.loop import Budget, play_steps
 from balloma_agent.players import Watcher
 from balloma_agent.run_folder import RunFolder
@@ -17,6 +17,24 @@ from device_env.replay_device import NO_LIMIT_S, REPLAY
 from device_env.replay_env import ReplayEnv
 
 _UPDATES_AT_ONCE = 50
+
+
+def shaped_like_init(settings: RunSettings) -> Settings:
+    """The learner's settings, with the network's shape taken from the run that it starts from."""
+    mine = settings.learner_settings()
+    if (
+        not settings.init
+        or (run := RunFolder(Path(settings.init)).settings()).agent != settings.agent
+    ):
+        return mine
+    theirs = run.learner_settings().model_dump(include=set(mine.shaping))
+    for key in sorted(mine.model_fields_set & theirs.keys()):
+        if getattr(mine, key) != theirs[key]:
+            raise InputError(
+                f"The weights of {settings.init} need learner.{key} to be {theirs[key]}, and this "
+                f"run has {getattr(mine, key)}. Use the same, or leave out --init."
+            )
+    return mine.model_copy(update=theirs)
 
 
 def head_start(agent: Agent, settings: RunSettings, game: Game, terminal: Terminal) -> None:
@@ -78,7 +96,7 @@ def _transitions(
             if not env.knows_actions:
                 raise InputError(
                     f"{folder} holds no actions that '{settings.actions}' can make. Record with "
-                    "the same --actions, on a phone or with --web."
+                    "the same --actions, on a phone's own screen or with --web."
                 )
             if not 0.8 < header.rate_hz / env.rate_hz < 1.25:
                 raise InputError(

@@ -64,6 +64,8 @@ def gather(
         files.validate(RunSettings, from_file, config)
         data = files.merged(data, from_file)
     given = [*map(_assignment, assignments), *(f for f in flags.items() if f[1] is not None)]
+    if config and "learner.preset" in dict(given):
+        data.pop("learner", None)  # a run's own file names every setting, and would undo the preset
     for key, value in given:
         for part in reversed(key.split(".")):
             value = {part: value}

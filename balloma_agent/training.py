@@ -1,5 +1,6 @@
 """Trains an agent into a run folder."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -11,7 +12,7 @@ from agents.registry import AGENTS
 from balloma_agent.background import BackgroundLearner
 from balloma_agent.evaluation import Evaluator, Verdict
 from balloma_agent.fitting import fit_if_blind
-from balloma_agent.head_start import head_start
+from balloma_agent.head_start import head_start, shaped_like_init
 from balloma_agent.progress import Progress
 from balloma_agent.run_folder import RunFolder, free_folder
 from balloma_agent.session import Session, settle
@@ -19,9 +20,10 @@ from balloma_agent.settings import RunSettings
 from balloma_agent.step_log import StepLog
 from balloma_agent.tally import LATE_MS, Tally
 from balloma_agent.terminal import Terminal
-from device_env.errors import InputError
+from device_env.errors import BallomaError, InputError
 from device_env.games import Game
 from device_env.replay_device import REPLAY
+from device_env.replay_env import ReplayEnv
 from device_env.virtual_device import VIRTUAL
 
 FAST_FORWARD_STEPS = 14_000
@@ -60,7 +62,9 @@ def train(
         )
         progress = stack.enter_context(Progress(tally))
         checkpoints, log = _Checkpoints(run, agent, tally), None
-        actor = Evaluator(agent, settings.evaluation, checkpoints.save_best)
+        # A tape's returns are the same whatever the weights.
+        evaluation = None if isinstance(session.env, ReplayEnv) else settings.evaluation
+        actor = Evaluator(agent, evaluation, checkpoints.save_best)
         learner: Learner = agent
         stack.callback(checkpoints.save_last)
         if session.device.real_time:
@@ -76,6 +80,11 @@ def train(
                     closing(StepLog(run.path, session.device.name, game.profile))
                 )
             log.add(step, actor.evaluating)
+            if not math.isfinite(step.loss or 0):
+                raise BallomaError(
+                    "The loss is no longer a number, so nothing more can be learned. Lower "
+                    "learner.learning_rate, or the reward's weights."
+                )
             actor.add(step)
             checkpoints.update()
             progress.update(step)
@@ -98,7 +107,7 @@ def train(
 
 def _resolve(given: RunSettings, terminal: Terminal) -> tuple[RunSettings, Game]:
     """Fills in what depends on the agent and on the device."""
-    learner = given.learner_settings().model_dump()
+    learner = shaped_like_init(given).model_dump()
     fixed = AGENTS[given.agent].continuous
     continuous = given.continuous if fixed is None else fixed
     if given.agent == "bc" and (given.pretrain or not given.demos):
@@ -136,8 +145,9 @@ class _Checkpoints:
             self.schedule(self.save_last)
 
     def save_last(self) -> None:
-        if self._tally.steps:
-            self._run.save("latest", self._tally.steps, self._agent.weights(), self._agent.state())
+        weights = self._agent.weights()
+        if self._tally.steps and all(tensor.isfinite().all() for tensor in weights.values()):
+            self._run.save("latest", self._tally.steps, weights, self._agent.state())
 
 
 def _extent(settings: RunSettings) -> str:

@@ -123,7 +123,8 @@ def ours(row, seed, curve):
         minutes = session.device.clock.now() / 60
         session.stopping = curve.over(session.tally.steps, minutes, actors[0].act)
 
-    training.train(gather(flags), Path("run"), False, Terminal(), watch)
+    if training.train(gather(flags), Path("run"), False, Terminal(), watch):
+        raise KeyboardInterrupt  # half a run must not be kept as a result
 
 
 def sb3(row, seed, curve, tuning):

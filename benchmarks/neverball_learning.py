@@ -1,6 +1,6 @@
 """Trains DQN on the real Neverball in real time, beside random play and every constant action.
 
-    python -m benchmarks.neverball_learning FOLDER [--level easy] [--minutes 60] [--seconds 20]
+    python -m benchmarks.neverball_learning FOLDER [--level fence] [--minutes 60] [--seconds 20]
 
 It needs Xvfb and Neverball. Each constant action is tried for 3 episodes, and the best of them for
 30. Finished parts are kept in FOLDER, and not repeated.
@@ -16,6 +16,8 @@ from pathlib import Path
 from statistics import fmean
 
 from balloma_agent import make_env
+from calibration.guide import Unattended
+from calibration.meeting import Meetings
 from tests.support import finish_episode, json_lines, private_x_server, running_neverball
 
 EPISODES = 30
@@ -45,6 +47,7 @@ def played(run):
 
 def constant(action, episodes, seconds):
     with contextlib.closing(make_env(device="desktop", game="neverball", seconds=seconds)) as env:
+        env.player.meet = Meetings(env.player, Unattended(print)).meet
         ends = [env.reset() and finish_episode(env, lambda: action)[-1][3] for _ in range(episodes)]
     return [(end["known"].get("coins", 0), end["outcome"]) for end in ends]
 
@@ -70,20 +73,20 @@ def trained(agent, seconds, *limit):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--level", default="easy")
+    parser.add_argument("--level", default="fence")
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--seconds", type=float, default=20)
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(given.folder)
     with private_x_server() as os.environ["DISPLAY"], running_neverball(given.level):
-        agent = kept("dqn", lambda: trained("dqn", given.seconds, "--minutes", given.minutes))
         random = kept("random", lambda: trained("random", given.seconds, "--steps", 1))
         trials = {
             a: kept(f"action-{a}", lambda a=a: constant(a, 3, given.seconds)) for a in range(9)
         }
         action = max(trials, key=trials.get)
         best = kept(f"best-constant-{action}", lambda: constant(action, EPISODES, given.seconds))
+        agent = kept("dqn", lambda: trained("dqn", given.seconds, "--minutes", given.minutes))
     print(f"DQN has {agent / max(random, best, 0.01):.1f} times the coins of the better baseline.")
 
 

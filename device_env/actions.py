@@ -48,6 +48,8 @@ class ActionMap:
     def nearest(self, gesture: Gesture | None, area: Size) -> Any:
         """The action that comes nearest to a gesture that someone else made; None if none does."""
         control = self.control
+        if gesture is None and control.kind == "swipe" and not control.rest:
+            return None
         wanted = control.action_for(gesture, area)
         if self._continuous:
             return None if wanted is None else np.array(wanted, np.float32)

@@ -26,6 +26,7 @@ _NAMES = {
     ("0001", "014a"): "BTN_TOUCH",
     ("0003", "002f"): "ABS_MT_SLOT", ("0003", "0039"): "ABS_MT_TRACKING_ID",
     ("0003", "0035"): "ABS_MT_POSITION_X", ("0003", "0036"): "ABS_MT_POSITION_Y",
+    ("0003", "0030"): "ABS_MT_TOUCH_MAJOR", ("0003", "003a"): "ABS_MT_PRESSURE",
 }  # fmt: skip
 _AXES = ("ABS_MT_POSITION_X", "ABS_MT_POSITION_Y")
 _LIFTED = 0xFFFFFFFF
@@ -61,7 +62,7 @@ def parse_panel(listing: str) -> Panel | None:
     """The touchscreen in the output of `getevent -lp`. A pen or a touchpad has those axes too."""
     found = []
     for part in re.split(r"add device \d+: ", listing)[1:]:
-        path = re.match(r"/dev/input/event\d{1,4}\b", part, re.ASCII)
+        path = re.match(r"/dev/input/event(\d{1,4})\b", part, re.ASCII)
         axes = [
             re.search(rf"{axis}\s*:[^\n]*?min (-?\d{{1,9}}), max (\d{{1,9}})", part)
             for axis in _AXES
@@ -71,6 +72,7 @@ def parse_panel(listing: str) -> Panel | None:
             merit = (
                 "INPUT_PROP_DIRECT" in part,
                 not re.search(r"name:.*(pen|stylus|virtual)", part, re.I),
+                -int(path[1]),  # an emulator has one for each display that it could have
             )
             found.append((merit, Panel(path[0], ranges)))
     return max(found, key=lambda pair: pair[0])[1] if found else None
@@ -86,7 +88,9 @@ class FingerTracker:
         self._slot = 0
         self._places: dict[int, list[int]] = {}
         self._down: dict[int, None] = {}  # in the order that they came down
-        self._followed: int | None = None
+        self._ids: dict[int, int] = {}
+        self._sizes: dict[str, int] = {}  # of the finger being listed
+        self._followed: tuple[int | None, int | None] | None = None
         self._last = (0, 0)
         self._lists_fingers = False
 
@@ -104,28 +108,37 @@ class FingerTracker:
             self._down.setdefault(self._slot)
         elif name == "ABS_MT_TRACKING_ID" and value == _LIFTED:
             self._down.pop(self._slot, None)
-        elif (
-            name == "ABS_MT_TRACKING_ID" and self._slot in self._places and not self._lists_fingers
-        ):
-            self._down.setdefault(self._slot)  # at the very place of the last touch
+        elif name == "ABS_MT_TRACKING_ID":
+            self._ids[self._slot] = value
+            if self._slot in self._places and not self._lists_fingers:
+                self._down.setdefault(self._slot)  # at the very place of the last touch
+        elif name in ("ABS_MT_TOUCH_MAJOR", "ABS_MT_PRESSURE"):
+            self._sizes[name] = value
         elif name == "SYN_MT_REPORT":
-            self._lists_fingers, self._slot = True, min(self._slot + 1, _MOST_SLOTS)
+            if self._sizes and not any(self._sizes.values()):
+                self._down.pop(self._slot, None)  # some drivers list a lifted finger, with no size
+            self._sizes, self._lists_fingers = {}, True
+            self._slot = min(self._slot + 1, _MOST_SLOTS)
         elif name == "BTN_TOUCH" and value == 0:
             self._down.clear()
         return None
 
     def _report(self, time_s: float | None) -> RawTouch | None:
-        down = list(self._down)
+        # A finger keeps its id; in a list, though, it moves up when another lifts.
+        down = {
+            (None if self._lists_fingers and slot in self._ids else slot, self._ids.get(slot)): slot
+            for slot in self._down
+        }
         if self._lists_fingers:
-            self._slot, self._down = 0, {}
+            self._slot, self._down, self._ids = 0, {}, {}
         if self._followed is not None and self._followed not in down:
             self._followed = None
             return RawTouch(time_s, "up", self._last)
         if not down:
             return None
         phase: Phase = "down" if self._followed is None else "move"
-        self._followed = down[0] if self._followed is None else self._followed
-        x, y = self._places[self._followed]
+        self._followed = self._followed or next(iter(down))
+        x, y = self._places[down[self._followed]]
         changed, self._last = (x, y) != self._last, (x, y)
         return RawTouch(time_s, phase, (x, y)) if changed or phase == "down" else None
 
@@ -146,11 +159,17 @@ class Glass:
         self._heard: queue.SimpleQueue[tuple[float, RawTouch]] = queue.SimpleQueue()
         # This form of shell has a terminal, without which getevent holds its lines back.
         self._stream = phone.open(f"shell:getevent -t {panel.path}")
-        threading.Thread(target=self._listen, name="getevent", daemon=True).start()
+        self._listener = threading.Thread(target=self._listen, name="getevent", daemon=True)
+        self._listener.start()
 
     def touches(self, viewport: Viewport) -> list[Touch]:
-        """Those since the last call, on our clock."""
+        """Those since the last call, on our clock. Raises once no more can be heard."""
         if self._heard.empty():
+            if not self._listener.is_alive():
+                raise DeviceError(
+                    f"Touches on {self._phone.serial} can no longer be read. What was played so "
+                    "far is saved. Check the cable, and record the rest into another folder."
+                )
             return []
         if self._clock.now() - self._asked_s > _TURN_S:
             self._display, self._asked_s = query_display(self._phone), self._clock.now()

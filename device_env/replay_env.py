@@ -6,6 +6,7 @@ from device_env.actions import ActionMap
 from device_env.env import PATIENCE_S, GameEnv, Sent, gesture_columns
 from device_env.gestures import Hold, Press, Swipe, Tap
 from device_env.profile import PLAYING, UNKNOWN
+from device_env.recording import read_rows
 from device_env.replay_device import Tape
 from device_env.sight import Sight
 
@@ -22,13 +23,15 @@ class ReplayEnv(GameEnv):
         assert isinstance(self._device.source, Tape)
         return self._device.source
 
-    @property
+    @cached_property
     def knows_actions(self) -> bool:
         """Whether what was recorded is of this environment's kind of gesture."""
         needs = self.actions.control.needs
         if self.tape.strokes:
             return needs in (Swipe, Tap, Press, Hold)
-        return self._recorded is not None and self._recorded.control.needs is needs
+        if self._recorded is None or self._recorded.control.needs is not needs:
+            return False
+        return any(row.action is not None for row in read_rows(self.tape.path))
 
     @cached_property
     def _recorded(self) -> ActionMap | None:

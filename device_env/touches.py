@@ -35,8 +35,9 @@ class Strokes:
     ) -> Gesture | None:
         """What the finger did after `start_s` and up to `end_s`, as a gesture of that kind.
 
-        A drag that outlasts a step is a swipe in each. A press belongs to the step that it began
-        in, unless it is passed on `live`, when its length is known only at its end.
+        A drag that outlasts a step is a swipe in each, and a quicker one is not split. A press
+        belongs to the step that it began in, unless it is passed on `live`, when its length is
+        known only at its end.
         """
         last = bisect_right(self._strokes, end_s, key=lambda stroke: stroke[0].time_s)
         first = max(
@@ -50,11 +51,15 @@ class Strokes:
                 strokes[-1][-1].phase == "up" and strokes[-1][-1].time_s <= end_s
             )
             return Hold(strokes[-1][0].at, _at(strokes[-1], end_s)) if held else Lift()
-        if kind is Swipe and strokes:
-            moves = [(_at(stroke, start_s), _at(stroke, end_s)) for stroke in strokes]
+        if kind is Swipe:
+            parts = [(s, *span) for s in strokes if (span := _span(s, start_s, end_s, live))]
+            if not parts:
+                return None
+            moves = [
+                (_at(stroke, since_s), _at(stroke, until_s)) for stroke, since_s, until_s in parts
+            ]
             x, y = (moves[0][0][i] + sum(b[i] - a[i] for a, b in moves) for i in (0, 1))
-            lasted_s = min(end_s, strokes[-1][-1].time_s) - max(start_s, strokes[0][0].time_s)
-            return Swipe(moves[0][0], (x, y), max(1, round(1000 * lasted_s)))
+            return Swipe(moves[0][0], (x, y), max(1, round(1000 * (parts[-1][2] - parts[0][1]))))
         for stroke in strokes:
             if kind is Tap and stroke[0].time_s > start_s:
                 return Tap(stroke[0].at)
@@ -65,6 +70,21 @@ class Strokes:
             ):
                 return Press(stroke[0].at, round(1000 * (stroke[-1].time_s - stroke[0].time_s)))
         return None
+
+
+def _span(
+    stroke: list[Touch], start_s: float, end_s: float, live: bool
+) -> tuple[float, float] | None:
+    """The part of a stroke that is this step's swipe. Half a flick would pass for rest."""
+    down_s, last_s, step_s = stroke[0].time_s, stroke[-1].time_s, end_s - start_s
+    lifted = stroke[-1].phase == "up"
+    if live and not lifted and down_s > start_s:
+        return None  # it may yet be a flick, and is kept for the next step
+    if live and down_s > start_s - step_s:
+        return down_s, last_s
+    if not live and lifted and last_s - down_s < step_s:
+        return (down_s, last_s) if start_s < (down_s + last_s) / 2 <= end_s else None
+    return max(start_s, down_s), min(end_s, last_s)
 
 
 def _at(stroke: list[Touch], time_s: float) -> XY:

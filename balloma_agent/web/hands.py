@@ -16,6 +16,7 @@ from device_env import files
 from device_env.env import GameEnv
 from device_env.geometry import Share
 from device_env.gestures import Gesture, Keys
+from device_env.sight import Sight
 from device_env.touches import Phase, Strokes, Touch
 
 _ARROWS = {"up": (0, -1), "left": (-1, 0), "down": (0, 1), "right": (1, 0)}
@@ -50,7 +51,7 @@ class BrowserHands:
         self._acted_s = time.monotonic()
 
     def act(self, observation: np.ndarray) -> Any:
-        env, size = self._env, self._env.sight.viewport.area.size
+        env, size = self._env, self._sight.viewport.area.size
         if not env.player.device.real_time:
             time.sleep(max(0, self._acted_s + 1 / env.rate_hz - time.monotonic()))
         since_s, self._acted_s = self._acted_s, time.monotonic()
@@ -63,15 +64,20 @@ class BrowserHands:
         right, down = np.sum([_WAYS.get(key, (0, 0)) for key in keys] or [(0, 0)], axis=0).tolist()
         if control.kind == "keys":
             gesture = Keys(tuple(keys))
+        elif (right or down) and control.kind == "swipe":
+            turn = round(math.atan2(down, right) / math.tau * control.directions)
+            gesture = control.discrete(control.rest + turn % control.directions, size)
         elif (right or down) and control.kind != "press":
             reach = math.hypot(right, down)
-            gesture = control.continuous(
-                [right / reach, down / reach, 0][: control.sizes()[1]], size
-            )
+            gesture = control.continuous([right / reach, down / reach], size)
         return env.actions.nearest(gesture, size)
 
+    @property
+    def _sight(self) -> Sight:
+        return self._env.sight if self._env.episodes else self._first
+
     def _state(self) -> dict[str, Any]:
-        sight = self._env.sight if self._env.episodes else self._first
+        sight = self._sight
         return {
             "game": self._env.player.game.name,
             "picture": data_url(sight.area),

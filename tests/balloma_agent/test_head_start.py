@@ -10,7 +10,9 @@ import pytest
 import torch
 from playwright.sync_api import expect
 
+from balloma_agent.run_folder import RunFolder
 from balloma_agent.tally import wilson_interval
+from device_env.getevent import Glass
 from tests.support import FIXTURES, csv_rows, eventually
 
 VIRTUAL = ("--device", "virtual")
@@ -74,6 +76,33 @@ def test_a_run_starts_from_another_on_another_level(run):
     assert all(torch.equal(first[name], second[name]) for name in first)
 
 
+def test_the_networks_shape_comes_with_its_weights(run):
+    narrow = ("--set", "learner.features=32", "--set", "learner.highest_value=50")
+    run("train", *VIRTUAL, "--steps", 5, *narrow, "--out", "a")
+    run("train", *VIRTUAL, "--steps", 5, "--init", "a", "--out", "b")
+    learner = RunFolder(Path("b")).settings().learner
+    assert (learner["features"], learner["highest_value"]) == (32, 50)
+    wider = ("--set", "learner.highest_value=500")
+    err = run("train", *VIRTUAL, "--init", "a", *wider, status=2).err
+    assert "need learner.highest_value to be 50" in err
+
+
+def test_a_preset_wins_over_a_runs_own_settings(run):
+    run("train", *VIRTUAL, "--steps", 1, "--out", "a")
+    run("train", "--config", "a/settings.yaml", "--set", "learner.preset=textbook", "--out", "b")
+    assert RunFolder(Path("b")).settings().learner["n_step"] == 1
+
+
+def test_a_loss_that_is_no_number_ends_the_run(run):
+    wild = ("--set", "learner.learning_rate=1e+30", "--set", "learner.warmup_steps=20")
+    assert "no longer a number" in run("train", *VIRTUAL, *wild, "--steps", 99, status=1).err
+
+
+def test_a_recording_without_actions_is_no_demonstration(run):
+    run("record", *VIRTUAL, "--agent", "none", "--steps", 5, "--out", "idle")
+    assert "holds no actions" in run("train", *VIRTUAL, "--demos", "idle", status=2).err
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -83,6 +112,7 @@ def test_a_run_starts_from_another_on_another_level(run):
         (("--demos", RECORDING, "--actions", "tap"), "holds no actions that 'tap' can make"),
         (("--init", "nowhere"), "is not a run folder"),
         (("--set", "learner.preset=best"), "preset must be one of: textbook"),
+        (("--set", "learner.bins=1"), "bins"),
         (("--accelerator", "tpu"), "accelerator"),
     ],
 )
@@ -179,3 +209,22 @@ def test_play_in_the_browser_is_recorded(page, serve):
     page.click("#stop")
     assert process.wait(30) == 0
     assert {row["action"] for row in csv_rows("demo/frames.csv")} <= {"", "0", "5", "7"}
+
+
+def test_a_phone_is_played_in_the_browser(page, serve, shelf):
+    serial, phone = shelf.attach()
+    process, url = serve("record", "--web", "--device", serial, "--out", "demo")
+    page.goto(url)
+    page.click("#start")
+    expect(page.locator("#reading")).to_contain_text("episode1", timeout=30_000)
+    page.keyboard.press("ArrowLeft")
+    eventually(lambda: any(end[0] < start[0] - 20 for start, end, _ in phone.touches))
+    page.click("#stop")
+    assert process.wait(30) == 0
+
+
+def test_a_recording_ends_when_touches_can_no_longer_be_heard(run, shelf, monkeypatch):
+    monkeypatch.setattr(Glass, "_listen", lambda self: None)  # as when its stream breaks
+    shelf.attach()
+    outcome = run("record", "--capture", "screencap-raw", "--out", "demo", status=1)
+    assert "can no longer be read" in outcome.err

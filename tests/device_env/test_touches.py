@@ -34,6 +34,29 @@ def test_labelled_lines_and_a_second_touch_at_the_same_place():
     assert [(t.phase, t.at) for t in touches] == [(p, (16, 32)) for p in ("down", "up", "down")]
 
 
+def finger(x, number=None, major=None):
+    events = {"POSITION_X": x, "POSITION_Y": x, "TRACKING_ID": number, "TOUCH_MAJOR": major}
+    return "".join(f"EV_ABS ABS_MT_{k} {v:08x}\n" for k, v in events.items() if v is not None)
+
+
+NEXT, REPORT = (f"EV_SYN {name} 00000000\n" for name in ("SYN_MT_REPORT", "SYN_REPORT"))
+
+
+@pytest.mark.parametrize(
+    "reports",
+    [
+        [finger(100, 0) + NEXT + finger(900, 1) + NEXT, finger(900, 1) + NEXT],
+        [finger(100, 5), finger(900, 6)],
+        [finger(100, major=9) + NEXT, finger(100, major=0) + NEXT, finger(900, major=9) + NEXT],
+    ],
+    ids=["the first of a list lifts", "a slot is used again", "a lift is a size of 0"],
+)
+def test_another_finger_is_never_a_move(reports):
+    touches = [(t.phase, t.at[0]) for t in tracked(REPORT.join(reports) + REPORT)]
+    assert touches[:2] == [("down", 100), ("up", 100)]
+    assert touches[2:] in ([], [("down", 900)])
+
+
 def test_the_touchscreen_is_told_from_a_touchpad():
     def device(number, props):
         axes = "".join(
@@ -44,6 +67,8 @@ def test_the_touchscreen_is_told_from_a_touchpad():
 
     panel = parse_panel(device(1, "INPUT_PROP_POINTER") + device(2, "INPUT_PROP_DIRECT"))
     assert panel == Panel("/dev/input/event2", ((0, 99), (0, 199)))
+    alike = "".join(device(number, "INPUT_PROP_DIRECT") for number in (11, 2, 3))
+    assert parse_panel(alike) == panel
     turned = [panel.on_screen((25, 20), rotation) for rotation in range(4)]
     assert turned == [(0.25, 0.1), (0.1, 0.75), (0.75, 0.9), (0.9, 0.25)]
     assert parse_panel("could not open /dev/input/event0, Permission denied") is None
@@ -51,7 +76,7 @@ def test_the_touchscreen_is_told_from_a_touchpad():
 
 def test_a_stroke_is_shared_out_among_steps():
     strokes = Strokes()
-    for time_s, phase, x in ((0.1, "down", 0.25), (0.2, "move", 0.5), (0.3, "up", 0.75)):
+    for time_s, phase, x in ((0.1, "down", 0.25), (0.2, "move", 0.5), (0.35, "up", 0.75)):
         strokes.add(Touch(time_s, phase, (x, 0.5)))
 
     def steps(kind, **how):
@@ -59,13 +84,32 @@ def test_a_stroke_is_shared_out_among_steps():
 
     assert steps(Swipe) == [
         Swipe((0.25, 0.5), (0.5, 0.5), 100),
-        Swipe((0.5, 0.5), (0.75, 0.5), 100),
+        Swipe((0.5, 0.5), (0.75, 0.5), 150),
         None,
     ]
     assert steps(Tap) == [Tap((0.25, 0.5)), None, None]
-    assert steps(Press) == [Press((0.25, 0.5), 200), None, None]
-    assert steps(Press, live=True) == [None, Press((0.25, 0.5), 200), None]
+    assert steps(Press) == [Press((0.25, 0.5), 250), None, None]
+    assert steps(Press, live=True) == [None, Press((0.25, 0.5), 250), None]
     assert steps(Hold) == [Hold((0.25, 0.5), (0.5, 0.5)), Lift(), Lift()]
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("down_s", [0.01, 0.12, 0.15, 0.19])
+def test_a_flick_is_one_whole_swipe_wherever_it_falls(down_s, live):
+    phases = ["down", *["move"] * 4, "up"]
+    flick = [Touch(down_s + 0.02 * i, phase, (i / 8, 0.5)) for i, phase in enumerate(phases)]
+    swipes = []
+    for start_s in (0, 0.2, 0.4):
+        strokes = Strokes()
+        for touch in flick:
+            if not live or touch.time_s <= start_s + 0.2:
+                strokes.add(touch)
+        swipes.append(strokes.gesture(Swipe, start_s, start_s + 0.2, live))
+    assert list(filter(None, swipes)) == [Swipe((0, 0.5), (5 / 8, 0.5), 100)]
+
+
+def test_hands_off_is_no_action_of_a_control_that_cannot_rest():
+    assert ActionMap(CONTROLS["original"], False).nearest(None, AREA) is None
 
 
 CONTROLS = {

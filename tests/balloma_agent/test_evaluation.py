@@ -1,0 +1,47 @@
+"""When evaluations are played, and which one wins, on made-up episodes."""
+
+import pytest
+
+from balloma_agent.evaluation import EvaluationSettings, Evaluator
+from balloma_agent.loop import Step
+
+
+class Still:
+    """An agent, and its actor."""
+
+    def actor(self, explore, weights=None):
+        return self
+
+    def weights(self):
+        return {}
+
+    def begin_episode(self):
+        pass
+
+
+def best_step(budget, length, returns, **settings):
+    """`returns` gives an episode's return from the step that it ends at."""
+    evaluator = Evaluator(Still(), EvaluationSettings(**settings), lambda best: None)
+    for count in range(1, budget + 1):
+        if (index := (count - 1) % length) == 0:
+            evaluator.begin_episode()
+        last, info = index == length - 1, {"outcome": "time"}
+        total = returns(count) if last else 0
+        evaluator.add(Step(1, index, 0, total, None, False, last, 0, info, count / budget))
+    evaluator.close()
+    return evaluator.best.step
+
+
+@pytest.mark.parametrize("length", [20, 100, 225, 450])
+@pytest.mark.parametrize("budget", range(4000, 9000, 711))
+def test_a_learner_that_goes_on_improving_is_judged_near_the_end(budget, length):
+    assert best_step(budget, length, float) >= budget - 600 - 2 * length
+
+
+@pytest.mark.parametrize(
+    ("later", "wins"), [([4] * 6 + [-0.5] * 4, False), ([3.0] * 10, True), ([2.5] * 10, False)]
+)
+def test_later_weights_win_unless_clearly_worse(later, wins):
+    episodes = [0] * 20 + [4] * 8 + [-0.5] * 2 + [0] * 10 + later + [-9] * 50
+    best = best_step(1000, 10, lambda count: episodes[count // 10 - 1], every_steps=200)
+    assert best == (400 if wins else 200)
