@@ -10,7 +10,7 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.core import Actor, Task, Weights, linear
+from agents.core import Actor, Task, Transition, Weights, linear
 from agents.networks import Encoder, follow
 from agents.off_policy import TEXTBOOK, OffPolicyAgent, OffPolicySettings, Tensors, Update
 from agents.values import Values
@@ -22,7 +22,8 @@ class DqnSettings(OffPolicySettings):
     epsilon_informed: float = Field(0.1, ge=0, le=1)
     epsilon_end: float = Field(0.03, ge=0, le=1)
     epsilon_steps: int = Field(2000, ge=0)
-    curiosity: float = Field(0.1, ge=0)
+    epsilon_stalled: float = Field(0.12, ge=0, le=1)
+    stalled_steps: int = Field(30, ge=1)
     double: bool = False
     margin: float = Field(0.1, ge=0)
     imitation_weight: float = Field(1, ge=0)
@@ -36,6 +37,7 @@ class DqnSettings(OffPolicySettings):
         "textbook": TEXTBOOK | {
             "dueling": False, "bins": 0, "learning_rate": 1e-4, "updates_per_step": 0.25,
             "tau": 1, "target_every": 250, "epsilon_end": 0.1, "epsilon_steps": 20_000,
+            "epsilon_stalled": 0,
         },
     }  # fmt: skip
 
@@ -70,6 +72,7 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         super().__init__(task, settings, seed, device)
         assert isinstance(task.action_space, gymnasium.spaces.Discrete)
         self.settings, self.actions = settings, int(task.action_space.n)
+        self._unpaid_steps = 0
         self.online = self.acting = QNetwork(self.views, self.actions, settings).to(device)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.steady = copy.deepcopy(self.target)
@@ -84,6 +87,17 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
             "steady": self.steady,
             "optimizer": self.optimizer,
         }
+
+    def observe(self, transition: Transition) -> None:
+        super().observe(transition)
+        fresh = transition.first or transition.reward > 0
+        self._unpaid_steps = 0 if fresh else self._unpaid_steps + 1
+
+    @property
+    def stalled(self) -> bool:
+        """Whether it has long gained nothing, with no demonstration to show it how."""
+        s = self.settings
+        return s.epsilon_stalled > 0 and self._unpaid_steps >= s.stalled_steps and not self.demos
 
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
         return EpsilonGreedy(self, explore, self.policy(explore, weights))
@@ -116,7 +130,10 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
 
 
 class EpsilonGreedy:
-    """A random action is held for a few steps, since one push alone takes a ball nowhere."""
+    """A random action is held for a few steps, since one push alone takes a ball nowhere.
+
+    An episode that has stalled has little to lose, so there it explores more often and for longer.
+    """
 
     def __init__(self, agent: DqnAgent, explore: bool, policy: Callable[[], QNetwork]) -> None:
         self._agent, self._explore, self._policy = agent, explore, policy
@@ -134,9 +151,12 @@ class EpsilonGreedy:
             s.epsilon_steps,
             agent.steps,
         )
+        longest = s.longest_hold
+        if agent.stalled:
+            epsilon, longest = max(epsilon, s.epsilon_stalled), 2 * longest
         if self._explore and not self._steps_left and self._rng.random() < epsilon:
             self._held = int(self._rng.integers(agent.actions))
-            self._steps_left = int(self._rng.integers(1, s.longest_hold + 1))
+            self._steps_left = int(self._rng.integers(1, longest + 1))
         if self._steps_left:
             self._steps_left -= 1
             return self._held

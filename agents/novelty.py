@@ -1,35 +1,59 @@
-"""A bonus for places that have seldom been seen, by counting hashed pictures (Tang et al., 2017).
+"""A bonus for places that have seldom been seen, by counting like pictures.
 
-Without it, an agent that has learned to fear falling stays where it is safe.
+Without it, an agent that has learned to fear falling stays where it is safe. The bonus is that of
+MBIE-EB (Strehl and Littman, 2008), and the counts are a kernel density over thumbnails. Its mean
+is taken off: paying for every step would only add to the fear of falling.
 """
 
 import numpy as np
 
-_CELLS = 6  # a picture is averaged down to this many a side, which hides small animations
-_TABLES, _PROJECTIONS = 4, 6
-_BUCKET = 24.0  # in grey levels; pictures that differ by much less tend to count as one place
-_COUNTERS = 1 << 18
+_CELLS = 4  # a thumbnail has this many a side, which hides small animations
+# As shares of the usual distance between two thumbnails: how far a visit counts, and how far
+# apart places are.
+_REACH, _SPACING = 0.55, 0.2
+_MOST_PLACES = 4096
 
 
 class Novelty:
-    """Keeps a code for each slot of a replay buffer. A bonus goes by the counts as they are now."""
+    """Keeps a place for each slot of a replay buffer. Bonuses go by the counts as they are now."""
 
     def __init__(self, frame_shape: tuple[int, ...], capacity: int, weight: float) -> None:
-        rng, inputs = np.random.default_rng(0), frame_shape[0] * _CELLS**2
-        self._weight = weight
-        self._directions = rng.normal(0, inputs**-0.5 / _BUCKET, (_TABLES, _PROJECTIONS, inputs))
-        self._offsets = rng.random((_TABLES, _PROJECTIONS))
-        self._mixers = rng.integers(1, _COUNTERS, (_TABLES, _PROJECTIONS))
-        self._counts = np.zeros(_COUNTERS, np.float32)
-        self._codes = np.zeros((capacity, _TABLES), np.int32)
+        size, self._weight = frame_shape[0] * _CELLS**2, weight
+        self._places = np.zeros((_MOST_PLACES, size), np.float32)
+        self._visits = np.zeros(_MOST_PLACES)  # to the place itself
+        self._counts = np.zeros(_MOST_PLACES)  # with its neighbours' visits
+        self._place_of = np.zeros(capacity, np.int32)
+        self._known = self._seen = 0
+        self._mean, self._squares = np.zeros(size), 0.0
 
     def visit(self, slot: int, frame: np.ndarray) -> None:
-        channels, (height, width) = len(frame), (side // _CELLS for side in frame.shape[1:])
-        cells = frame[:, : height * _CELLS, : width * _CELLS]
-        means = cells.reshape(channels, _CELLS, height, _CELLS, width).mean(axis=(2, 4))
-        buckets = np.floor(self._directions @ means.ravel() + self._offsets).astype(np.int64)
-        self._codes[slot] = (buckets * self._mixers).sum(axis=1) % _COUNTERS
-        self._counts[self._codes[slot]] += 1
+        thumbnail = _thumbnail(frame)
+        self._seen += 1
+        before = thumbnail - self._mean
+        self._mean += before / self._seen
+        self._squares += before @ (thumbnail - self._mean)
+        usual = max(2 * self._squares / self._seen, 1.0)  # squared, as are the distances
+        apart = self._places[: self._known] - thumbnail
+        distances = np.einsum("ij,ij->i", apart, apart) / usual
+        nearness = np.maximum(1 - distances / _REACH**2, 0) ** 2
+        self._counts[: self._known] += nearness
+        if self._known < _MOST_PLACES and distances.min(initial=np.inf) > _SPACING**2:
+            place = self._known
+            self._places[place] = thumbnail
+            self._counts[place] = 1 + nearness @ self._visits[:place]
+            self._known += 1
+        else:
+            place = int(distances.argmin())
+        self._visits[place] += 1
+        self._place_of[slot] = place
 
     def bonuses(self, slots: np.ndarray) -> np.ndarray:
-        return self._weight / np.sqrt(self._counts[self._codes[slots]].mean(axis=-1).clip(1))
+        rarity = self._counts[: self._known] ** -0.5
+        usual = rarity @ self._visits[: self._known] / self._seen
+        return self._weight * (rarity[self._place_of[slots]] - usual)
+
+
+def _thumbnail(frame: np.ndarray) -> np.ndarray:
+    channels, (height, width) = len(frame), (side // _CELLS for side in frame.shape[1:])
+    cells = frame[:, : height * _CELLS, : width * _CELLS].astype(np.float32)
+    return cells.reshape(channels, _CELLS, height, _CELLS, width).mean(axis=(2, 4)).ravel()

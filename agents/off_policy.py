@@ -39,7 +39,7 @@ class OffPolicySettings(Settings):
     channels: int = Field(16, ge=1, le=1024)
     features: int = Field(256, ge=1, le=8192)
     initial_value: float = 1.0
-    curiosity: float = Field(0, ge=0)
+    curiosity: float = Field(0.6, ge=0)
     longest_hold: int = Field(4, ge=1)
     demo_share: float = Field(0.25, ge=0, lt=1)
     pretrain_updates: int = Field(1000, ge=0)

@@ -64,10 +64,6 @@ class Replay:
     def __len__(self) -> int:
         return min(self._written, self._capacity)
 
-    @property
-    def nbytes(self) -> int:
-        return self._pixels.nbytes + self._numbers.nbytes
-
     def add(self, transition: Transition) -> None:
         if transition.first or not self._written:
             self._put(transition.observation, age=0)

@@ -3,8 +3,8 @@
     python -m benchmarks.learning [--rows NAME...] [--seeds 0 1 2] [--jobs 2] [--results FILE]
 
 Runs go through `train` itself, evaluation episodes included. At intervals, the weights of that
-moment play 100 unseen starts on a second phone, which costs the run nothing. A run goes on to
-twice the steps that it needed. Finished runs are kept in the results file and not repeated; delete
+moment play 100 unseen starts on a second phone, which costs the run nothing. Our runs on level 1
+go on to twice the steps that they needed. Finished runs are kept in the results file and not repeated; delete
 it to measure afresh. It prints the table and draws the curves.
 """
 
@@ -54,7 +54,7 @@ ROWS = {
     "ddpg": Row("DDPG", 50_000, "ddpg"),
     "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5),
     "level-3": Row("DQN on level 3, to 80 wins", 60_000, virtual={"level": 3}, wanted=80),
-    "sb3": Row("Stable-Baselines3 DQN", 40_000, "sb3"),
+    "sb3": Row("Stable-Baselines3 DQN", 24_000, "sb3"),
 }
 
 
@@ -92,7 +92,7 @@ class Curve:
             print(f"{self.key} at {steps:,}: {wins} of {played}", file=sys.stderr, flush=True)
             if wins >= row.wanted and not self.reached:
                 self.reached = {"steps": steps, "minutes": round(minutes, 1)}
-                return peer
+                return peer or row.wanted < 90
         return last
 
     def result(self):

@@ -119,6 +119,19 @@ def test_the_textbook_ddpg_has_ornstein_uhlenbeck_noise():
     assert np.corrcoef(actions[:-1], actions[1:])[0, 1] == pytest.approx(1 - 0.15, abs=0.04)
 
 
+def test_dqn_explores_more_once_an_episode_has_stalled():
+    agent = build("dqn", VECTORS, epsilon_start=0, epsilon_end=0, stalled_steps=5)
+    actor, state = agent.actor(explore=True), np.ones(2, np.float32)
+
+    def actions_after(*rewards):
+        for reward in rewards:
+            agent.observe(Transition(state, 0, reward, state, False, False))
+        actor.begin_episode()
+        return len({actor.act(state) for _ in range(300)})
+
+    assert [actions_after(0, 0, -1, 0), actions_after(0), actions_after(1)] == [1, 5, 1]
+
+
 def test_the_textbook_dqn_copies_its_target_at_intervals():
     agent = build("dqn", preset="textbook", target_every=5, warmup_steps=20)
     same = []

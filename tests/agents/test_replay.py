@@ -61,7 +61,8 @@ def test_each_frame_is_stored_once_as_bytes_and_its_stripes_as_numbers():
     replay, observation = replay_of(task, 1000), np.zeros((12, 48, 48), np.uint8)
     observation[11] = np.repeat([255, 128, 1], 16)
     replay.add(Transition(observation, 0, 0, observation, False, True))
-    assert replay.nbytes == 1000 * (3 * 48 * 48 + 3 * 4)
+    held = sum(a.nbytes for a in vars(replay).values() if getattr(a, "base", 0) is None)
+    assert 3 * 48 * 48 < held / 1000 < 3 * 48 * 48 + 50
     numbers = replay.sample(1, 1, 0.9, np.random.default_rng(0)).later.numbers
     assert numbers[0, -1].tolist() == pytest.approx([1, 0, -1], abs=1e-6)
 
@@ -76,10 +77,13 @@ def test_slots_are_drawn_in_proportion_to_their_priority():
 
 
 def test_a_bonus_fades_with_visits_to_like_pictures():
-    rng, novelty = np.random.default_rng(0), Novelty((3, 48, 48), 101, weight=0.1)
-    here, there = (rng.integers(10, 245, (3, 6, 6)).repeat(8, 1).repeat(8, 2) for _ in range(2))
+    rng, novelty = np.random.default_rng(0), Novelty((3, 48, 48), 102, weight=0.1)
+    places = [rng.integers(10, 245, (3, 4, 4)).repeat(12, 1).repeat(12, 2) for _ in range(3)]
     for slot in range(100):
-        novelty.visit(slot, here + rng.integers(-8, 9, here.shape))
-    novelty.visit(100, there)
-    assert np.median(novelty.bonuses(np.arange(100))) == pytest.approx(0.1 / 100**0.5, rel=0.2)
-    assert novelty.bonuses(np.array([100])) == pytest.approx(0.1)
+        novelty.visit(slot, places[slot % 2] + rng.integers(-8, 9, places[0].shape))
+    novelty.visit(100, places[2])
+    novelty.visit(101, 0.8 * places[0] + 0.2 * places[2])
+    seen, new, near = novelty.bonuses(np.array([98, 100, 101]))
+    assert new - seen == pytest.approx(0.1 * (1 - 50**-0.5), rel=0.02)
+    assert seen < near < seen + 0.01
+    assert novelty.bonuses(np.arange(102)).mean() == pytest.approx(0)
