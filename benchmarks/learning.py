@@ -4,8 +4,8 @@
 
 Runs go through `train` itself, evaluation episodes included. At intervals, the weights of that
 moment play 100 unseen starts on a second phone, which costs the run nothing. Our runs on level 1
-go on to twice the steps that they needed. Finished runs are kept in the results file and not repeated; delete
-it to measure afresh. It prints the table and draws the curves.
+go on to twice the steps that they needed. Finished runs are kept in the results file and not
+repeated; delete it to measure afresh. It prints the table and draws the curves.
 """
 
 import argparse
@@ -24,10 +24,12 @@ from tests.support import ROOT, virtual_env
 
 UNSEEN = range(1_000_000, 1_000_100)
 # Stable-Baselines3 gets our discount and n-step returns, and the best of these on the first seed.
+# Each is a learning rate, the steps between updates and between copies to the target network, and
+# the steps over which exploration falls.
 SB3_TUNINGS = {
-    "a": {"learning_rate": 5e-4, "train_freq": 1, "target_update_interval": 250},
-    "b": {"learning_rate": 1e-4, "train_freq": 1, "target_update_interval": 250},
-    "c": {"learning_rate": 5e-4, "train_freq": 2, "target_update_interval": 100},
+    "a": (5e-4, 1, 250, 2000),
+    "b": (1e-4, 2, 250, 2000),
+    "c": (2.5e-4, 4, 500, 8000),
 }
 
 
@@ -54,7 +56,7 @@ ROWS = {
     "ddpg": Row("DDPG", 50_000, "ddpg"),
     "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5),
     "level-3": Row("DQN on level 3, to 80 wins", 60_000, virtual={"level": 3}, wanted=80),
-    "sb3": Row("Stable-Baselines3 DQN", 24_000, "sb3"),
+    "sb3": Row("Stable-Baselines3 DQN", 20_000, "sb3"),
 }
 
 
@@ -131,11 +133,11 @@ def sb3(row, seed, curve, tuning):
     from stable_baselines3 import DQN
 
     env = virtual_env()[0]
+    rate, every, copy_every, exploring = SB3_TUNINGS[tuning]
     model = DQN(
-        "CnnPolicy", env, gamma=0.95, n_steps=3, learning_starts=300, buffer_size=row.target,
-        seed=seed, device="cpu",
-        exploration_fraction=2000 / row.target, exploration_final_eps=0.05,
-        **SB3_TUNINGS[tuning],
+        "CnnPolicy", env, rate, gamma=0.95, n_steps=3, learning_starts=300, buffer_size=row.target,
+        train_freq=every, target_update_interval=copy_every, seed=seed, device="cpu",
+        exploration_fraction=exploring / row.target, exploration_final_eps=0.05,
     )  # fmt: skip
 
     def goes_on(*_):
@@ -185,13 +187,14 @@ def measure(keys, results, path, jobs):
 
 def table(runs):
     print("| Learner | Steps | By seed | Minutes | Stopped at | Wins then |")
+    print("|---" * 6 + "|")
     for name, seeds in runs.items():
         needed = [steps_needed(run) for run in seeds]
         minutes = [run["reached"]["minutes"] if run["reached"] else math.inf for run in seeds]
         cells = [
-            f"{median(needed):,.0f}",
-            ", ".join(f"{n / 1000:g}k" if n < math.inf else "never" for n in needed),
-            f"{median(minutes):.0f}",
+            f"{median(needed):,.0f}".replace("inf", "not reached"),
+            ", ".join(f"{n / 1000:g}k" if n < math.inf else "-" for n in needed),
+            f"{median(minutes):.0f}".replace("inf", "-"),
             ", ".join(f"{run['curve'][-1][0] / 1000:g}k" for run in seeds),
             ", ".join(str(run["curve"][-1][1]) for run in seeds),
         ]

@@ -45,6 +45,27 @@ def private_adb(scratch: str):
         yield adbutils.AdbClient("127.0.0.1", port)
 
 
+@contextlib.contextmanager
+def bench():
+    """Yields a private adb server's client, and a scratch folder."""
+    with tempfile.TemporaryDirectory() as name, private_adb(name) as client:
+        Path(name, "server").write_text("The virtual phone plays the scrcpy server itself.")
+        os.environ["SCRCPY_SERVER_PATH"] = str(Path(name, "server"))
+        yield client, Path(name)
+
+
+@contextlib.contextmanager
+def served_phone(client: adbutils.AdbClient, delays: str):
+    """Yields its serial."""
+    command = [*PROGRAM, "phone", "--port", "0", "--cutout", "53", delays]
+    with running(command, stdout=subprocess.PIPE, text=True) as phone:
+        serial = re.search(r"adb connect (\S+)", phone.stdout.readline())[1]
+        client.connect(serial)
+        client.wait_for(serial)
+        yield serial
+        client.disconnect(serial)
+
+
 def train(serial: str, folder: Path, rate: int, minutes: float, *flags: str) -> None:
     command = [*PROGRAM, "train", "--device", serial, "--seed", "0", "--out", str(folder)]
     command += ["--rate", str(rate), "--minutes", str(minutes), *flags]
@@ -81,11 +102,7 @@ def plain_loop(device: adbutils.AdbDevice, seconds: float = 8) -> float:
 def measure(
     client: adbutils.AdbClient, scratch: Path, delays: str, args: argparse.Namespace
 ) -> None:
-    command = [*PROGRAM, "phone", "--port", "0", "--cutout", "53", delays]
-    with running(command, stdout=subprocess.PIPE, text=True) as phone:
-        serial = re.search(r"adb connect (\S+)", phone.stdout.readline())[1]
-        client.connect(serial)
-        client.wait_for(serial)
+    with served_phone(client, delays) as serial:
         print(f"{delays}:")
         peer = plain_loop(client.device(serial))
         print(f"  plain adbutils loop: {peer:.2f} steps/s")
@@ -107,7 +124,6 @@ def measure(
             )
             best = max(best, report(f"playing at {rate} steps/s", scratch / f"{rate}{delays}"))
         print(f"  highest steady rate: {best:.1f} steps/s, {best / peer:.0f} times the plain loop")
-        client.disconnect(serial)
 
 
 def main() -> None:
@@ -115,10 +131,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=2, help="of learning, for each setting")
     parser.add_argument("--rates", type=int, nargs="*", default=[30, 50])
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name, private_adb(name) as client:
-        scratch = Path(name)
-        (scratch / "server").write_text("The virtual phone plays the scrcpy server itself.")
-        os.environ["SCRCPY_SERVER_PATH"] = str(scratch / "server")
+    with bench() as (client, scratch):
         (scratch / "templates/quick").mkdir(parents=True)
         quick = "version: 1\nextends: practice\nactions: {swipe: {duration_ms: 20, length: 0.03}}\n"
         (scratch / "templates/quick/profile.yaml").write_text(quick)
