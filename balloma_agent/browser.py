@@ -27,7 +27,7 @@ def edit_in_browser(given: RunSettings, port: int, terminal: Terminal, launch: b
     game = load_or_start(given.game or connect.default_game(choice.name), BLANK)
     settings = given.model_copy(update={"device": choice.name, "rate": game.profile.rate_hz})
     reel = Reel(connect.replay_path(choice.name)) if choice.name.startswith(REPLAY) else None
-    player = open_player(settings, game, fitted=not game.is_new)
+    player = open_player(settings, game, fitted=not game.is_new, seed=settings.seed)
     with closing(player.device):
         if game.is_new:
             title = choice.name.partition(":")[2] if is_desktop(choice.name) else ""

@@ -18,7 +18,7 @@ from device_env.vision.reader import Reader
 
 def fit_device(settings: RunSettings, game: Game, guide: Guide, terminal: Terminal) -> None:
     """`settings` and `game` come from `settle`."""
-    player = open_player(settings, game, fitted=False)
+    player = open_player(settings, game, fitted=False, seed=settings.seed)
     terminal.say(f"Calibrating '{game.name}' on {player.device.name}.")
     try:
         result = calibrate_phone(player, guide, settings.capture, settings.control)

@@ -16,7 +16,7 @@ from device_env.vision.marks import STRANGE
 _GLANCE_S = 0.037  # no simple share of a tenth, so that every moment of one is seen
 _MOST_TIMER_S = 50
 _NO_TIMER_S = 3
-_STOPPED_S = 1.6
+_STOPPED_S = 2.5
 _MOST_NUDGES = 6
 _MOST_MISFITS = 1
 _WATCH_S = 12

@@ -10,7 +10,7 @@ from calibration.guide import Guide
 from calibration.meeting import Meetings
 from calibration.picture import draw_fit
 from calibration.report import Audit, Report
-from calibration.speed import table, try_methods
+from calibration.speed import pass_over_black_streams, table, try_methods
 from device_env import files
 from device_env.fit import Fit, save_fit
 from device_env.methods import PhoneMethods
@@ -53,6 +53,9 @@ class _Calibration:
         return self._reacted or self._play.restarts > 0
 
     def run(self) -> Result:
+        methods = self._player.device.source
+        if isinstance(methods, PhoneMethods) and not self._only[0]:
+            pass_over_black_streams(methods)
         self._reach_play()
         viewport = self._seen[PLAYING].viewport
         (left, top), (right, bottom) = (
@@ -66,6 +69,8 @@ class _Calibration:
         self._learn_digits()
         self._widen_boxes(self._player.look())
         self._play_to_the_end()
+        if isinstance(methods, PhoneMethods) and not (self._touch_confirmed or self._only[1]):
+            self._try_other_touch(methods)
         if self._touch_confirmed:
             self._guide.say("Touch: the game reacted.")
         chosen = self._choose_methods()
@@ -84,6 +89,15 @@ class _Calibration:
             self._audit.add_screen(game, self._player.eyes.reader.read(sight.area), name)
         report = self._audit.report(game, self._meetings.stale)
         return Result(fit, fit_file, fit_file.with_suffix(".png"), report)
+
+    def _try_other_touch(self, methods: PhoneMethods) -> None:
+        """A server can drop every touch without a word."""
+        control = methods.control
+        if len(control.names) > 1 and not self._play.stuck:
+            control.fall_back(f"The game reacted to no touch by {control.names[0]}.")
+            self._only = self._only[0], control.names[0]
+            self._try_pause()
+            self._play_to_the_end()
 
     def _choose_methods(self) -> dict[str, object]:
         """Returns what the fit keeps of the choice."""

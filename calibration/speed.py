@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from statistics import median
 
+from device_env.capture.screencap import Screencap
+from device_env.clock import RealClock
 from device_env.errors import DeviceError
 from device_env.gestures import Tap
 from device_env.methods import CAPTURES, CONTROLS, PhoneMethods
 from device_env.player import Player
 from device_env.profile import PLAYING, UNKNOWN
 
+_BLACK = 24
 _WATCH_S = 1.2
 _REACTION_S = 4
 _TAPS = 3
@@ -25,6 +28,16 @@ class Trial:
     fps: float | None = None
     delay_ms: float | None = None
     problem: str | None = None
+
+
+def pass_over_black_streams(methods: PhoneMethods) -> None:
+    """Some phones' encoders give only black, and no error."""
+    capture = methods.capture
+    while not capture.names[0].startswith("screencap") and methods.grab().image.max() < _BLACK:
+        if Screencap(methods.adb, RealClock(), png=True).grab().image.max() < _BLACK:
+            return  # so is the screen
+        if methods.grab().image.max() < _BLACK:
+            capture.fall_back(f"{capture.names[0]} shows only black.")
 
 
 def try_methods(

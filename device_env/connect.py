@@ -9,7 +9,7 @@ from pathlib import Path
 from device_env import footage, recording
 from device_env.adb import AdbPhone, NoAdbError, list_phones
 from device_env.clock import RealClock
-from device_env.control.emulator import console_port
+from device_env.control.emulator import has_console
 from device_env.desktop import DESKTOP, is_desktop, needs_extra, open_windows, titled
 from device_env.device import Device
 from device_env.errors import InputError
@@ -62,7 +62,7 @@ def choose_device(wanted: str | None) -> Choice:
 
 
 def can_tilt(device: str) -> bool:
-    return device == VIRTUAL or device.startswith(REPLAY) or console_port(device) is not None
+    return device == VIRTUAL or device.startswith(REPLAY) or has_console(device)
 
 
 def default_game(device: str) -> str:

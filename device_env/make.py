@@ -71,7 +71,9 @@ def resolve(settings: S, changes: Mapping[str, Any] | None = None) -> tuple[S, G
     return settings.model_copy(update=filled), game
 
 
-def open_player(settings: EnvSettings, game: Game, fitted: bool = True) -> Player:
+def open_player(
+    settings: EnvSettings, game: Game, fitted: bool = True, seed: int | None = None
+) -> Player:
     """`settings` and `game` come from `resolve`. Unless `fitted`, a saved fit is not read."""
     assert settings.device and settings.rate
     fit = load_fit(game, settings.device) if fitted else None
@@ -80,6 +82,8 @@ def open_player(settings: EnvSettings, game: Game, fitted: bool = True) -> Playe
     device = connect.open_device(
         settings.device, settings.rate, capture, control, settings.virtual, game.profile.window
     )
+    if device.reseed and seed is not None:
+        device.reseed(seed)
     return Player(device, game, fit)
 
 
@@ -96,7 +100,7 @@ def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) 
         player.device.close()
         lacks = "cannot hold a finger down without scrcpy or Android 10. Install scrcpy"
         if control.kind == "tilt":
-            lacks = "cannot be tilted: only an emulator can. Use one, or --device virtual"
+            lacks = "cannot be tilted: only an emulator's console can. Use one, or --device virtual"
         elif control.kind == "keys":
             lacks = "has no keys. Use --device desktop"
         fix = f", or give --actions one of: {', '.join(others)}" if others else ""

@@ -13,7 +13,7 @@ from device_env.capture.screencap import Screencap
 from device_env.capture.screenrecord import Screenrecord
 from device_env.clock import Clock
 from device_env.control import Controller
-from device_env.control.emulator import EmulatorTilt, console_port
+from device_env.control.emulator import EmulatorTilt, console_port, has_console
 from device_env.control.scrcpy import ScrcpyTouch
 from device_env.control.shell_input import ShellInput
 from device_env.display import Viewport
@@ -53,8 +53,11 @@ class _Choice(Generic[Part]):
                 if len(self.names) == 1:
                     raise
                 self._phone.adb.run(["echo"])  # a phone that is gone is not the method's fault
-                self.use(self.names[1:])
-                _log.warning("%s Falling back to %s for %s.", error, self.names[0], self._job)
+                self.fall_back(str(error))
+
+    def fall_back(self, reason: str) -> None:
+        self.use(self.names[1:])
+        _log.warning("%s Falling back to %s for %s.", reason, self.names[0], self._job)
 
     def close(self) -> None:
         part, self._part = self._part, None
@@ -92,7 +95,7 @@ class PhoneMethods:
 
     def can(self, kind: type[Gesture]) -> bool:
         if kind in (Tilt, Keys):
-            return kind is Tilt and self._tilt is not None
+            return kind is Tilt and has_console(self.adb.serial)
         return self.control.call(lambda controller: controller.can(kind))
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:

@@ -23,6 +23,7 @@ class Strokes:
     """Each stroke is one finger's touches from down to up, or until now."""
 
     _strokes: list[list[Touch]] = field(default_factory=list)
+    _held_over: list[Touch] | None = None
 
     def add(self, touch: Touch) -> None:
         if touch.phase == "down":
@@ -52,7 +53,8 @@ class Strokes:
             )
             return Hold(strokes[-1][0].at, _at(strokes[-1], end_s)) if held else Lift()
         if kind is Swipe:
-            parts = [(s, *span) for s in strokes if (span := _span(s, start_s, end_s, live))]
+            spans = self._live_span if live else _span
+            parts = [(s, *span) for s in strokes if (span := spans(s, start_s, end_s))]
             if not parts:
                 return None
             moves = [
@@ -71,18 +73,24 @@ class Strokes:
                 return Press(stroke[0].at, round(1000 * (stroke[-1].time_s - stroke[0].time_s)))
         return None
 
+    def _live_span(
+        self, stroke: list[Touch], start_s: float, end_s: float
+    ) -> tuple[float, float] | None:
+        """A stroke that has only begun may yet be a flick, and is kept for the next step."""
+        down_s, last_s = stroke[0].time_s, min(end_s, stroke[-1].time_s)
+        if down_s > start_s and stroke[-1].phase != "up":
+            self._held_over = stroke
+            return None
+        if stroke is self._held_over:
+            self._held_over = None
+            return down_s, last_s
+        return max(start_s, down_s), last_s
 
-def _span(
-    stroke: list[Touch], start_s: float, end_s: float, live: bool
-) -> tuple[float, float] | None:
+
+def _span(stroke: list[Touch], start_s: float, end_s: float) -> tuple[float, float] | None:
     """The part of a stroke that is this step's swipe. Half a flick would pass for rest."""
-    down_s, last_s, step_s = stroke[0].time_s, stroke[-1].time_s, end_s - start_s
-    lifted = stroke[-1].phase == "up"
-    if live and not lifted and down_s > start_s:
-        return None  # it may yet be a flick, and is kept for the next step
-    if live and down_s > start_s - step_s:
-        return down_s, last_s
-    if not live and lifted and last_s - down_s < step_s:
+    down_s, last_s = stroke[0].time_s, stroke[-1].time_s
+    if stroke[-1].phase == "up" and last_s - down_s < end_s - start_s:
         return (down_s, last_s) if start_s < (down_s + last_s) / 2 <= end_s else None
     return max(start_s, down_s), min(end_s, last_s)
 

@@ -49,8 +49,11 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("device_env.scrcpy_file.installed_places", list)
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
-    monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(free_port()))
     monkeypatch.setenv("ADBUTILS_ADB_PATH", str(tmp_path / "no-adb"))
+    with socket.socket() as unanswered:  # held, so that no other test's server takes the port
+        unanswered.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(unanswered.getsockname()[1]))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -33,6 +33,10 @@ class Resident:
             time.sleep(_RETRY_S)
         raise DeviceError(f"it did not start{self.last_words()}")
 
+    def wait(self, timeout_s: float) -> None:
+        """Until it has ended."""
+        self._reader.join(timeout_s)
+
     def last_words(self) -> str:
         lines = list(self.log)
         said = [line for line in lines if "ERROR" in line][:1] or lines[-1:]

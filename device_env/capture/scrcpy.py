@@ -1,5 +1,6 @@
 """The scrcpy server, versions 2 to 4: H.264 on one socket, and touches on another."""
 
+import contextlib
 import re
 import secrets
 import socket
@@ -22,6 +23,8 @@ _REMOTE = "/data/local/tmp/balloma-scrcpy-server.jar"
 _LAUNCH = f"CLASSPATH={_REMOTE} app_process / com.genymobile.scrcpy.Server"
 _KNOWN_MAJORS = (2, 3, 4)
 _LARGEST_PACKET = 32 << 20
+_MOST_ROUNDING_PX = 32
+_LAST_TOUCH_S = 1.5
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Channel:
     socket: socket.socket
     server: Resident
     video: Size = (0, 0)
+    touched: bool = False
 
 
 class Scrcpy(Stream):
@@ -46,6 +50,15 @@ class Scrcpy(Stream):
         self.current()
         assert self._channel is not None
         return self._channel
+
+    def close(self) -> None:
+        """Nothing acknowledges a touch, but a server that ends by itself has read them all."""
+        if self._channel and self._channel.touched and not self.stopped:
+            self._problem = "it was closed"  # so that it is not opened again
+            with contextlib.suppress(OSError):
+                self._channel.socket.shutdown(socket.SHUT_RDWR)
+            self._channel.server.wait(_LAST_TOUCH_S)
+        super().close()
 
     def pictures(self, link: Link) -> Iterator[tuple[Picture, float]]:
         self.phone.push(self._server_file, _REMOTE)  # every time: the server deletes its own file
@@ -64,12 +77,13 @@ class Scrcpy(Stream):
             # The phone's name comes only now that every socket is connected.
             if read_exactly(video, 64 + 4)[64:] != b"h264":
                 raise DeviceError(f"it gave no H.264{server.last_words()}")
-            for packet in packets(video, int(self._version[0])):
+            for announced, packet in packets(video, int(self._version[0])):
                 arrived_s = self.clock.now()
                 for picture in decoder.packet(packet):
-                    if channel.video not in ((0, 0), decoder.size):
+                    size = asked_size(announced, decoder.size)
+                    if channel.video not in ((0, 0), size):
                         link.display = query_display(self.phone)
-                    channel.video = decoder.size
+                    channel.video = size
                     yield picture, arrived_s
         except EOFError as error:
             raise DeviceError(f"the stream ended{server.last_words()}") from error
@@ -83,25 +97,40 @@ class Scrcpy(Stream):
         if match[1].partition(".")[0] not in map(str, _KNOWN_MAJORS):
             raise DeviceError(
                 f"{self._server_file} is version {match[1]}, and only 2.x to 4.x are known. Set "
-                "SCRCPY_SERVER_PATH to one of those, or run calibrate --download-scrcpy"
+                "SCRCPY_SERVER_PATH to one of those, or unset it and run calibrate "
+                "--download-scrcpy"
             )
         return match[1]
 
 
-def packets(video: socket.socket, major: int) -> Iterator[bytes]:
-    """Whole frames, from just after the codec's id. Parameter sets go with the next frame."""
-    if major < 4:
-        read_exactly(video, 8)  # the first size; the decoder knows each one
+def asked_size(announced: Size, decoded: Size) -> Size:
+    """The size that the server asked its encoder for, which some round up.
+
+    Before version 4 only the first is announced, and the phone may have been turned since.
+    """
+    for size in (announced, announced[::-1]):
+        if all(abs(a - b) <= _MOST_ROUNDING_PX for a, b in zip(size, decoded, strict=True)):
+            return size
+    return decoded
+
+
+def packets(video: socket.socket, major: int) -> Iterator[tuple[Size, bytes]]:
+    """The size last announced and a whole frame, from just after the codec's id.
+
+    Parameter sets go with the next frame.
+    """
+    size: Size = struct.unpack(">II", read_exactly(video, 8)) if major < 4 else (0, 0)
     config_flag, config = 1 << (62 if major >= 4 else 63), b""
     while True:
         flags, length = struct.unpack(">QI", read_exactly(video, 12))
         if major >= 4 and flags >> 63:
-            continue  # a session packet: a new size, and no payload
+            size = flags & 0xFFFFFFFF, length  # a session packet, which has no payload
+            continue
         if not 0 < length <= _LARGEST_PACKET:
             raise DeviceError(f"it announced a packet of {length:,} bytes")
         payload = read_exactly(video, length)
         if flags & config_flag:
             config = payload
         else:
-            yield config + payload
+            yield size, config + payload
             config = b""

@@ -23,6 +23,17 @@ def console_port(serial: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def has_console(serial: str) -> bool:
+    """Other makers' emulators take such a serial too, and may have none."""
+    if (port := console_port(serial)) is None:
+        return False
+    try:
+        socket.create_connection(("127.0.0.1", port), _TIMEOUT_S).close()
+    except (OSError, OverflowError):
+        return False
+    return True
+
+
 def acceleration(tilt: Tilt, rotation: int) -> tuple[float, float, float]:
     """What the accelerometer reads. Its axes are fixed to the body, and it reads uphill."""
     u, v = tilt.right, tilt.down

@@ -2,7 +2,6 @@
 pace of a swipe is ours to keep."""
 
 import contextlib
-import math
 import struct
 import threading
 import time
@@ -19,7 +18,6 @@ from device_env.gestures import XY, Gesture, Hold, Lift, Press, Swipe, Tap, Tilt
 DOWN, UP, MOVE = 0, 1, 2
 _FINGER = -2
 _MOVE_EVERY_S = 1 / 60
-_LAST_TOUCH_S = 0.1
 _TAP_S = 0.04  # a game that looks at the screen once a frame would miss less
 
 
@@ -46,7 +44,8 @@ class ScrcpyTouch:
         self._events: deque[_Event] = deque()
         self._channel: Channel | None = None
         self._finger: XY | None = None
-        self._closed, self._written_s = False, -math.inf
+        self._screen: Size = (0, 0)
+        self._closed = False
         threading.Thread(target=self._pace, name="scrcpy touch", daemon=True).start()
 
     def can(self, kind: type[Gesture]) -> bool:
@@ -63,6 +62,7 @@ class ScrcpyTouch:
                 return False
             self._write_due(now_s + HURRY_S)
             self._move_to(channel)
+            self._screen = viewport.touch
             self._events.extend(self._plan(gesture, viewport, now_s))
             self._write_due(now_s)
             self._changed.notify_all()
@@ -82,8 +82,10 @@ class ScrcpyTouch:
                 with contextlib.suppress(DeviceError):
                     self._move_to(self._server.channel())
                 self._lift()
-            # Nothing acknowledges the last touch, and the server is about to be stopped.
-            time.sleep(max(0.0, self._written_s + _LAST_TOUCH_S - time.perf_counter()))
+            if self._finger:  # the server is gone for good
+                x, y = (str(round(a * b)) for a, b in zip(self._finger, self._screen, strict=True))
+                with contextlib.suppress(DeviceError):
+                    self._server.phone.run(["input", "motionevent", "UP", x, y])
             self._changed.notify_all()
 
     def _move_to(self, channel: Channel) -> None:
@@ -142,7 +144,7 @@ class ScrcpyTouch:
             _, action, at = self._events.popleft()
             with contextlib.suppress(OSError):  # the stream notices a dead server, and restarts it
                 self._channel.socket.sendall(touch_message(action, at, self._channel.video))
-                self._finger, self._written_s = None if action == UP else at, time.perf_counter()
+                self._finger, self._channel.touched = None if action == UP else at, True
 
     def _check(self, channel: Channel) -> None:
         """A refusal shows only in the server's log."""

@@ -47,6 +47,9 @@ class Hardware:
     lacks: tuple[str, ...] = ()
     dark_first_display: bool = False
     tear_next_frame: bool = False
+    encoder_rounds_to: int = 0
+    scrcpy_is_black: bool = False
+    scrcpy_drops_touches: bool = False
 
     def with_reported_delays(self) -> "Hardware":
         """Adds delays from the middle of what users of real phones report (docs/phones.md)."""

@@ -90,7 +90,7 @@ def screenrecord(system: System, process: Process) -> int:
     ends = time.monotonic() + (int(limit) or longest)
 
     def running() -> bool:
-        return not process.hung_up.is_set() and time.monotonic() < ends
+        return not process.hung_up.is_set() and (not encoder.frames or time.monotonic() < ends)
 
     process.stdout(encoder.parameter_sets)
     for image in video.changes(

@@ -10,6 +10,8 @@ import struct
 import threading
 import time
 
+import cv2
+
 from device_env.virtual import video
 from device_env.virtual.phone import VirtualPhone
 from device_env.virtual.pipe import Pipe
@@ -96,15 +98,17 @@ class _Session:
             phone, lambda: video.stretched(phone, _fit(phone, max_size)), fps, self._running
         ):
             size = (image.shape[1], image.shape[0])
-            if encoder is None or size != encoder.size:
+            if rounding := phone.hardware.encoder_rounds_to:
+                image = cv2.resize(image, [-(-side // rounding) * rounding for side in size])
+            if encoder is None or size != self._size:
                 if self._major >= 4:
                     pipe.write(struct.pack(">III", 1 << 31, *size))
                 elif encoder is None:
                     pipe.write(struct.pack(">II", *size))
-                encoder, self._size = video.Encoder(size, bit_rate, fps), size
+                encoder, self._size = video.Encoder(image.shape[1::-1], bit_rate, fps), size
                 sets = encoder.parameter_sets
                 pipe.write(struct.pack(">QI", 1 << config_bit, len(sets)) + sets)
-            data, key = encoder.encode(image)
+            data, key = encoder.encode(image * (not phone.hardware.scrcpy_is_black))
             stamp_us = round((time.monotonic() - started) * 1e6)
             self._system.torn(
                 struct.pack(">QI", key << key_bit | stamp_us, len(data)) + data, pipe.write
@@ -122,6 +126,8 @@ class _Session:
         x, y, width, height = struct.unpack_from(">iiHH", message, 9)
         if phone.hardware.refuses_touches:
             self._process.stderr(_REFUSAL)
+        elif phone.hardware.scrcpy_drops_touches:
+            return
         elif message[0] in _PHASES and self._size in (None, (width, height)):
             across, down = (phone.size[0] / width, phone.size[1] / height) if self._size else (1, 1)
             phone.finger(_PHASES[message[0]], (x * across, y * down))

@@ -58,12 +58,12 @@ class Encoder:
         codec.options = {"preset": "ultrafast", "tune": "zerolatency", "flags": "+global_header"}
         codec.open()
         self.parameter_sets = bytes(codec.extradata or b"")
-        self._count = 0
+        self.frames = 0
 
     def encode(self, image: np.ndarray) -> tuple[bytes, bool]:
         """The frame's bytes, and whether it is a key frame."""
         planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8)
         frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
-        frame.pts, self._count = self._count, self._count + 1
+        frame.pts, self.frames = self.frames, self.frames + 1
         (packet,) = self._codec.encode(frame)
         return bytes(packet), packet.is_keyframe

@@ -33,6 +33,23 @@ def test_calibrate_keeps_the_fastest_and_measures_a_late_touch(run, shelf, scrcp
     assert fit.touch_to_screen_ms >= 800
 
 
+@pytest.mark.parametrize(
+    ("fault", "job", "notice"),
+    [
+        ("scrcpy_is_black", "capture", "scrcpy shows only black"),
+        ("scrcpy_drops_touches", "control", "no touch by scrcpy"),
+    ],
+)
+def test_calibrate_passes_over_a_method_that_fails_in_silence(
+    run, shelf, scrcpy_file, monkeypatch, fault, job, notice
+):
+    monkeypatch.setattr("calibration.phone._BLIND_PLAY_S", 1)
+    serial, _ = shelf.attach(**{fault: True}, lacks=("minicap",))
+    assert notice in run("calibrate", "--yes").err
+    fit = load_fit(load_game("practice"), serial)
+    assert fit.touch_confirmed and getattr(fit, job) not in (None, "scrcpy")
+
+
 def test_flags_override_the_choice(run, shelf, scrcpy_file):
     serial, _ = shelf.attach()
     run("calibrate", "--yes", "--capture", "screencap-png", "--control", "input")
@@ -66,12 +83,12 @@ def test_a_method_that_fails_during_play_falls_back(shelf, scrcpy_file, caplog):
 def test_late_touches_do_not_pile_up(run, shelf, scrcpy_file):
     _, phone = shelf.attach(touch_delay_s=0.8)
     run(*RANDOM, "--steps", 20, "--rate", 10)
+    assert eventually(lambda: phone.finger_down is None)
     swipes = [row for row in csv_rows("r/steps.csv") if row["vector_size"]]
     assert len([touch for touch in phone.touches if touch[0] != touch[1]]) in (
         len(swipes),
         len(swipes) - 1,
     )
-    assert phone.finger_down is None
 
 
 def test_a_swipe_that_outlasts_a_step_is_warned_of(run):

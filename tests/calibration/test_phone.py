@@ -166,8 +166,8 @@ def test_the_report_gives_margins_and_rates():
 
 
 def test_train_calibrates_a_bare_profile_and_meets_the_win_screen(bare, run):
-    run("train", "--game", "bare", "--agent", "random", "--episodes", 1)
-    out = run("record", "--game", "bare", "--episodes", 2, "--out", "r").out
+    run("train", "--game", "bare", "--agent", "random", "--episodes", 1, "--seed", 0)
+    out = run("record", "--game", "bare", "--episodes", 2, "--seed", 0, "--out", "r").out
     assert "Captured the 'success' screen" in out
     assert "Won 2 of 2" in out
 

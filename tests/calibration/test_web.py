@@ -72,7 +72,9 @@ class User:
 
 def test_a_profile_from_nothing_trains(page, serve, run):
     virtual = ("--device", "virtual", "--game", "mine")
-    process, url = serve("calibrate", "--web", *virtual, "--set", "virtual.frame_height=360")
+    process, url = serve(
+        "calibrate", "--web", *virtual, "--set=virtual.frame_height=360", "--set=seed=1"
+    )
     user, middle = User(page, url), ASPECT / 2
     page.click("text=Save and finish")
     user.sees("Play cannot be recognised yet", "#message")
@@ -88,7 +90,7 @@ def test_a_profile_from_nothing_trains(page, serve, run):
     user.mark("term", name="gems", weight="0.3")
 
     user.play((ASPECT - 0.13, 0.13))
-    user.sees("unknown")
+    user.sees("screenunknown")
     user.mark("screen", (middle - 0.29, 0.25), (middle + 0.29, 0.41), name="pause")
     user.sees("pause+0.", "#margins")
     user.mark("button", (middle + 0.25, 0.72), name="pause", leads_to="playing")

@@ -20,6 +20,7 @@ class Desk:
         from Xlib.display import Display
 
         self.server, self.events = Display(), []
+        self.server.change_keyboard_control(auto_repeat_mode=X.AutoRepeatModeOff)
         heard = X.KeyPressMask | X.KeyReleaseMask | X.ButtonPressMask | X.ButtonReleaseMask
         self.windows = {}
         for title, x, colour in (("Puzzle 1.2", 100, 0xFF8000), ("Puzzle - notes", 450, 0x0000FF)):

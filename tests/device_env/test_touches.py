@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -98,13 +100,11 @@ def test_a_stroke_is_shared_out_among_steps():
 def test_a_flick_is_one_whole_swipe_wherever_it_falls(down_s, live):
     phases = ["down", *["move"] * 4, "up"]
     flick = [Touch(down_s + 0.02 * i, phase, (i / 8, 0.5)) for i, phase in enumerate(phases)]
-    swipes = []
-    for start_s in (0, 0.2, 0.4):
-        strokes = Strokes()
-        for touch in flick:
-            if not live or touch.time_s <= start_s + 0.2:
-                strokes.add(touch)
-        swipes.append(strokes.gesture(Swipe, start_s, start_s + 0.2, live))
+    strokes, swipes = Strokes(), []
+    for start_s, end_s in pairwise((-0.8, 0.2, 0.4, 0.6) if live else (0, 0.2, 0.4, 0.6)):
+        while flick and (not live or flick[0].time_s <= end_s):
+            strokes.add(flick.pop(0))
+        swipes.append(strokes.gesture(Swipe, start_s, end_s, live))
     assert list(filter(None, swipes)) == [Swipe((0, 0.5), (5 / 8, 0.5), 100)]
 
 

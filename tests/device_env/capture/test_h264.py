@@ -70,6 +70,6 @@ def test_scrcpys_packets_byte_for_byte(major, wire):
         theirs.sendall(bytes.fromhex(wire + "0000000000000003 00000009 cc"))
         theirs.shutdown(socket.SHUT_WR)
         frames = packets(ours, major)
-        assert (next(frames), next(frames)) == (b"\xc0\xc1\xaa", b"\xbb")
+        assert [next(frames), next(frames)] == [((640, 296), f) for f in (b"\xc0\xc1\xaa", b"\xbb")]
         with pytest.raises(EOFError):
             next(frames)

@@ -24,6 +24,8 @@ def near(*pixels):
         ({"cutout_px": 30}, (30, 0), (405, 180)),
         ({"cutout_px": 30, "rotation": 3, "android": 6}, (0, 0), (375, 180)),
         ({"override": (540, 1170), "cutout_px": 30}, (30, 0), (600, 270)),
+        ({"encoder_rounds_to": 16}, (0, 0), (390, 180)),
+        ({"encoder_rounds_to": 16, "scrcpy_version": "2.4"}, (0, 0), (390, 180)),
         ({"override": (720, 1280)}, (0, 0), (640, 360)),
     ],
 )
@@ -53,11 +55,11 @@ def test_a_long_press_neither_blocks_nor_lets_others_pile_up(shelf, hands, metho
     serial, phone = shelf.attach()
     player = hands(serial, control=method)
     viewport, controller = player.look().viewport, player.device.controller
-    assert controller.send(Press((0.5, 0.5), 1500), viewport)
+    assert controller.send(Press((0.5, 0.5), 3000), viewport)
     assert [controller.send(Tap((0.6, 0.6)), viewport) for _ in range(5)] == [False] * 5
     controller.wait()
     ((start, end, held_s),) = eventually(lambda: phone.touches)
-    assert start == end and held_s > 1
+    assert start == end and held_s > 2
 
 
 @every_controller
@@ -115,5 +117,15 @@ def test_a_finger_is_lifted_after_the_server_died_under_it(shelf, hands):
     server = player.device.source.capture.call(lambda source: source)
     old, phone.hardware.tear_next_frame = server.channel(), True
     eventually(lambda: server.channel() is not old)
+    player.device.close()
+    assert eventually(lambda: phone.finger_down is None)
+
+
+def test_a_finger_is_lifted_when_the_server_is_gone_for_good(shelf, hands):
+    serial, phone = shelf.attach()
+    player = hands(serial, "scrcpy", "scrcpy")
+    player.do(Hold((0.1, 0.5), (0.1, 0.6)), player.look())
+    eventually(lambda: phone.finger_down)
+    player.device.source.capture.close()
     player.device.close()
     assert eventually(lambda: phone.finger_down is None)

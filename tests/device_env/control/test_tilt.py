@@ -2,11 +2,13 @@
 
 import contextlib
 import math
+import socket
 import threading
 from pathlib import Path
 
 import pytest
 
+from device_env.connect import can_tilt
 from device_env.control.emulator import acceleration
 from device_env.errors import DeviceError
 from device_env.gestures import Tilt
@@ -61,6 +63,12 @@ def test_a_wrong_token_is_reported(emulator, hands):
 def test_an_emulator_trains_on_tilt(run, emulator):
     run("train", "--agent", "random", "--actions", "tilt", "--steps", 4, "--out", "r")
     assert all(row["tilt_right"] for row in csv_rows("r/steps.csv"))
+
+
+def test_an_emulator_without_a_console_cannot_be_tilted():
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        assert not can_tilt(f"emulator-{unanswered.getsockname()[1]}")
 
 
 def test_a_retail_phone_takes_the_touch_alternative(run, shelf):
