@@ -54,15 +54,15 @@ def main():
         after = frames(session, trained.actor(explore=False), f"After {steps:,} steps")
         before = frames(session, untrained.actor(explore=True), "Before", len(after))
     pairs = [
-        Image.fromarray(np.hstack(pair)[..., ::-1]).quantize(48)
-        for pair in zip(before, after, strict=True)
+        Image.fromarray(np.hstack(pair)[..., ::-1]) for pair in zip(before, after, strict=True)
     ]
     pairs[0].save(
-        ROOT / "docs/images/before-and-after.gif",
+        ROOT / "docs/images/before-and-after.webp",
         save_all=True,
         append_images=pairs[1:],
         duration=200,
         loop=0,
+        quality=55,
     )
 
 

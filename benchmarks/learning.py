@@ -202,28 +202,25 @@ def table(runs):
 
 
 def draw(runs, path):
+    """A panel for each row, and a line for each seed."""
     import matplotlib.figure
-    import numpy as np
 
-    figure = matplotlib.figure.Figure(figsize=(8, 4), layout="constrained")
-    axes = figure.add_subplot(
-        xlabel="Thousands of steps (5 a second)", ylabel="Wins of 100 unseen starts"
-    )
-    for name, seeds in runs.items():
-        curves = [np.array(run["curve"]).T for run in seeds]
-        steps = np.arange(0, median(curve[0][-1] for curve in curves) + 1, ROWS[name].every)[1:]
-        rates = np.array([np.interp(steps, *curve) for curve in curves])
-        (line,) = axes.plot(steps / 1000, np.median(rates, axis=0), label=ROWS[name].title)
-        axes.fill_between(
-            steps / 1000,
-            rates.min(axis=0),
-            rates.max(axis=0),
-            color=line.get_color(),
-            alpha=0.12,
-            lw=0,
-        )
-    axes.set(xlim=(0, 40), ylim=(0, 101))
-    axes.legend(fontsize=8, loc="lower right")
+    figure = matplotlib.figure.Figure(figsize=(9, 4.4), layout="constrained")
+    figure.supxlabel("Thousands of steps, at 5 a second; a line for each seed", fontsize=10)
+    figure.supylabel("Unseen starts won, %", fontsize=10)
+    panels = figure.subplots(2, 4, sharey=True).ravel()
+    for axes, (name, seeds) in zip(panels, runs.items(), strict=False):
+        row = ROWS[name]
+        for run in seeds:
+            steps, rates = zip(*run["curve"], strict=True)
+            axes.plot([step / 1000 for step in steps], rates, ".-", lw=1.2, ms=4)
+        axes.axhline(row.wanted, color="grey", lw=0.6, ls="--")
+        axes.set_title(row.title.replace(", 200", ",\n200"), fontsize=9)
+        axes.set(xlim=(0, None), ylim=(-3, 103))
+        axes.tick_params(labelsize=8)
+        axes.spines[["top", "right"]].set_visible(False)
+    for axes in panels[len(runs) :]:
+        axes.remove()
     figure.savefig(path, dpi=110)
 
 

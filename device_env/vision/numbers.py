@@ -145,8 +145,9 @@ class LineReader:
 
     def _identify_afresh(self, pixels: bytes, shape: tuple[int, ...]) -> str:
         mask = np.frombuffer(pixels, np.uint8).reshape(shape)
-        slash = len(self._names) > 1 and is_slash(mask)
-        return self._masks.identify(mask) or ("/" if slash else STRANGE)
+        if digit := self._masks.identify(mask):
+            return digit
+        return "/" if len(self._names) > 1 and is_slash(mask) else STRANGE
 
     def _identify_blurred(self, cover: np.ndarray, height_px: float, mark: Mark) -> str:
         if len(self._names) > 1 and is_slash(mark.mask):

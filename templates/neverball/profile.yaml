@@ -62,7 +62,7 @@ numbers:
 
 reward:
   numbers:
-    coins: {weight: 0.1, total: 10}
+    coins: {weight: 0.3, total: 10} # much less, and the bonus for new places outweighs them
   time_weight: 0.2
 
 actions:
