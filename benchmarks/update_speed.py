@@ -81,8 +81,18 @@ def theirs(name, shape, **settings):
     return per_second(lambda: model.train(1, model.batch_size))
 
 
+def stored_gb(steps):
+    """This comes first, before there is freed memory to use again."""
+    ours("dqn", 1)
+    before = psutil.Process().memory_info().rss
+    agent = ours("dqn", steps)
+    assert len(agent.replay) == steps
+    return (psutil.Process().memory_info().rss - before) / 1e9
+
+
 def main():
     tune_process()
+    print(f"100,000 stored steps: {stored_gb(100_000):.2f} GB")
     for name, head in (("dqn", [256]), ("ddpg", [128])):
         agent = ours(name, 6000)
         speed = per_second(lambda agent=agent: agent.learn(most=1))
@@ -96,9 +106,6 @@ def main():
         print(f"{name}: {speed:.0f} updates/s. Stable-Baselines3:")
         for how, other in others.items():
             print(f"  {how}: {other:.1f} (we make {speed / other:.1f} times as many)")
-    before = psutil.Process().memory_info().rss
-    agent = ours("dqn", 100_000)
-    print(f"100,000 stored steps: {(psutil.Process().memory_info().rss - before) / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":
