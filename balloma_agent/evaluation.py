@@ -77,8 +77,12 @@ class Evaluator:
             needed = min(s.steps + length, s.episodes * length)
             # The last one comes just before a known end, so that no learning is left unjudged.
             self._finished = self._steps_left < needed + length
-            due = self._steps - self._last_step >= s.every_steps
-            if self._steps > needed if self._finished else due and self._steps_left > 2.5 * needed:
+            if self._finished:
+                due = self._steps > needed
+            else:
+                waited = self._steps - self._last_step
+                due = waited >= s.every_steps and self._steps_left > 2.5 * needed
+            if due:
                 weights, self._last_step = self._agent.weights(), self._steps
                 self._trial = Verdict(self._steps, weights, ())
                 self._actor = self._agent.actor(False, weights)

@@ -36,7 +36,7 @@ class Script:
             raise InputError(
                 "The script needs --device virtual and --actions swipe. Use --agent random or none."
             )
-        self._game, self._directions = link.game, control.directions
+        self._game, self._control = link.game, control
         self._continuous = bool(env.action_space.shape)
 
     def begin_episode(self) -> None:
@@ -47,8 +47,4 @@ class Script:
         if self._continuous:
             right, down = push or (0, 0)
             return np.array([right, down, 0], np.float32) / max(1.0, math.hypot(right, down))
-        if push is None:
-            return 0
-        return (
-            1 + round(math.atan2(push[1], push[0]) / math.tau * self._directions) % self._directions
-        )
+        return 0 if push is None else self._control.towards(*push)

@@ -61,6 +61,11 @@ class SwipeControl(Model):
         """A discrete action as up to three numbers from -1 to 1, for the agent to see."""
         return _direction(index + 1 - self.rest, self.directions)
 
+    def towards(self, right: float, down: float) -> int:
+        """The discrete action whose direction is nearest to this one."""
+        turn = round(math.atan2(down, right) / math.tau * self.directions)
+        return self.rest + turn % self.directions
+
     def discrete(self, index: int, area: Size) -> Gesture | None:
         if self.rest and index == 0:
             return None

@@ -65,8 +65,7 @@ class BrowserHands:
         if control.kind == "keys":
             gesture = Keys(tuple(keys))
         elif (right or down) and control.kind == "swipe":
-            turn = round(math.atan2(down, right) / math.tau * control.directions)
-            gesture = control.discrete(control.rest + turn % control.directions, size)
+            gesture = control.discrete(control.towards(right, down), size)
         elif (right or down) and control.kind != "press":
             reach = math.hypot(right, down)
             gesture = control.continuous([right / reach, down / reach], size)

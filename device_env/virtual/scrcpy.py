@@ -108,7 +108,7 @@ class _Session:
                 encoder, self._size = video.Encoder(image.shape[1::-1], bit_rate, fps), size
                 sets = encoder.parameter_sets
                 pipe.write(struct.pack(">QI", 1 << config_bit, len(sets)) + sets)
-            data, key = encoder.encode(image * (not phone.hardware.scrcpy_is_black))
+            data, key = encoder.encode(0 * image if phone.hardware.scrcpy_is_black else image)
             stamp_us = round((time.monotonic() - started) * 1e6)
             self._system.torn(
                 struct.pack(">QI", key << key_bit | stamp_us, len(data)) + data, pipe.write

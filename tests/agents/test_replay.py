@@ -61,8 +61,7 @@ def test_each_frame_is_stored_once_as_bytes_and_its_stripes_as_numbers():
     replay, observation = replay_of(task, 1000), np.zeros((12, 48, 48), np.uint8)
     observation[11] = np.repeat([255, 128, 1], 16)
     replay.add(Transition(observation, 0, 0, observation, False, True))
-    held = sum(a.nbytes for a in vars(replay).values() if getattr(a, "base", 0) is None)
-    assert 3 * 48 * 48 < held / 1000 < 3 * 48 * 48 + 50
+    assert replay._pixels.nbytes + replay._numbers.nbytes == 1000 * (3 * 48 * 48 + 3 * 4)
     numbers = replay.sample(1, 1, 0.9, np.random.default_rng(0)).later.numbers
     assert numbers[0, -1].tolist() == pytest.approx([1, 0, -1], abs=1e-6)
 

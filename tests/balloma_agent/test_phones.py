@@ -36,13 +36,7 @@ def test_calibrate_and_train_on_the_served_phone(run, shelf, flags, screen, area
     assert {(row["episode"], row["device"]) for row in rows} == {(e, serial) for e in "123"}
     lengths = [float(row["vector_size"]) for row in rows if row["vector_size"]]
     assert lengths == pytest.approx([0.15 * screen[1]] * len(lengths), rel=0.01)
-    # The timer, less the episode's own age, is how old the game was when the episode took it.
-    timed = [row for row in rows if row["read_time"]]
-    for episode in "123":
-        ages = [
-            float(r["read_time"]) - float(r["elapsed_s"]) for r in timed if r["episode"] == episode
-        ]
-        assert min(ages) < 4.5
+    assert all(float(row["read_time"]) < 4 for row in rows if row["step"] == "0")
 
 
 @pytest.mark.parametrize("rotation", [1, 3])

@@ -13,7 +13,7 @@ ID = "balloma_agent:BallomaAgent-v0"
 DOWN = 3
 
 
-@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "settings",
     [
