@@ -10,29 +10,23 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.core import Actor, Settings, Task, Transition, Weights
+from agents.core import Actor, Task, Transition, Weights
+from agents.network_agent import NetworkAgent, NetworkSettings
 from agents.networks import Encoder
 from agents.replay import Replay
-from agents.views import Views
-from agents.weights import NetworkAgent
 
 
-class BcSettings(Settings):
+class BcSettings(NetworkSettings):
     updates: int = Field(3000, ge=1)
-    learning_rate: float = Field(5e-4, gt=0)
     batch_size: int = Field(32, ge=1, le=16_384)
-    shift_px: int = Field(2, ge=0, le=8)
-    channels: int = Field(16, ge=1, le=1024)
-    features: int = Field(256, ge=1, le=8192)
 
 
 class BcAgent(NetworkAgent[nn.Sequential]):
     """Cross-entropy for discrete actions, and squared error for continuous ones."""
 
     def __init__(self, task: Task, settings: BcSettings, seed: int, device: torch.device) -> None:
-        torch.manual_seed(seed)
-        self.task, self._settings, self._rng = task, settings, np.random.default_rng(seed)
-        self.views = Views(task, settings.shift_px, device)
+        super().__init__(task, settings, seed, device)
+        self._settings = settings
         self.discrete = isinstance(task.action_space, gymnasium.spaces.Discrete)
         head = nn.Linear(settings.features, gymnasium.spaces.flatdim(task.action_space))
         encoder = Encoder(self.views, settings.features, settings.channels)
@@ -51,18 +45,13 @@ class BcAgent(NetworkAgent[nn.Sequential]):
         self._demos = Replay.holding(self.task, self.views, list(transitions))
         self._updates_owed = self._settings.updates
 
-    def observe(self, transition: Transition) -> None:
-        self.steps += 1
-
-    def idle(self) -> None:
-        """All of its updates come before play."""
-
     def learn(self, most: int | None = None) -> dict[str, float]:
         metrics: dict[str, float] = {}
         for _ in range(min(self._updates_owed, most or sys.maxsize)):
             assert self._demos
             self._updates_owed -= 1
-            batch = self._demos.sample(self._settings.batch_size, 1, 0, self._rng)
+            self.begin_update()
+            batch = self._demos.sample(self._settings.batch_size, 1, 0, self.rng)
             outputs = self.online(self.views.seen(batch.now))
             shown = torch.from_numpy(batch.actions).to(outputs.device)
             loss = (nn.functional.cross_entropy if self.discrete else nn.functional.mse_loss)(
@@ -74,18 +63,20 @@ class BcAgent(NetworkAgent[nn.Sequential]):
             metrics = {"loss": loss.item()}
         return metrics
 
+    def load_state(self, state: dict[str, Any]) -> None:
+        super().load_state(state)
+        self._updates_owed = 0  # all of its updates come before play, and so before any save
 
-class Clone:
+
+class Clone(Actor):
     def __init__(self, agent: BcAgent, policy: Callable[[], nn.Sequential]) -> None:
         self._agent, self._policy = agent, policy
-
-    def begin_episode(self) -> None:
-        """It remembers nothing."""
 
     def act(self, observation: np.ndarray) -> Any:
         agent, space = self._agent, self._agent.task.action_space
         with torch.inference_mode():
             outputs = self._policy()(agent.views.middle(observation[None]))[0].cpu().numpy()
+        self.memo = {"scores": outputs}
         if isinstance(space, gymnasium.spaces.Box):
             return outputs.clip(space.low, space.high)
         return int(outputs.argmax())

@@ -1,14 +1,19 @@
 """What every agent offers. Acting is apart from learning, so that one loop serves them all."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import gymnasium
 import numpy as np
 import pydantic
 
+if TYPE_CHECKING:
+    from agents.replay import Replay
+
 Weights = dict[str, Any]  # tensors by name
+Memo = Mapping[str, np.ndarray]
 
 
 class UnfitTask(Exception):
@@ -24,8 +29,8 @@ class Settings(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     shaping: ClassVar[tuple[str, ...]] = (
-        "channels", "features", "shift_px", "hidden",
-        "dueling", "bins", "lowest_value", "highest_value",
+        "channels", "features", "shift_px", "hidden", "dueling", "bins", "lowest_value",
+        "highest_value", "critics", "value_network", "shared", "memory",
     )  # fmt: skip
 
     @pydantic.model_validator(mode="before")
@@ -40,21 +45,30 @@ class Settings(pydantic.BaseModel):
 
 @dataclass(frozen=True)
 class Task:
-    """Observations are uint8 pictures, channels first, or vectors of floats.
+    """Observations are uint8 pictures, channels first; vectors of floats; or, for a `Dict` space,
+    numpy records that have both, as `pixels` and `numbers`.
 
     The first axis stacks `frames` frames, oldest first; an episode opens with one repeated. With
     `stripes`, the last channel of each frame is no picture, but that many numbers side by side.
     """
 
-    observation_space: gymnasium.spaces.Box
+    observation_space: gymnasium.spaces.Box | gymnasium.spaces.Dict
     action_space: gymnasium.Space[Any]
     frames: int = 1
     stripes: int = 0
 
+    def blank(self) -> np.ndarray:
+        """An observation of zeros."""
+        space = self.observation_space
+        if isinstance(space, gymnasium.spaces.Dict):
+            return np.zeros((), [(name, part.dtype, part.shape) for name, part in space.items()])
+        return np.zeros(space.shape, space.dtype)
+
 
 @dataclass(frozen=True)
 class Transition:
-    """`terminated` says that nothing follows, unlike a time limit. `first` opens an episode."""
+    """`terminated` says that nothing follows, unlike a time limit. Unless `first`, it follows the
+    last one from its `source`. `memo` is the actor's, from when it chose the action."""
 
     observation: np.ndarray
     action: Any
@@ -62,12 +76,23 @@ class Transition:
     next_observation: np.ndarray
     terminated: bool
     first: bool
+    source: int = 0
+    memo: Memo = field(default_factory=dict)
 
 
-class Actor(Protocol):
-    def begin_episode(self) -> None: ...
+class Actor(ABC):
+    """`memo` is what it knew as it last acted: `scores` for people, and the rest for learning."""
 
+    memo: Memo = {}
+
+    def begin_episode(self) -> None:  # noqa: B027
+        """Forgets the last one."""
+
+    @abstractmethod
     def act(self, observation: np.ndarray) -> Any: ...
+
+    def paid(self, reward: float) -> None:  # noqa: B027
+        """Hears what its last action earned."""
 
 
 class Learner(Protocol):
@@ -78,30 +103,63 @@ class Learner(Protocol):
         """Makes up to `most` updates that are due. Returns metrics, with `loss`; {} if none."""
 
 
-class Agent(Learner, Protocol):
+class Agent(ABC):
+    """A `Learner`, and the maker of its actors. By itself it keeps and learns nothing.
+
+    `progress` is the share of the run that is done. A copy that plays in another process sends
+    `parcel_steps` steps at a time.
+    """
+
+    steps = 0
+    progress = 0.0
+    parcel_steps = 16
+    replay: "Replay | None" = None
+
+    @abstractmethod
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
         """An actor on `weights`; else on the learner's own, or their last published copy."""
 
-    def weights(self) -> Weights:
-        """A copy of all that acting needs, as it is now."""
+    def observe(self, transition: Transition) -> None:
+        self.steps += 1
 
-    def start_from(self, weights: Weights) -> None:
-        """Takes another run's weights, and explores less for it."""
+    def learn(self, most: int | None = None) -> dict[str, float]:
+        return {}
+
+    def idle(self) -> None:  # noqa: B027
+        """Owes the updates of one step, for a step's time that passed in a reset or a menu."""
 
     def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
         """Takes recorded play, and owes updates on it. If `demonstrated`, it is always imitated."""
+        raise UnfitTask("This agent cannot learn from recordings.")
 
-    def idle(self) -> None:
-        """Owes the updates of one step, for a step's time that passed in a reset or a menu."""
+    def weights(self) -> Weights:
+        """A copy of all that playing needs, as it is now."""
+        return {}
 
-    def publish(self) -> None:
+    def start_from(self, weights: Weights) -> None:  # noqa: B027
+        """Takes another run's weights, and explores less for it."""
+
+    def publish(self) -> None:  # noqa: B027
         """Gives actors a copy of the weights, which learning in another thread cannot disturb."""
 
+    def parcel(self, transitions: Sequence[Transition]) -> Any:
+        """What a copy in another process makes of its play, for `receive`."""
+        return transitions
+
+    def receive(self, parcel: Any) -> None:
+        for transition in parcel:
+            self.observe(transition)
+
+    def briefing(self) -> dict[str, Any]:
+        """All that a copy in another process needs in order to explore, for `brief`."""
+        return {"steps": self.steps, "progress": self.progress}
+
+    def brief(self, briefing: dict[str, Any]) -> None:
+        self.steps, self.progress = briefing["steps"], briefing["progress"]
+
     def state(self) -> dict[str, Any]:
-        """Tensors and plain values only, so that loading them never runs code."""
+        """All that learning needs but the slots of `replay`: tensors, arrays and plain values."""
+        return {"steps": self.steps, "progress": self.progress}
 
-    def load_state(self, state: dict[str, Any]) -> None: ...
-
-
-def linear(start: float, end: float, steps: int, step: int) -> float:
-    return start + (end - start) * min(1.0, step / max(steps, 1))
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.steps, self.progress = state["steps"], state["progress"]

@@ -1,6 +1,5 @@
 """DQN (Mnih et al., 2015), dueling, with n-step returns. See docs/agents.md."""
 
-import copy
 from collections.abc import Callable
 from typing import Annotated, Literal
 
@@ -10,9 +9,17 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.core import Actor, Task, Transition, Weights, linear
+from agents.core import Actor, Task, Weights
+from agents.network_agent import linear
 from agents.networks import Encoder, follow
-from agents.off_policy import TEXTBOOK, OffPolicyAgent, OffPolicySettings, Tensors, Update
+from agents.off_policy import (
+    GYMNASIUM,
+    TEXTBOOK,
+    OffPolicyAgent,
+    OffPolicySettings,
+    Tensors,
+    Update,
+)
 from agents.values import Values
 from agents.views import Seen, Views
 
@@ -34,6 +41,10 @@ class DqnSettings(OffPolicySettings):
     target_every: int = Field(1, ge=1)
 
     presets = {
+        "gymnasium": GYMNASIUM | {
+            "bins": 0, "features": 128, "double": True, "batch_size": 64, "updates_per_step": 0.125,
+            "n_step": 5, "learning_rate": 1e-3, "epsilon_steps": 10_000, "epsilon_stalled": 0,
+        },
         "textbook": TEXTBOOK | {
             "dueling": False, "bins": 0, "learning_rate": 1e-4, "updates_per_step": 0.25,
             "tau": 1, "target_every": 250, "epsilon_end": 0.1, "epsilon_steps": 20_000,
@@ -72,32 +83,11 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         super().__init__(task, settings, seed, device)
         assert isinstance(task.action_space, gymnasium.spaces.Discrete)
         self.settings, self.actions = settings, int(task.action_space.n)
-        self._unpaid_steps = 0
-        self.online = self.acting = QNetwork(self.views, self.actions, settings).to(device)
-        self.target = copy.deepcopy(self.online).requires_grad_(False)
-        self.steady = copy.deepcopy(self.target)
+        self.adopt(QNetwork(self.views, self.actions, settings))
         self.optimizer = torch.optim.Adam(
-            self.online.parameters(),
-            settings.learning_rate,
-            fused=True,
+            self.online.parameters(), settings.learning_rate, fused=True
         )
-        self.parts = {
-            "online": self.online,
-            "target": self.target,
-            "steady": self.steady,
-            "optimizer": self.optimizer,
-        }
-
-    def observe(self, transition: Transition) -> None:
-        super().observe(transition)
-        fresh = transition.first or transition.reward > 0
-        self._unpaid_steps = 0 if fresh else self._unpaid_steps + 1
-
-    @property
-    def stalled(self) -> bool:
-        """Whether it has long gained nothing, with no demonstration to show it how."""
-        s = self.settings
-        return s.epsilon_stalled > 0 and self._unpaid_steps >= s.stalled_steps and not self.demos
+        self.parts["optimizer"] = self.optimizer
 
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
         return EpsilonGreedy(self, explore, self.policy(explore, weights))
@@ -129,7 +119,7 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         return Update({"loss": loss.item()}, (targets - values).detach())
 
 
-class EpsilonGreedy:
+class EpsilonGreedy(Actor):
     """A random action is held for a few steps, since one push alone takes a ball nowhere.
 
     An episode that has stalled has little to lose, so there it explores more often and for longer.
@@ -137,11 +127,14 @@ class EpsilonGreedy:
 
     def __init__(self, agent: DqnAgent, explore: bool, policy: Callable[[], QNetwork]) -> None:
         self._agent, self._explore, self._policy = agent, explore, policy
-        self._rng = agent.rng.spawn(1)[0]
-        self._held, self._steps_left = 0, 0
+        self._rng = agent.acting_rng
+        self._held = self._steps_left = self._unpaid_steps = 0
 
     def begin_episode(self) -> None:
-        self._steps_left = 0
+        self._steps_left = self._unpaid_steps = 0
+
+    def paid(self, reward: float) -> None:
+        self._unpaid_steps = 0 if reward > 0 else self._unpaid_steps + 1
 
     def act(self, observation: np.ndarray) -> int:
         agent, s = self._agent, self._agent.settings
@@ -152,7 +145,7 @@ class EpsilonGreedy:
             agent.steps,
         )
         longest = s.longest_hold
-        if agent.stalled:
+        if s.epsilon_stalled and self._unpaid_steps >= s.stalled_steps and not agent.shown:
             epsilon, longest = max(epsilon, s.epsilon_stalled), 2 * longest
         if self._explore and not self._steps_left and self._rng.random() < epsilon:
             self._held = int(self._rng.integers(agent.actions))
@@ -161,4 +154,6 @@ class EpsilonGreedy:
             self._steps_left -= 1
             return self._held
         with torch.inference_mode():
-            return int(self._policy()(agent.views.middle(observation[None])).argmax())
+            values = self._policy()(agent.views.middle(observation[None]))[0].cpu().numpy()
+        self.memo = {"scores": values}
+        return int(values.argmax())

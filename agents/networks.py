@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -41,9 +42,9 @@ def accelerator(wanted: str) -> torch.device:
 
 
 class Encoder(nn.Module):
-    """Pixels, numbers or both, to `features` numbers."""
+    """Pixels, numbers or both, to `outputs` numbers. Numbers alone take `vector_layers` layers."""
 
-    def __init__(self, views: Views, features: int, channels: int) -> None:
+    def __init__(self, views: Views, features: int, channels: int, vector_layers: int = 2) -> None:
         super().__init__()
         self.pictures, flat = views.pictures, 0
         if views.pictures:
@@ -52,7 +53,9 @@ class Encoder(nn.Module):
             self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
             flat = self._convolve(torch.zeros(1, views.patch_values, *views.grid)).numel()
         inputs = flat + views.frames * views.frame_numbers
-        self.dense = nn.Sequential(nn.Linear(inputs, features), nn.LayerNorm(features), nn.ReLU())
+        layers = 1 if views.pictures else vector_layers
+        self.dense = nn.Sequential(*_layers(inputs, features, layers))
+        self.outputs = features if layers else inputs
 
     def forward(self, seen: Seen) -> torch.Tensor:
         if not self.pictures:
@@ -67,12 +70,51 @@ class Encoder(nn.Module):
         return self.mix(patches.relu_()).relu_().movedim(1, -1).flatten(1)
 
 
-def mlp(inputs: int, hidden: int, outputs: int, bias: float = 0) -> nn.Sequential:
+class Moments(nn.Module):
+    """The running mean and variance of rows of numbers, by which it normalises others."""
+
+    count: torch.Tensor
+    mean: torch.Tensor
+    variance: torch.Tensor
+
+    def __init__(self, numbers: int) -> None:
+        super().__init__()
+        self.register_buffer("count", torch.zeros((), dtype=torch.int64))
+        self.register_buffer("mean", torch.zeros(numbers))
+        self.register_buffer("variance", torch.ones(numbers))
+
+    @property
+    def size(self) -> float:
+        """The root mean square."""
+        return (self.variance + self.mean.square()).mean().sqrt().item()
+
+    def add(self, rows: np.ndarray) -> None:
+        """Chan's rule for joining two samples."""
+        self.count += len(rows)
+        mean, variance = (self.mean.new_tensor(a) for a in (rows.mean(0), rows.var(0)))
+        share, apart = len(rows) / self.count.item(), mean - self.mean
+        self.variance += share * (variance - self.variance + (1 - share) * apart.square())
+        self.mean += share * apart
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return ((rows - self.mean) * (self.variance + 1e-6).rsqrt()).clamp(-10, 10)
+
+
+def mlp(inputs: int, hidden: int, outputs: int, layers: int, bias: float = 0) -> nn.Sequential:
     """Its outputs start near `bias`."""
     last = nn.Linear(hidden, outputs)
     nn.init.uniform_(last.weight, -3e-3, 3e-3)
     nn.init.constant_(last.bias, bias)
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.LayerNorm(hidden), nn.ReLU(), last)
+    return nn.Sequential(*_layers(inputs, hidden, layers), last)
+
+
+def _layers(inputs: int, width: int, count: int) -> list[nn.Module]:
+    """The last is normalised. On a few raw numbers, that would hide their size."""
+    layers: list[nn.Module] = []
+    for layer in range(count):
+        normalised = [nn.LayerNorm(width)] if layer == count - 1 else []
+        layers += [nn.Linear(width if layer else inputs, width), *normalised, nn.ReLU()]
+    return layers
 
 
 @torch.no_grad()

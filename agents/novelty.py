@@ -5,6 +5,8 @@ MBIE-EB (Strehl and Littman, 2008), and the counts are a kernel density over thu
 is taken off: paying for every step would only add to the fear of falling.
 """
 
+from typing import Any
+
 import numpy as np
 
 _CELLS = 4  # a thumbnail has this many a side, which hides small animations
@@ -12,6 +14,7 @@ _CELLS = 4  # a thumbnail has this many a side, which hides small animations
 # apart places are.
 _REACH, _SPACING = 0.55, 0.2
 _MOST_PLACES = 4096
+_ARRAYS = ("places", "visits", "counts", "place_of", "mean")
 
 
 class Novelty:
@@ -51,6 +54,16 @@ class Novelty:
         rarity = self._counts[: self._known] ** -0.5
         usual = rarity @ self._visits[: self._known] / self._seen
         return self._weight * (rarity[self._place_of[slots]] - usual)
+
+    def state(self) -> dict[str, Any]:
+        return {name: getattr(self, f"_{name}") for name in _ARRAYS} | {
+            "totals": [self._known, self._seen, float(self._squares)]
+        }
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        for name in _ARRAYS:
+            getattr(self, f"_{name}")[:] = state[name]
+        self._known, self._seen, self._squares = state["totals"]
 
 
 def _thumbnail(frame: np.ndarray) -> np.ndarray:

@@ -1,32 +1,38 @@
 """What learners from replay share: the buffers, the pace of updates, and saving their state."""
 
+import copy
 import sys
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from pydantic import Field
 
-from agents.core import Settings, Task, Transition
+from agents.core import Task, Transition
+from agents.network_agent import Network, NetworkAgent, NetworkSettings
 from agents.networks import follow
 from agents.replay import Replay
-from agents.views import Seen, Stacks, Views
-from agents.weights import Network, NetworkAgent
+from agents.views import Seen, Stacks
 
 # What the first papers did without.
 TEXTBOOK = {
     "gamma": 0.99, "n_step": 1, "initial_value": 0, "shift_px": 0, "longest_hold": 1,
     "priority": 0, "curiosity": 0, "averaging": 1, "warmup_steps": 1000,
 }  # fmt: skip
+# Tasks with other rewards than a game's, and whose steps cost next to nothing.
+GYMNASIUM = {
+    "gamma": 0.99, "initial_value": 0, "longest_hold": 1, "priority": 0, "curiosity": 0,
+    "averaging": 0.02, "warmup_steps": 1000,
+}  # fmt: skip
 _SMALL_SHARE, _AVERAGE_EVERY = 0.02, 8  # small moves of an average are made several at once
 
 
-class OffPolicySettings(Settings):
+class OffPolicySettings(NetworkSettings):
     gamma: float = Field(0.95, ge=0, le=1)
     n_step: int = Field(3, ge=1, le=100)
-    learning_rate: float = Field(5e-4, gt=0)
     batch_size: int = Field(32, ge=1, le=16_384)
     updates_per_step: float = Field(1, gt=0)
     warmup_steps: int = Field(300, ge=20)
@@ -35,9 +41,6 @@ class OffPolicySettings(Settings):
     priority_correction: float = Field(0.5, ge=0, le=1)
     tau: float = Field(0.02, gt=0, le=1)
     averaging: float = Field(0.005, gt=0, le=1)
-    shift_px: int = Field(2, ge=0, le=8)
-    channels: int = Field(16, ge=1, le=1024)
-    features: int = Field(256, ge=1, le=8192)
     initial_value: float = 1.0
     curiosity: float = Field(0.6, ge=0)
     longest_hold: int = Field(4, ge=1)
@@ -66,30 +69,36 @@ class Update:
     errors: torch.Tensor
 
 
-class OffPolicyAgent(NetworkAgent[Network], ABC):
-    """A subclass builds its networks, names them in `parts`, and writes `update`."""
+class OffPolicyAgent(NetworkAgent[Network]):
+    """A subclass hands its network to `adopt`, adds its optimisers to `parts`, and writes `update`.
 
-    target: Network
+    `shown` says that it has demonstrations, which a copy in another process is only told.
+    """
+
+    replay: Replay
 
     def __init__(
         self, task: Task, settings: OffPolicySettings, seed: int, device: torch.device
     ) -> None:
-        torch.manual_seed(seed)
-        self.device, self.rng = device, np.random.default_rng(seed)
-        self.views = Views(task, settings.shift_px, device)
+        super().__init__(task, settings, seed, device)
         self.replay = Replay(
             task, self.views, settings.replay_size, settings.priority, settings.curiosity
         )
         self.demos: Replay | None = None
-        self._task, self._common = task, settings
-        self.updates, self._updates_owed = 0, 0.0
+        self._common, self._updates_owed, self.shown = settings, 0.0, False
+
+    def adopt(self, network: Network) -> None:
+        self.online = self.acting = network.to(self.device)
+        self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self.steady = copy.deepcopy(self.target)
+        self.parts = {"online": self.online, "target": self.target, "steady": self.steady}
 
     @abstractmethod
     def update(self, batch: Tensors) -> Update: ...
 
     def observe(self, transition: Transition) -> None:
+        super().observe(transition)
         self.replay.add(transition)
-        self.steps += 1
         self.idle()
 
     def idle(self) -> None:
@@ -99,8 +108,8 @@ class OffPolicyAgent(NetworkAgent[Network], ABC):
 
     def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
         if demonstrated:
-            self.demos = Replay.holding(self._task, self.views, list(transitions))
-            self.replay.novelty = None  # it has been shown the way
+            self.demos = Replay.holding(self.task, self.views, list(transitions))
+            self.shown, self.replay.novelty = True, None  # it need not look for the way
         else:
             for transition in transitions:
                 self.replay.add(transition)
@@ -109,14 +118,31 @@ class OffPolicyAgent(NetworkAgent[Network], ABC):
     def learn(self, most: int | None = None) -> dict[str, float]:
         metrics: dict[str, float] = {}
         for _ in range(min(int(self._updates_owed), most or sys.maxsize)):
-            self.updates, self._updates_owed = self.updates + 1, self._updates_owed - 1
+            self._updates_owed -= 1
+            self.begin_update()
             metrics = self._update_once()
             # The greedy policy changes with every batch; an average of its weights plays better.
             share = max(self._common.averaging, 5 / (self.updates + 4))
             every = 1 if share > _SMALL_SHARE else _AVERAGE_EVERY
             if self.updates % every == 0:
-                follow(self.steady, self.online, 1 - (1 - share) ** every)
+                with self.averaging:
+                    follow(self.steady, self.online, 1 - (1 - share) ** every)
         return metrics
+
+    def briefing(self) -> dict[str, Any]:
+        return super().briefing() | {"shown": self.shown}
+
+    def brief(self, briefing: dict[str, Any]) -> None:
+        super().brief(briefing)
+        self.shown = briefing["shown"]
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"owed": self._updates_owed, "replay": self.replay.state()}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        super().load_state(state)
+        self._updates_owed = state["owed"]
+        self.replay.load_state(state["replay"])
 
     def _update_once(self) -> dict[str, float]:
         s = self._common

@@ -1,5 +1,7 @@
 """Proportional prioritized sampling (Schaul et al., 2016)."""
 
+from typing import Any
+
 import numpy as np
 
 _BLOCK = 256
@@ -37,6 +39,18 @@ class Priorities:
         within = self._blocks[blocks].cumsum(axis=1)
         places = (within <= rng.random((size, 1)) * within[:, -1:]).sum(axis=1)
         return blocks * _BLOCK + places, self._blocks[blocks, places] / ends[-1]
+
+    def keep_only(self, slots: np.ndarray) -> None:
+        """`slots` is a mask."""
+        self._blocks.ravel()[: len(slots)] *= slots
+        self._sums = self._blocks.sum(axis=1)
+
+    def state(self) -> dict[str, Any]:
+        return {"blocks": self._blocks, "highest": self._highest}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        self._blocks[:], self._highest = state["blocks"], float(state["highest"])
+        self._sums = self._blocks.sum(axis=1)
 
     def _set(self, slots: np.ndarray, priorities: np.ndarray | float) -> None:
         self._blocks.flat[slots] = priorities

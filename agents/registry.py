@@ -2,7 +2,9 @@
 
 import importlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
 
 from agents.core import Agent, Settings, Task
 
@@ -12,9 +14,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Kind:
+    """`continuous` is None if it takes either kind of action. One that `studies` can learn from
+    actions that it did not choose."""
+
     module: str
     prefix: str
-    continuous: bool | None  # None if it takes either kind of action
+    continuous: bool | None
+    studies: bool = True
+
+    def fits(self, actions: gymnasium.Space[Any]) -> bool:
+        if isinstance(actions, gymnasium.spaces.Box):
+            return self.continuous is None or (self.continuous and actions.is_bounded())
+        return isinstance(actions, gymnasium.spaces.Discrete) and not self.continuous
 
     def settings_class(self) -> type[Settings]:
         return getattr(importlib.import_module(self.module), f"{self.prefix}Settings")
@@ -26,7 +37,12 @@ class Kind:
 
 AGENTS = {
     "dqn": Kind("agents.dqn", "Dqn", continuous=False),
-    "ddpg": Kind("agents.ddpg", "Ddpg", continuous=True),
+    "ddpg": Kind("agents.td3", "Ddpg", continuous=True),
+    "td3": Kind("agents.td3", "Td3", continuous=True),
+    "sac": Kind("agents.sac", "Sac", continuous=True),
+    "sac-v": Kind("agents.sac", "SacV", continuous=True),
+    "ppo": Kind("agents.ppo", "Ppo", continuous=None, studies=False),
+    "a3c": Kind("agents.a3c", "A3c", continuous=None, studies=False),
     "bc": Kind("agents.bc", "Bc", continuous=None),
-    "random": Kind("agents.random_play", "Random", continuous=None),
+    "random": Kind("agents.random_play", "Random", continuous=None, studies=False),
 }

@@ -1,8 +1,8 @@
 """Experience replay that stores each frame once, and samples n-step returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,6 +11,8 @@ from agents.core import Task, Transition
 from agents.novelty import Novelty
 from agents.priorities import Priorities
 from agents.views import Stacks, Views
+
+_STRETCH = 32  # steps of one source that are gathered before it takes its turn
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Batch:
 class Replay:
     """A ring of slots. Each holds a frame, and the action and reward that led to that frame.
 
-    An episode's first slot has no action. Stacks are put together again when sampled.
+    Stacks are put together again when sampled, so a stretch of play opens with slots that have no
+    action, for the frames of its first stack. Several sources take turns, in stretches.
     """
 
     def __init__(
@@ -46,8 +49,11 @@ class Replay:
         self._actions = np.zeros((capacity, *action_shape), task.action_space.dtype)
         self._rewards = np.zeros(capacity, np.float32)
         self._terminated = np.zeros(capacity, bool)
-        self._ages = np.zeros(capacity, np.int64)  # steps since the episode began
-        self._written = 0
+        self._ages = np.zeros(capacity, np.int64)  # slots since the stretch began
+        self._acted = np.zeros(capacity, bool)
+        self._source: int | None = None  # whose stretch is open
+        self._waiting: dict[int, list[Transition]] = {}
+        self.written = 0
         self.priorities = Priorities(capacity, priority) if priority else None
         curious = curiosity and views.pictures
         self.novelty = Novelty(views.frame_shape, capacity, curiosity) if curious else None
@@ -55,28 +61,32 @@ class Replay:
     @classmethod
     def holding(cls, task: Task, views: Views, transitions: Sequence[Transition]) -> Self:
         replay = cls(
-            task, views, len(transitions) + sum(t.first for t in transitions) + views.frames + 1
+            task, views, len(transitions) + views.frames * (sum(t.first for t in transitions) + 2)
         )
         for transition in transitions:
             replay.add(transition)
         return replay
 
     def __len__(self) -> int:
-        return min(self._written, self._capacity)
+        return min(self.written, self._capacity)
+
+    @property
+    def bytes_per_step(self) -> int:
+        return sum(column[0].nbytes for column in self._columns().values())
 
     def add(self, transition: Transition) -> None:
-        if transition.first or not self._written:
-            self._put(transition.observation, age=0)
-        age = self._ages[(self._written - 1) % self._capacity] + 1
-        slot = self._put(transition.next_observation, age)
-        self._actions[slot] = transition.action
-        self._rewards[slot] = transition.reward
-        self._terminated[slot] = transition.terminated
+        if self._source in (None, transition.source):
+            return self._append(transition)
+        waiting = self._waiting.setdefault(transition.source, [])
+        waiting.append(transition)
+        if len(waiting) >= _STRETCH:
+            for earlier in self._waiting.pop(transition.source):
+                self._append(earlier)
 
     def sample(self, size: int, n_step: int, gamma: float, rng: np.random.Generator) -> Batch:
         chosen, chances = self._draw(size, rng)
         ahead = chosen[:, None] + np.arange(n_step)
-        goes_on = (ahead < self._written) & (self._ages[ahead % self._capacity] > 0)
+        goes_on = (ahead < self.written) & self._acted[ahead % self._capacity]
         counted = np.logical_and.accumulate(goes_on, axis=1)
         weights = counted * gamma ** np.arange(n_step)
         steps = counted.sum(axis=1)
@@ -96,34 +106,86 @@ class Replay:
             chances=chances,
         )
 
+    def state(self) -> dict[str, Any]:
+        """All but the slots, which are too many to save each time: see `slots` and `restore`."""
+        for source in list(self._waiting):
+            for transition in self._waiting.pop(source):
+                self._append(transition)
+        aids = {"priorities": self.priorities, "novelty": self.novelty}
+        return {"written": self.written} | {k: aid.state() for k, aid in aids.items() if aid}
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        self.written, self._source = int(state["written"]), None
+        for name, aid in (("priorities", self.priorities), ("novelty", self.novelty)):
+            if aid:
+                aid.load_state(state[name])
+
+    def slots(self, start: int, stop: int) -> dict[str, np.ndarray]:
+        """Copies of slots that are still held, by their count since the very first."""
+        places = np.arange(start, stop) % self._capacity
+        return {name: column[places] for name, column in self._columns().items()}
+
+    def restore(self, pieces: Iterable[tuple[int, Mapping[str, np.ndarray]]]) -> None:
+        """Follows `load_state`. Takes each start with its `slots`, in order; any may be missing."""
+        reached = 0
+        self._acted[:] = False
+        for start, piece in pieces:
+            counts = start + np.arange(len(piece["ages"]))
+            wanted = (counts >= self.written - self._capacity) & (counts < self.written)
+            places = counts[wanted] % self._capacity
+            for name, column in self._columns().items():
+                column[places] = piece[name][wanted]
+            if start > reached:  # the frames before these are lost
+                self._acted[places[: self._views.frames]] = False
+            reached = start + len(counts)
+        self._acted[np.arange(self.written - len(self), self._oldest) % self._capacity] = False
+        if self.priorities:
+            self.priorities.keep_only(self._acted)
+        if not self._acted.any():
+            self.written = 0
+
+    def _columns(self) -> dict[str, np.ndarray]:
+        names = ("pixels", "numbers", "actions", "rewards", "terminated", "ages", "acted")
+        return {name: getattr(self, f"_{name}") for name in names}
+
     @property
     def _oldest(self) -> int:
         """Older slots are left out, since the frames before them have been overwritten."""
-        return max(0, self._written - self._capacity + self._views.frames)
+        return max(0, self.written - self._capacity + self._views.frames)
 
     def _draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Transitions, by their count since the very first."""
         if self.priorities:
             slots, chances = self.priorities.draw(size, rng)
             return self._oldest + (slots - self._oldest) % self._capacity, chances
-        chosen = rng.integers(self._oldest, self._written, size)
-        while (opening := self._ages[chosen % self._capacity] == 0).any():
-            chosen[opening] = rng.integers(self._oldest, self._written, int(opening.sum()))
+        chosen = rng.integers(self._oldest, self.written, size)
+        while (opening := ~self._acted[chosen % self._capacity]).any():
+            chosen[opening] = rng.integers(self._oldest, self.written, int(opening.sum()))
         return chosen, np.ones(size)
 
-    def _put(self, observation: np.ndarray, age: int) -> int:
-        slot = self._written % self._capacity
-        pixels, numbers = self._views.split(observation[None])
-        self._pixels[slot], self._numbers[slot], self._ages[slot] = (
-            pixels[0, -1],
-            numbers[0, -1],
-            age,
-        )
-        self._written += 1
+    def _append(self, transition: Transition) -> None:
+        if transition.first or transition.source != self._source:
+            (pixels,), (numbers,) = self._views.split(transition.observation[None])
+            repeats = (pixels == pixels[-1]).all() and (numbers == numbers[-1]).all()
+            for age, frame in enumerate([-1] if repeats else range(len(pixels))):
+                self._put(pixels[frame], numbers[frame], age, acted=False)
+        self._source = transition.source
+        (pixels,), (numbers,) = self._views.split(transition.next_observation[None])
+        age = self._ages[(self.written - 1) % self._capacity] + 1
+        slot = self._put(pixels[-1], numbers[-1], age, acted=True)
+        self._actions[slot] = transition.action
+        self._rewards[slot] = transition.reward
+        self._terminated[slot] = transition.terminated
+
+    def _put(self, pixels: np.ndarray, numbers: np.ndarray, age: int, acted: bool) -> int:
+        slot = self.written % self._capacity
+        self._pixels[slot], self._numbers[slot] = pixels, numbers
+        self._ages[slot], self._acted[slot] = age, acted
+        self.written += 1
         if self.novelty:
-            self.novelty.visit(slot, pixels[0, -1])
+            self.novelty.visit(slot, pixels)
         if self.priorities:
-            (self.priorities.open if age else self.priorities.close)(slot)
+            (self.priorities.open if acted else self.priorities.close)(slot)
             if self._oldest:
                 self.priorities.close((self._oldest - 1) % self._capacity)
         return slot

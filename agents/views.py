@@ -32,11 +32,11 @@ class Views:
     """
 
     def __init__(self, task: Task, shift_px: int, device: torch.device) -> None:
-        shape, self.device = task.observation_space.shape, device
+        blank, self.device = task.blank(), device
         self.frames, self._stripes = task.frames, task.stripes
-        self.pictures = len(shape) == 3
+        self.pictures = blank.ndim == 3 or bool(blank.dtype.names)
         self.shift_px = shift_px * self.pictures
-        pixels, numbers = self.split(np.zeros((1, *shape), task.observation_space.dtype))
+        pixels, numbers = self.split(blank[None])
         self.frame_shape, self.frame_numbers = pixels.shape[2:], numbers.shape[2]
         height, width = (side - 2 * self.shift_px for side in pixels.shape[3:])
         if self.pictures and min(height, width) < _LEAST_PX:
@@ -53,6 +53,9 @@ class Views:
         if not self.pictures:
             numbers = observations.reshape(*rows, -1).astype(np.float32)
             return Stacks(np.zeros((*rows, 0, 1, 1), np.uint8), numbers)
+        if observations.dtype.names:
+            pixels, numbers = observations["pixels"], observations["numbers"]
+            return Stacks(pixels.reshape(*rows, -1, *pixels.shape[2:]), numbers.reshape(*rows, -1))
         frames = observations.reshape(*rows, -1, *observations.shape[2:])
         if not self._stripes:
             return Stacks(frames, np.zeros((*rows, 0), np.float32))
@@ -61,10 +64,13 @@ class Views:
             frames[:, :, :-1], (frames[:, :, -1, 0, middles] / np.float32(127)) - 128 / 127
         )
 
-    def middle(self, observations: np.ndarray) -> Seen:
+    def cropped(self, observations: np.ndarray) -> Stacks:
         pixels, numbers = self.split(observations)
         (height, width), edge = self.size, self.shift_px
-        return self.seen(Stacks(pixels[..., edge : edge + height, edge : edge + width], numbers))
+        return Stacks(pixels[..., edge : edge + height, edge : edge + width], numbers.copy())
+
+    def middle(self, observations: np.ndarray) -> Seen:
+        return self.seen(self.cropped(observations))
 
     def seen(self, stacks: Stacks) -> Seen:
         """A CPU convolves patches that are cut out beforehand, and lie channels last, fastest."""

@@ -3,9 +3,9 @@
 from contextlib import closing
 
 from balloma_agent.browser import announce
+from balloma_agent.game_session import GameSession
 from balloma_agent.loop import Step
 from balloma_agent.players import Watcher
-from balloma_agent.session import Session
 from balloma_agent.terminal import Terminal
 from balloma_agent.web.hands import BrowserHands
 from calibration.web.server import LocalServer
@@ -16,7 +16,7 @@ from device_env.methods import PhoneMethods
 from device_env.recording import RecordingWriter
 
 
-def watch_a_person(session: Session, recorder: RecordingWriter, terminal: Terminal) -> None:
+def watch_a_person(session: GameSession, recorder: RecordingWriter, terminal: Terminal) -> None:
     source = session.device.source
     try:
         if not isinstance(source, PhoneMethods):
@@ -24,7 +24,8 @@ def watch_a_person(session: Session, recorder: RecordingWriter, terminal: Termin
         glass = Glass(source.adb, session.device.clock)
     except DeviceError as error:
         terminal.warn(f"{error} Only frames are saved, which no agent can learn from.")
-        return session.play_and_report(Watcher())
+        session.play_and_report(Watcher())
+        return
     heard = 0
 
     def after(step: Step) -> None:
@@ -38,7 +39,7 @@ def watch_a_person(session: Session, recorder: RecordingWriter, terminal: Termin
         session.play_and_report(Watcher(), after)
 
 
-def play_in_browser(session: Session, port: int, terminal: Terminal) -> None:
+def play_in_browser(session: GameSession, port: int, terminal: Terminal) -> None:
     if is_desktop(session.device.name):
         raise InputError(
             "A window takes no input while the browser has the focus. Leave out --web."
@@ -46,7 +47,7 @@ def play_in_browser(session: Session, port: int, terminal: Terminal) -> None:
     hands = BrowserHands(session.env)
 
     def after(step: Step) -> None:
-        session.stopping = hands.stopped.is_set()
+        session.stop.asked = hands.stopped.is_set()
         if step.last:
             hands.note = f"Episode {step.episode}: {step.info['outcome']}."
 

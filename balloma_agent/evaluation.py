@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from agents.core import Agent, Weights
+from agents.core import Actor, Agent, Weights
 from balloma_agent.loop import Step
 from device_env.env import INTERRUPTED
 from device_env.files import Model
@@ -37,7 +37,7 @@ class Verdict:
 
     step: int
     weights: Weights
-    returns: tuple[float, ...]
+    returns: tuple[float, ...] = ()
 
     @property
     def mean(self) -> float:
@@ -48,48 +48,44 @@ class Verdict:
         return stdev(self.returns) / math.sqrt(len(self.returns)) if len(self.returns) > 1 else 0.0
 
 
-class Evaluator:
-    """An actor that explores, except in evaluation episodes. It calls `keep` with each new best.
+class Judge:
+    """Says when to evaluate `weights`, and calls `keep` with each new best.
 
     Without `settings` it never evaluates.
     """
 
     def __init__(
-        self, agent: Agent, settings: EvaluationSettings | None, keep: Callable[[Verdict], None]
+        self,
+        settings: EvaluationSettings | None,
+        weights: Callable[[], Weights],
+        keep: Callable[[Verdict], None],
     ) -> None:
-        self._agent, self._keep = agent, keep
+        self._weights, self._keep = weights, keep
         self._settings, self._finished = settings or EvaluationSettings(), settings is None
-        self._actor = self._explorer = agent.actor(explore=True)
         self._trial: Verdict | None = None
-        self._steps = self._last_step = 0
+        self._steps = self._last_step = self._trial_steps = 0
         self._steps_left = math.inf
         self._lengths: deque[int] = deque(maxlen=10)
+        self._players: set[str] = set()
         self._bar = -math.inf
         self.best: Verdict | None = None
 
-    @property
-    def evaluating(self) -> bool:
-        return self._trial is not None
-
-    def begin_episode(self) -> None:
+    def trial(self) -> Verdict | None:
+        """What an episode that begins now is to be played with, if not by exploring."""
         if self._lengths and not (self._trial or self._finished):
             s, length = self._settings, fmean(self._lengths)
             needed = min(s.steps + length, s.episodes * length)
             # The last one comes just before a known end, so that no learning is left unjudged.
-            self._finished = self._steps_left < needed + length
+            self._finished = self._steps_left < needed + (2 * len(self._players) - 1) * length
             if self._finished:
                 due = self._steps > needed
             else:
                 waited = self._steps - self._last_step
                 due = waited >= s.every_steps and self._steps_left > 2.5 * needed
             if due:
-                weights, self._last_step = self._agent.weights(), self._steps
-                self._trial = Verdict(self._steps, weights, ())
-                self._actor = self._agent.actor(False, weights)
-        self._actor.begin_episode()
-
-    def act(self, observation: np.ndarray) -> Any:
-        return self._actor.act(observation)
+                self._trial = Verdict(self._steps, self._weights())
+                self._last_step, self._trial_steps = self._steps, 0
+        return self._trial
 
     def add(self, step: Step) -> None:
         self._steps += 1
@@ -98,8 +94,10 @@ class Evaluator:
         if not step.last or step.info["outcome"] == INTERRUPTED:
             return
         self._lengths.append(step.index + 1)
-        if self._trial:
+        self._players.add(step.device)
+        if self._trial and step.trial == self._trial.step:
             self._trial = replace(self._trial, returns=(*self._trial.returns, step.episode_return))
+            self._trial_steps += step.index + 1
             if self._has_played(self._trial, self._settings.episodes, self._settings.steps):
                 self._judge(self._trial)
 
@@ -108,16 +106,51 @@ class Evaluator:
         if self._trial and self._has_played(self._trial, _LEAST_EPISODES, self._settings.steps / 2):
             self._judge(self._trial)
 
+    def start_afresh(self) -> None:
+        """For a new lesson, whose returns cannot be compared with the last one's."""
+        self._trial, self._bar = None, -math.inf
+
+    def state(self) -> list[float]:
+        return [self._last_step, self._bar]
+
+    def take_up(self, state: list[float] | None, steps: int) -> None:
+        self._steps = steps
+        if state:
+            self._last_step, self._bar = int(state[0]), float(state[1])
+
     def _has_played(self, trial: Verdict, episodes: int, steps: float) -> bool:
-        played = len(trial.returns)
-        return played >= episodes or (played > 0 and self._steps - trial.step >= steps)
+        return len(trial.returns) >= episodes or self._trial_steps >= steps
 
     def _judge(self, trial: Verdict) -> None:
         """A few episodes are a rough measure, so later weights win unless clearly worse."""
-        self._trial, self._actor = None, self._explorer
+        self._trial = None
         size = abs(trial.mean)
         slack = min(max(trial.error, _LEAST_SLACK * size), _MOST_SLACK * size)
         self._bar = max(self._bar, trial.mean - slack)
         if trial.mean >= self._bar:
             self.best = trial
             self._keep(trial)
+
+
+class Seat(Actor):
+    """One player's actor. It explores, except in episodes for which `ask` gives weights."""
+
+    def __init__(self, agent: Agent, ask: Callable[[], Verdict | None]) -> None:
+        self._agent, self._ask = agent, ask
+        self._actor = self._explorer = agent.actor(explore=True)
+        self.trial: int | None = None
+
+    def begin_episode(self) -> None:
+        if (verdict := self._ask()) is None:
+            self._actor, self.trial = self._explorer, None
+        elif verdict.step != self.trial:
+            self._actor, self.trial = self._agent.actor(False, verdict.weights), verdict.step
+        self._actor.begin_episode()
+
+    def act(self, observation: np.ndarray) -> Any:
+        action = self._actor.act(observation)
+        self.memo = self._actor.memo
+        return action
+
+    def paid(self, reward: float) -> None:
+        self._actor.paid(reward)

@@ -5,10 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 from agents.core import Agent, Settings, Transition
-from balloma_agent.loop import Budget, play_steps
+from balloma_agent.checkpoints import load_weights
+from balloma_agent.loop import Ledger, play_steps
 from balloma_agent.players import Watcher
 from balloma_agent.run_folder import RunFolder
-from balloma_agent.settings import RunSettings
+from balloma_agent.settings import FIXED_BY_WEIGHTS, RunSettings
 from balloma_agent.terminal import Terminal
 from device_env import footage, make
 from device_env.errors import InputError
@@ -22,11 +23,10 @@ _UPDATES_AT_ONCE = 50
 def shaped_like_init(settings: RunSettings) -> Settings:
     """The learner's settings, with the network's shape taken from the run that it starts from."""
     mine = settings.learner_settings()
-    if (
-        not settings.init
-        or (run := RunFolder(Path(settings.init)).settings()).agent != settings.agent
-    ):
+    if not settings.init:
         return mine
+    run = RunFolder.around(Path(settings.init)).settings()
+    _check_alike(run, settings, "agent")
     theirs = run.learner_settings().model_dump(include=set(mine.shaping))
     for key in sorted(mine.model_fields_set & theirs.keys()):
         if getattr(mine, key) != theirs[key]:
@@ -37,11 +37,13 @@ def shaped_like_init(settings: RunSettings) -> Settings:
     return mine.model_copy(update=theirs)
 
 
-def head_start(agent: Agent, settings: RunSettings, game: Game, terminal: Terminal) -> None:
+def head_start(agent: Agent, settings: RunSettings, game: Game | None, terminal: Terminal) -> None:
     if settings.init:
-        _start_from(agent, RunFolder(Path(settings.init)), settings, terminal)
+        _check_alike(RunFolder.around(Path(settings.init)).settings(), settings, *FIXED_BY_WEIGHTS)
+        checkpoint, steps = load_weights(agent, Path(settings.init))
+        terminal.say(f"Starting from {checkpoint}, of step {steps:,}.")
     for paths, demonstrated in ((settings.pretrain, False), (settings.demos, True)):
-        if paths:
+        if paths and game:
             agent.study(_transitions(paths, settings, game, terminal), demonstrated)
     if settings.pretrain or settings.demos:
         terminal.say("Learning from them before play.")
@@ -49,16 +51,19 @@ def head_start(agent: Agent, settings: RunSettings, game: Game, terminal: Termin
             pass
 
 
-def _start_from(agent: Agent, run: RunFolder, settings: RunSettings, terminal: Terminal) -> None:
-    theirs = run.settings()
-    for key in ("agent", "actions", "continuous", "observation"):
-        if getattr(theirs, key) != getattr(settings, key):
+def study_again(agent: Agent, settings: RunSettings, game: Game | None, terminal: Terminal) -> None:
+    """A checkpoint does not hold the demonstrations."""
+    if settings.demos and game:
+        agent.study(_transitions(settings.demos, settings, game, terminal), demonstrated=True)
+
+
+def _check_alike(theirs: RunSettings, mine: RunSettings, *keys: str) -> None:
+    for key in keys:
+        if key != "env" and getattr(theirs, key) != getattr(mine, key):
             raise InputError(
-                f"{run.path} was trained with {key} '{getattr(theirs, key)}', and this run has "
-                f"'{getattr(settings, key)}'. Use the same, or leave out --init."
+                f"{mine.init} was trained with {key} '{getattr(theirs, key)}', and this run has "
+                f"'{getattr(mine, key)}'. Use the same, or leave out --init."
             )
-    checkpoint, steps = run.load_weights(agent)
-    terminal.say(f"Starting from {checkpoint}, of step {steps:,}.")
 
 
 def recordings_in(path: Path) -> list[Path]:
@@ -103,9 +108,7 @@ def _transitions(
                     f"{folder} was recorded at {header.rate_hz:g} steps/s, and this run makes "
                     f"{env.rate_hz:g}. Give --rate {header.rate_hz:g}, or record again."
                 )
-            for step in play_steps(
-                env, env.player.device.clock, Watcher(), collector, Budget(), None
-            ):
+            for step in play_steps(env, env.player.device.clock, Watcher(), collector, Ledger()):
                 count, episodes = count + len(collector.transitions), step.episode
                 yield from collector.transitions
                 collector.transitions.clear()

@@ -1,43 +1,94 @@
 """The episode loop, which every command that plays goes through."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
 
 from agents.core import Actor, Learner, Transition
 from device_env.clock import Clock
-from device_env.env import INTERRUPTED, GameEnv
+from device_env.env import INTERRUPTED
 from device_env.errors import RecordingEnded
 
 
-@dataclass(frozen=True)
-class Budget:
-    """The run ends at the first limit that it reaches. Minutes are the device's."""
+class Stage(Protocol):
+    """An environment whose `info` has the keys of docs/environment.md.
 
-    episodes: int | None = None
-    steps: int | None = None
-    minutes: float | None = None
+    While `waiting` it has nothing to finish. `break_off` makes the next step an episode's last.
+    """
 
-    def used(self, episodes: int, steps: int, elapsed_s: float) -> float | None:
+    waiting: bool
+    break_off: bool
+
+    def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]: ...
+    def act_now(self, action: Any) -> None: ...
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]: ...
+    def close(self) -> None: ...
+
+
+@dataclass
+class Ledger:
+    """Counts a run over all its players. The run ends at the first limit that it reaches."""
+
+    most_episodes: int | None = None
+    most_steps: int | None = None
+    most_minutes: float | None = None
+    begun: int = 0
+    ended: int = 0
+    steps: int = 0
+    earlier_s: float = 0  # before the run was resumed
+    elapsed_s: float = 0
+
+    @property
+    def run_s(self) -> float:
+        return self.earlier_s + self.elapsed_s
+
+    @property
+    def used(self) -> float | None:
         """The share that is gone, or None if there is no limit."""
-        pairs = ((episodes, self.episodes), (steps, self.steps), (elapsed_s / 60, self.minutes))
+        pairs = (
+            (self.ended, self.most_episodes),
+            (self.steps, self.most_steps),
+            (self.run_s / 60, self.most_minutes),
+        )
         return max((gone / limit for gone, limit in pairs if limit), default=None)
 
+    @property
+    def spent(self) -> bool:
+        return (self.used or 0) >= 1
 
-@dataclass(frozen=True)
+    def open_episode(self) -> int:
+        self.begun += 1
+        return self.begun
+
+    def count(self, last: bool, elapsed_s: float) -> None:
+        """Players run side by side, so the run is as old as the oldest."""
+        self.steps, self.ended = self.steps + 1, self.ended + last
+        self.elapsed_s = max(self.elapsed_s, round(elapsed_s, 6))
+
+
+@dataclass
 class Step:
-    """Episodes count from 1 and steps from 0. `episode_return` includes this step's reward."""
+    """Episodes count from 1 and steps from 0. `episode_return` includes this step's reward.
+
+    `trial` is set in evaluation, to the step at which the weights were set aside.
+    """
 
     episode: int
     index: int
     reward: float
     episode_return: float
-    loss: float | None
     terminated: bool
     truncated: bool
-    unix_s: float
     info: dict[str, Any]
-    budget_used: float | None
+    unix_s: float = 0
+    run_s: float = 0
+    budget_used: float | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    device: str = ""
+    trial: int | None = None
+    lesson: int | None = None
 
     @property
     def last(self) -> bool:
@@ -45,46 +96,45 @@ class Step:
 
 
 def play_steps(
-    env: GameEnv,
+    env: Stage,
     clock: Clock,
     actor: Actor,
     learner: Learner | None,
-    budget: Budget,
-    seed: int | None,
+    ledger: Ledger,
+    seed: int | None = None,
+    source: int = 0,
 ) -> Iterator[Step]:
     started_s = clock.now()
-    episode = steps = 0
     while True:
         try:
-            observation, _ = env.reset(seed=None if episode else seed)
+            observation, _ = env.reset(seed=seed)
         except RecordingEnded:
             return
-        episode += 1
+        episode, seed = ledger.open_episode(), None
         actor.begin_episode()
         index, total, last, linked = 0, 0.0, False, False
         action = actor.act(observation)
         while not last:
             following, reward, terminated, truncated, info = env.step(action)
-            unix_s, loss, last = clock.started_unix_s + clock.now(), None, terminated or truncated
-            total, steps = total + reward, steps + 1
-            used = budget.used(episode - 1 + last, steps, round(clock.now() - started_s, 6))
-            spent = used is not None and used >= 1
-            if not (last or spent):
+            now_s, memo, last = clock.now(), actor.memo, terminated or truncated
+            total += reward
+            step = Step(episode, index, reward, total, terminated, truncated, info)
+            ledger.count(last, now_s - started_s)
+            actor.paid(reward)
+            if not (last or ledger.spent):
                 # The touch goes first; learning and logging fill the wait for the next frame.
                 action = actor.act(following)
                 env.act_now(action)
             # What led to a dialog, or was done by hands that we did not see, teaches nothing.
             usable = info["action"] is not None and info["outcome"] != INTERRUPTED
             if learner and usable:
-                transition = Transition(
-                    observation, info["action"], reward, following, terminated, not linked
-                )
-                learner.observe(transition)
-                loss = learner.learn().get("loss")
+                done = info["action"], reward, following, terminated
+                learner.observe(Transition(observation, *done, not linked, source, memo))
+                step.metrics = learner.learn()
             observation, linked = following, usable
-            yield Step(
-                episode, index, reward, total, loss, terminated, truncated, unix_s, info, used
-            )
-            if spent:
+            step.unix_s, step.run_s = clock.started_unix_s + now_s, ledger.run_s
+            step.budget_used = ledger.used
+            yield step
+            if ledger.spent:
                 return
             index += 1

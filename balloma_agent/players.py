@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from agents.core import Actor
 from device_env.controls import SwipeControl
 from device_env.env import GameEnv
 from device_env.errors import InputError
@@ -12,17 +13,14 @@ from device_env.virtual.script import wanted_push
 from device_env.virtual_device import VirtualLink
 
 
-class Watcher:
+class Watcher(Actor):
     """Keeps its hands off, while a person plays or a recording runs."""
-
-    def begin_episode(self) -> None:
-        """It remembers nothing."""
 
     def act(self, observation: np.ndarray) -> Any:
         return None
 
 
-class Script:
+class Script(Actor):
     """Swipes the way that the practice game's true state calls for; it ignores the picture."""
 
     def __init__(self, env: GameEnv) -> None:
@@ -38,9 +36,6 @@ class Script:
             )
         self._game, self._control = link.game, control
         self._continuous = bool(env.action_space.shape)
-
-    def begin_episode(self) -> None:
-        """It remembers nothing."""
 
     def act(self, observation: np.ndarray) -> Any:
         push = wanted_push(self._game.world)

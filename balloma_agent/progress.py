@@ -15,6 +15,7 @@ from balloma_agent.tally import Tally
 
 _REDRAW_S = 0.25
 _LINE_EVERY_S = 5
+_MOST_POINTS = 500
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
@@ -27,6 +28,7 @@ class Progress:
         self._shown_at = -float("inf")
         self._unshown: Step | None = None
         self._returns: list[float] = []
+        self._stride = 1
 
     def __enter__(self) -> Self:
         if self._live:
@@ -42,8 +44,10 @@ class Progress:
             self._live.stop()
 
     def update(self, step: Step) -> None:
-        if step.last:
+        if step.last and self._tally.episodes % self._stride == 0:
             self._returns.append(self._tally.recent_return)
+            if len(self._returns) > _MOST_POINTS:
+                self._returns, self._stride = self._returns[::2], 2 * self._stride
         self._unshown = step
         waited_s = time.monotonic() - self._shown_at
         if waited_s > _REDRAW_S if self._live else step.last and waited_s > _LINE_EVERY_S:
@@ -61,6 +65,10 @@ class Progress:
             "win rate": f"{tally.recent_win_rate:.0%}" if tally.recent else "-",
             "steps/s": f"{tally.steps_per_s:.1f}",
         }
+        if not (tally.has_wins or tally.recent_win_rate):
+            del figures["win rate"]
+        if step.lesson:
+            figures["lesson"] = str(step.lesson)
         if self._live:
             self._live.update(self._panel(figures, step.budget_used), refresh=True)
         else:

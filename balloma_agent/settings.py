@@ -1,83 +1,75 @@
-"""A run's settings: defaults, then a YAML file, then flags."""
+"""All that a run depends on."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
+import pydantic
 from pydantic import BeforeValidator, Field
 
 from agents.core import Settings
 from agents.registry import AGENTS
+from balloma_agent.curriculum import CurriculumSettings, EnvArguments
 from balloma_agent.evaluation import EvaluationSettings
+from balloma_agent.loop import Ledger
 from device_env import files
 from device_env.errors import InputError
 from device_env.make import EnvSettings
 
 SETTINGS_VERSION = 1
+LIMITS = ("episodes", "steps", "minutes")
+FIXED_BY_WEIGHTS = ("agent", "env", "actions", "continuous", "observation")
 
-Paths = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Several = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
 class RunSettings(EnvSettings):
     """The keys are the flags of `train`. `learner` holds the agent's own settings."""
 
     agent: str = "dqn"
+    env: str | None = Field(None, min_length=1)
+    env_args: EnvArguments = {}
+    envs: int = Field(1, ge=1, le=256)
+    workers: int | None = Field(None, ge=1, le=256)
     seed: int | None = Field(None, ge=0, lt=2**32)
     episodes: int | None = Field(None, ge=1)
     steps: int | None = Field(None, ge=1)
     minutes: float | None = Field(None, gt=0)
     accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    demos: Paths = ()
-    pretrain: Paths = ()
+    demos: Several = ()
+    pretrain: Several = ()
     init: str | None = None
+    record: bool = False
+    save_every: int = Field(10_000, ge=1)
+    keep_checkpoints: int = Field(5, ge=0)
+    curriculum: CurriculumSettings | None = None
+    lesson: int | None = Field(None, ge=1)
     evaluation: EvaluationSettings = EvaluationSettings()
     learner: dict[str, Any] = {}
 
+    @pydantic.model_validator(mode="after")
+    def _lesson_exists(self) -> Self:
+        if self.lesson and self.curriculum and self.lesson > len(self.curriculum.lessons):
+            raise ValueError(f"lesson must be from 1 to {len(self.curriculum.lessons)}")
+        return self
+
+    @property
+    def limited(self) -> bool:
+        return bool(self.episodes or self.steps or self.minutes)
+
     def or_limited(self, **limit: int) -> Self:
         """These settings with `limit`, unless they already set an end to the run."""
-        return (
-            self if self.episodes or self.steps or self.minutes else self.model_copy(update=limit)
-        )
+        return self if self.limited else self.model_copy(update=limit)
+
+    def ledger(self) -> Ledger:
+        return Ledger(self.episodes, self.steps, self.minutes)
 
     def learner_settings(self) -> Settings:
+        """On a Gymnasium task, the defaults are those of the preset `gymnasium`."""
         if self.agent not in AGENTS:
             raise InputError(
                 f"There is no agent '{self.agent}'{files.suggest(self.agent, AGENTS)}. "
                 f"Give --agent one of: {', '.join(AGENTS)}."
             )
         model = AGENTS[self.agent].settings_class()
-        return files.validate(model, self.learner, f"the learner settings of '{self.agent}'")
-
-
-def gather(
-    flags: Mapping[str, Any],
-    config: Path | None = None,
-    assignments: Sequence[str] = (),
-    base: Mapping[str, Any] | None = None,
-) -> RunSettings:
-    """`flags` maps dotted keys to values, None where the flag was not given."""
-    data = dict(base or {})
-    if config:
-        from_file = files.read_mapping(config)
-        files.check_version(from_file.pop("version", SETTINGS_VERSION), SETTINGS_VERSION, config)
-        files.validate(RunSettings, from_file, config)
-        data = files.merged(data, from_file)
-    given = [*map(_assignment, assignments), *(f for f in flags.items() if f[1] is not None)]
-    if config and "learner.preset" in dict(given):
-        data.pop("learner", None)  # a run's own file names every setting, and would undo the preset
-    for key, value in given:
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        data = files.merged(data, value)
-    return files.validate(RunSettings, data, "the flags")
-
-
-def _assignment(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    try:
-        if key.strip() and equals:
-            return key.strip(), yaml.safe_load(value)
-    except (yaml.YAMLError, ValueError):
-        pass
-    raise InputError(f"--set '{text}' is not KEY=VALUE. Write it like --set reward.fail=-1.")
+        preset = {"preset": "gymnasium"} if self.env and "gymnasium" in model.presets else {}
+        source = f"the learner settings of '{self.agent}'"
+        return files.validate(model, preset | self.learner, source)

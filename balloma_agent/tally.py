@@ -6,7 +6,10 @@ from collections import Counter, deque
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from balloma_agent.loop import Step
+from balloma_agent.step_table import Episodes, Steps
 from device_env.profile import FAIL, SUCCESS
 
 RECENT = 30
@@ -21,7 +24,7 @@ def episode_result(step: Step) -> dict[str, Any]:
         "outcome": step.info["outcome"],
         "return": round(step.episode_return, 6),
         "score": round(step.info["score"], 6),
-        "elapsed_s": round(step.info["elapsed_s"], 3),
+        "elapsed_s": step.info["elapsed_s"] and round(step.info["elapsed_s"], 3),
         "values": step.info["known"],
     }
 
@@ -37,7 +40,8 @@ def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, has_wins: bool = True) -> None:
+        self.has_wins = has_wins
         self.steps = self.late_steps = self.misreads = 0
         self.outcomes: Counter[str] = Counter()
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT)
@@ -47,7 +51,23 @@ class Tally:
 
     def start(self) -> None:
         """Steps per second count from here."""
-        self._started = time.perf_counter()
+        self._started, self._steps_before = time.perf_counter(), self.steps
+
+    def take_up(self, steps: Steps, episodes: Episodes) -> None:
+        """Counts what a log holds."""
+        ended = episodes.outcome != ""
+        rows, returns = episodes.last_row[ended], episodes.returns[ended]
+        scores = np.nan_to_num(steps["score"][rows])
+        self.steps, self.late_steps = steps.count, int((steps["late_ms"] > LATE_MS).sum())
+        self.misreads = int(np.nansum(steps["misreads"][rows]))
+        self.outcomes = Counter(map(str, episodes.outcome[ended]))
+        self._returns, self._scores = float(returns.sum()), float(scores.sum())
+        self.best_score = float(scores.max(initial=-math.inf))
+        columns = (
+            column[-RECENT:].tolist() for column in (episodes.outcome[ended], returns, scores)
+        )
+        for row in zip(*columns, strict=True):
+            self.recent.append(dict(zip(("outcome", "return", "score"), row, strict=True)))
 
     @property
     def episodes(self) -> int:
@@ -56,7 +76,7 @@ class Tally:
     @property
     def steps_per_s(self) -> float:
         """By the wall clock, resets and learning included."""
-        return self.steps / (time.perf_counter() - self._started)
+        return (self.steps - self._steps_before) / (time.perf_counter() - self._started)
 
     @property
     def recent_win_rate(self) -> float:
@@ -95,6 +115,9 @@ class Tally:
     def sentence(self, interval: bool = False) -> str:
         """An `interval` means something only for a policy that stayed the same."""
         summary = self.summary()
+        if not (self.has_wins or summary["wins"]):
+            line = "Played {episodes:,} episodes in {steps:,} steps; mean return {mean_return:.2f}."
+            return line.format(**summary)
         within = "; 95% interval {:.0%} to {:.0%}".format(*summary["win_rate_interval"]) * interval
         return (
             "Won {wins:,} of {episodes:,} episodes ({win_rate:.0%}{within}) in {steps:,} steps; "

@@ -8,14 +8,18 @@ from typing import Any
 
 
 class Terminal:
-    def __init__(self, as_json: bool = False) -> None:
-        self.as_json = as_json
+    """A `quiet` one is for a second copy of something that has already said it all."""
+
+    def __init__(self, as_json: bool = False, quiet: bool = False) -> None:
+        self.as_json, self._quiet = as_json, quiet
 
     def say(self, text: str) -> None:
-        print(text, file=sys.stderr if self.as_json else sys.stdout, flush=True)
+        if not self._quiet:
+            print(text, file=sys.stderr if self.as_json else sys.stdout, flush=True)
 
     def warn(self, text: str) -> None:
-        print(f"Warning: {text}", file=sys.stderr, flush=True)
+        if not self._quiet:
+            print(f"Warning: {text}", file=sys.stderr, flush=True)
 
     def result(self, text: str, data: Mapping[str, Any]) -> None:
         print(json.dumps(data) if self.as_json else text, flush=True)

@@ -2,155 +2,222 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from agents.core import Agent, Learner
-from agents.registry import AGENTS
-from balloma_agent.background import BackgroundLearner
-from balloma_agent.evaluation import Evaluator, Verdict
+from agents.core import Agent
+from balloma_agent.checkpoints import Checkpoints
+from balloma_agent.crew import Crew
+from balloma_agent.curriculum import Curriculum
+from balloma_agent.evaluation import Judge, Verdict
 from balloma_agent.fitting import fit_if_blind
-from balloma_agent.head_start import head_start, shaped_like_init
+from balloma_agent.game_session import GameSession
+from balloma_agent.head_start import head_start, study_again
+from balloma_agent.loop import Step
+from balloma_agent.opening import build_agent, open_session
+from balloma_agent.planning import plan
+from balloma_agent.processes import Pipes
 from balloma_agent.progress import Progress
-from balloma_agent.run_folder import RunFolder, free_folder
-from balloma_agent.session import Session, settle
+from balloma_agent.resuming import recount
+from balloma_agent.run_folder import RUNS, RunFolder, free_folder
 from balloma_agent.settings import RunSettings
-from balloma_agent.step_log import StepLog
+from balloma_agent.signals import Stop
+from balloma_agent.step_log import STEPS_FILE, StepLog
 from balloma_agent.tally import LATE_MS, Tally
+from balloma_agent.teams import LocalTeam, Team
 from balloma_agent.terminal import Terminal
 from device_env.errors import BallomaError, InputError
-from device_env.games import Game
 from device_env.replay_device import REPLAY
-from device_env.replay_env import ReplayEnv
-from device_env.virtual_device import VIRTUAL
 
-FAST_FORWARD_STEPS = 14_000
-_LONGER_RUNS = {"ddpg": 24_000}  # it needs more steps, and spends less time on each
-_UPDATES_PER_PHONE_STEP = 2  # there, steps are the cost and the processor is mostly idle
-_CLONE_EPISODES = 10
-_SAVE_EVERY_S = 60
+_SAVE_EVERY_S = 25  # so that even the save before the newest is under a minute old
 
 
-def train(
-    settings: RunSettings,
-    out: Path | None,
-    record: bool,
-    terminal: Terminal,
-    watch: Callable[[Session, Agent], None] | None = None,
-) -> bool:
-    """Returns whether Ctrl-C ended the run. Whatever ends it, the agent is saved.
+class Training:
+    """One run, and its players' `Coach`. Whatever ends it, the agent is saved.
 
-    `watch` is called after each step.
+    Each of `listeners` is called once the run has begun, and gives what is to hear of every step.
     """
-    settings, game = _resolve(settings, terminal)
-    run = RunFolder(free_folder(out, "runs", f"{game.name}-{settings.agent}"))
-    game = fit_if_blind(settings, game, terminal)
 
-    with Session(settings, game, terminal) as session, ExitStack() as stack:
-        agent, tally = session.build_agent(), session.tally
-        learns = not session.replays_other_actions()
-        if not learns:
-            terminal.warn("These frames hold none of this agent's actions, so it learns nothing.")
-        head_start(agent, settings, game, terminal)
-        if record:
-            session.record_to(run.path / "recording")
-        terminal.say(
-            f"Training {settings.agent} on '{game.name}', device {session.device.name}, "
-            f"{_extent(settings)}. Ctrl-C saves and stops."
-        )
-        progress = stack.enter_context(Progress(tally))
-        checkpoints, log = _Checkpoints(run, agent, tally), None
+    agent: Agent
+    team: Team
+
+    def __init__(
+        self, given: RunSettings, out: Path | None, terminal: Terminal, resume: bool = False
+    ) -> None:
+        self._resume, self.terminal = resume, terminal
+        kept = RunFolder(out).kept() if out and resume else None
+        self.settings, self.game = settings, game = plan(given, terminal, kept)
+        name = f"{game.name if game else settings.env}-{settings.agent}"
+        self.run = RunFolder(out if out and resume else free_folder(out, RUNS, name))
+        self.ledger, self.tally = settings.ledger(), Tally(has_wins=game is not None)
+        self.stop = Stop(lambda: self.team.waiting)
+        self.listeners: list[Callable[[ExitStack], Callable[[Step], None]]] = []
         # A tape's returns are the same whatever the weights.
-        evaluation = None if isinstance(session.env, ReplayEnv) else settings.evaluation
-        actor = Evaluator(agent, evaluation, checkpoints.save_best)
-        learner: Learner = agent
-        stack.callback(checkpoints.save_last)
-        if session.device.real_time:
-            learner = background = stack.enter_context(
-                closing(BackgroundLearner(agent, 1 / session.env.rate_hz))
-            )
-            checkpoints.schedule = background.between_updates
-        stack.callback(actor.close)
-        for step in stack.enter_context(closing(session.steps(actor, learner if learns else None))):
-            if log is None:  # only now, so that a failed start leaves --out free for the next try
-                run.write_settings(settings, game.profile)
-                log = stack.enter_context(
-                    closing(StepLog(run.path, session.device.name, game.profile))
-                )
-            log.add(step, actor.evaluating)
-            if not math.isfinite(step.loss or 0):
-                raise BallomaError(
-                    "The loss is no longer a number, so nothing more can be learned. Lower "
-                    "learner.learning_rate, or the reward's weights."
-                )
-            actor.add(step)
-            checkpoints.update()
-            progress.update(step)
-            if watch:
-                watch(session, agent)
-    terminal.say(tally.sentence())
-    if tally.late_steps:
-        terminal.say(f"{tally.late_steps:,} steps were over {LATE_MS} ms late.")
-    if tally.misreads:
-        terminal.say(f"{tally.misreads:,} readings were denied by the next ones, and not paid for.")
-    if best := actor.best:
-        terminal.say(
-            f"The best weights are from step {best.step:,}: mean return {best.mean:.2f} in "
-            f"{len(best.returns)} evaluation episodes."
+        judged = not str(settings.device).startswith(REPLAY)
+        self.judge = Judge(settings.evaluation if judged else None, self._weights, self._keep)
+        self._curriculum = settings.curriculum and Curriculum(
+            settings.curriculum, settings.lesson or 1
         )
-    if log:
-        terminal.say(f"Saved in {run.path}. Next: balloma-agent play {run.path}")
-    return session.interrupted
-
-
-def _resolve(given: RunSettings, terminal: Terminal) -> tuple[RunSettings, Game]:
-    """Fills in what depends on the agent and on the device."""
-    learner = shaped_like_init(given).model_dump()
-    fixed = AGENTS[given.agent].continuous
-    continuous = given.continuous if fixed is None else fixed
-    if given.agent == "bc" and (given.pretrain or not given.demos):
-        raise InputError(
-            "bc only clones recordings. Give them with --demos PATH, and no --pretrain."
-        )
-    if given.agent == "random" and (given.demos or given.pretrain or given.init):
-        raise InputError("The random agent learns nothing. Give --agent dqn, ddpg or bc.")
-    settings, game = settle(given.model_copy(update={"continuous": continuous}), terminal)
-    if given.agent == "bc":
-        settings = settings.or_limited(episodes=_CLONE_EPISODES)
-    elif settings.device == VIRTUAL:
-        settings = settings.or_limited(steps=_LONGER_RUNS.get(given.agent, FAST_FORWARD_STEPS))
-    on_a_phone = settings.device != VIRTUAL and not str(settings.device).startswith(REPLAY)
-    unset = "updates_per_step" in learner and not {"updates_per_step", "preset"} & set(
-        given.learner
-    )
-    if unset and (on_a_phone or given.demos):
-        learner["updates_per_step"] = _UPDATES_PER_PHONE_STEP
-    return settings.model_copy(update={"learner": learner}), game
-
-
-class _Checkpoints:
-    def __init__(self, run: RunFolder, agent: Agent, tally: Tally) -> None:
-        self._run, self._agent, self._tally = run, agent, tally
-        self.schedule: Callable[[Callable[[], None]], None] = lambda save: save()
         self._saved_at = time.monotonic()
 
-    def save_best(self, best: Verdict) -> None:
-        self.schedule(partial(self._run.save, "best", best.step, best.weights))
+    @property
+    def lesson(self) -> int | None:
+        return self._curriculum.lesson if self._curriculum else None
 
-    def update(self) -> None:
-        if time.monotonic() - self._saved_at > _SAVE_EVERY_S:
-            self._saved_at = time.monotonic()
-            self.schedule(self.save_last)
+    @property
+    def paused(self) -> bool:
+        return self.stop.paused
 
-    def save_last(self) -> None:
-        weights = self._agent.weights()
-        if self._tally.steps and all(tensor.isfinite().all() for tensor in weights.values()):
-            self._run.save("latest", self._tally.steps, weights, self._agent.state())
+    def trial(self) -> Verdict | None:
+        return self.judge.trial()
+
+    def wait_while_paused(self) -> None:
+        self.stop.wait_while_paused()
+
+    def train(self) -> None:
+        with ExitStack() as stack:
+            self._prepare(stack)
+            self.terminal.say(
+                f"Training {self.settings.agent} on {self._subject()}, "
+                f"{_extent(self.settings)}. Ctrl-C saves and stops."
+            )
+            hearers: Sequence[Callable[[Step], None]] = ()
+            progress = stack.enter_context(Progress(self.tally))
+            self.tally.start()
+            steps = self.team.steps(self.agent, self, self.ledger)
+            try:
+                with self.stop.catching(), closing(steps):
+                    for step in steps:
+                        # Only now, so that a failed start leaves --out free for the next try.
+                        hearers = hearers or [*self._begin(stack), progress.update]
+                        self._take(step, hearers)
+                        if self.stop.wanted:
+                            break
+            finally:
+                if hearers and not self.stop.forced:
+                    self.judge.close()
+                    self.save()
+        self._sum_up(saved=bool(hearers))
+
+    def save(self, numbered: bool = False) -> None:
+        self._saved_at = time.monotonic()
+        lessons = self._curriculum.state() if self._curriculum else None
+        state = {"judge": self.judge.state(), "curriculum": lessons}
+        self.team.between_updates(
+            partial(self._checkpoints.save, self.ledger.steps, state, numbered)
+        )
+
+    def _prepare(self, stack: ExitStack) -> None:
+        s, terminal, logged_lesson = self.settings, self.terminal, None
+        if self._resume:
+            stack.enter_context(self.run.claimed())
+            logged_lesson = recount(self.run.path / STEPS_FILE, self.ledger, self.tally)
+            if self.ledger.spent:
+                raise InputError(
+                    f"{self.run.path} has reached its end, at step {self.ledger.steps:,}. Give a "
+                    "higher --steps, --episodes or --minutes; they count from the run's start."
+                )
+        self.team = self._open_team(stack)
+        self.agent = build_agent(self.team.task, s)
+        self._checkpoints = Checkpoints(self.run.path, self.agent, s.keep_checkpoints)
+        saved = None
+        if self._resume:
+            study_again(self.agent, s, self.game, terminal)
+            saved = self._checkpoints.restore(terminal)
+            self._take_up(saved, logged_lesson)
+        if saved is None:
+            head_start(self.agent, s, self.game, terminal)
+
+    def _take_up(self, saved: dict[str, Any] | None, logged_lesson: int | None) -> None:
+        self.judge.take_up(saved["run"]["judge"] if saved else None, self.ledger.steps)
+        if self._curriculum and self.settings.curriculum:
+            if saved and saved["run"]["curriculum"]:
+                self._curriculum.load_state(saved["run"]["curriculum"])
+            lesson = self.settings.lesson or max(self._curriculum.lesson, logged_lesson or 1)
+            lesson = min(lesson, len(self.settings.curriculum.lessons))
+            if lesson != self._curriculum.lesson:
+                self._curriculum.begin(lesson)
+                self.judge.start_afresh()
+        learned = saved["steps"] if saved else 0
+        self.terminal.say(
+            f"Resuming {self.run.path} at step {self.ledger.steps:,}, with what it had learned by "
+            f"step {learned:,}."
+        )
+
+    def _open_team(self, stack: ExitStack) -> Team:
+        s = self.settings
+        if self.game:
+            self.game = fit_if_blind(s, self.game, self.terminal)
+        terminals = [self.terminal, *[Terminal(quiet=True)] * (s.envs - 1)]
+        sessions = [stack.enter_context(open_session(s, self.game, t)) for t in terminals]
+        first = sessions[0]
+        if not first.teaches:
+            self.terminal.warn(
+                "These frames hold none of this agent's actions, so it learns nothing."
+            )
+        if s.record and isinstance(first, GameSession):
+            first.record_to(self.run.next_recording())
+        if (s.workers or 1) == 1:
+            return LocalTeam(sessions)
+        pipes = stack.enter_context(closing(Pipes(s, self.game, first.name, self.ledger.begun)))
+        return Crew(first.task, f"{first.name} ({s.workers} workers)", pipes)
+
+    def _begin(self, stack: ExitStack) -> list[Callable[[Step], None]]:
+        profile = self.game.profile if self.game else None
+        if not self._resume:
+            stack.enter_context(self.run.claimed())
+            if self.run.exists:
+                raise InputError(f"Another run has taken {self.run.path}. Give another --out.")
+        self.run.write_settings(self.settings, profile)
+        log = stack.enter_context(closing(StepLog(self.run.path, profile)))
+        return [log.add, self.tally.add, *(listener(stack) for listener in self.listeners)]
+
+    def _take(self, step: Step, hearers: Sequence[Callable[[Step], None]]) -> None:
+        for hear in hearers:
+            hear(step)
+        if not math.isfinite(step.metrics.get("loss", 0)):
+            raise BallomaError(
+                "The loss is no longer a number, so nothing more can be learned. Lower "
+                "learner.learning_rate, or the reward's weights."
+            )
+        self.agent.progress = step.budget_used or 0
+        self.judge.add(step)
+        if self._curriculum and self._curriculum.add(step):
+            self.terminal.say(f"Lesson {self.lesson} begins, at step {self.ledger.steps:,}.")
+            self.judge.start_afresh()
+        numbered = self.ledger.steps % self.settings.save_every == 0
+        if numbered or time.monotonic() - self._saved_at > _SAVE_EVERY_S:
+            self.save(numbered)
+
+    def _weights(self) -> dict[str, Any]:
+        return self.agent.weights()
+
+    def _keep(self, best: Verdict) -> None:
+        self.team.between_updates(partial(self._checkpoints.save_best, best.step, best.weights))
+
+    def _subject(self) -> str:
+        return f"'{self.game.name}', device {self.team.name}" if self.game else self.team.name
+
+    def _sum_up(self, saved: bool) -> None:
+        say, tally = self.terminal.say, self.tally
+        say(tally.sentence())
+        if tally.late_steps:
+            say(f"{tally.late_steps:,} steps were over {LATE_MS} ms late.")
+        if tally.misreads:
+            say(f"{tally.misreads:,} readings were denied by the next ones, and not paid for.")
+        if best := self.judge.best:
+            say(
+                f"The best weights are from step {best.step:,}: mean return {best.mean:.2f} in "
+                f"{len(best.returns)} evaluation episodes."
+            )
+        if saved and not self.stop.forced:
+            say(f"Saved in {self.run.path}. Next: balloma-agent play {self.run.path}")
 
 
 def _extent(settings: RunSettings) -> str:
     limits = {"episodes": settings.episodes, "steps": settings.steps, "minutes": settings.minutes}
-    named = [f"{limit:,g} {unit}" for unit, limit in limits.items() if limit]
+    named = [f"{limit:,.10g} {unit}" for unit, limit in limits.items() if limit]
     return f"for {' or '.join(named)}" if named else "until stopped"

@@ -3,7 +3,6 @@
 python -m benchmarks.before_and_after RUN
 """
 
-import contextlib
 import sys
 from pathlib import Path
 
@@ -11,8 +10,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from balloma_agent.checkpoints import load_weights
+from balloma_agent.game_session import GameSession
+from balloma_agent.opening import build_agent, settle_game
 from balloma_agent.run_folder import RunFolder
-from balloma_agent.session import Session, settle
 from balloma_agent.terminal import Terminal
 from tests.support import ROOT
 
@@ -48,9 +49,9 @@ def frames(session, actor, label, most=None):
 
 def main():
     run, terminal = RunFolder(Path(sys.argv[1])), Terminal()
-    with contextlib.closing((session := Session(*settle(run.settings(), terminal), terminal)).env):
-        trained, untrained = session.build_agent(), session.build_agent()
-        _, steps = run.load_weights(trained)
+    with GameSession(*settle_game(run.settings(), terminal), terminal) as session:
+        trained, untrained = (build_agent(session.task, session.settings) for _ in range(2))
+        _, steps = load_weights(trained, run.path)
         after = frames(session, trained.actor(explore=False), f"After {steps:,} steps")
         before = frames(session, untrained.actor(explore=True), "Before", len(after))
     pairs = [

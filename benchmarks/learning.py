@@ -8,18 +8,13 @@ go on to twice the steps that they needed. Finished runs are kept in the results
 repeated; delete it to measure afresh. It prints the table and draws the curves.
 """
 
-import argparse
-import contextlib
-import io
-import json
 import math
 import sys
-import tempfile
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+from benchmarks import runs
 from tests.support import ROOT, virtual_env
 
 UNSEEN = range(1_000_000, 1_000_100)
@@ -41,6 +36,7 @@ class Row:
     demos: int = 0
     virtual: dict = field(default_factory=dict)
     wanted: int = 90
+    lessons: tuple = ()
 
     @property
     def every(self):
@@ -56,6 +52,14 @@ ROWS = {
     "ddpg": Row("DDPG", 50_000, "ddpg"),
     "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5),
     "level-3": Row("DQN on level 3, to 80 wins", 60_000, virtual={"level": 3}, wanted=80),
+    "level-5": Row("DQN on level 5, to 80 wins", 20_000, virtual={"level": 5}, wanted=80),
+    "curriculum": Row(
+        "DQN on levels 1, 3 and 5",
+        20_000,
+        virtual={"level": 5},
+        wanted=80,
+        lessons=({"level": 1, "until": 1.5}, {"level": 3, "until": 1.5}, {"level": 5}),
+    ),
     "sb3": Row("Stable-Baselines3 DQN", 20_000, "sb3"),
 }
 
@@ -102,9 +106,7 @@ class Curve:
 
 
 def ours(row, seed, curve):
-    from balloma_agent import cli, training
-    from balloma_agent.settings import gather
-    from balloma_agent.terminal import Terminal
+    from balloma_agent import cli
 
     flags = {
         "device": "virtual",
@@ -112,6 +114,7 @@ def ours(row, seed, curve):
         "agent": row.agent,
         "seed": seed,
         "steps": 10**7,
+        "curriculum": {"lessons": row.lessons} if row.lessons else None,
     }
     if row.demos:
         more = [f"--set=virtual.{key}={value}" for key, value in row.virtual.items()]
@@ -120,13 +123,11 @@ def ours(row, seed, curve):
         flags["demos"] = "demos"
     actors = []
 
-    def watch(session, agent):
-        actors[:] = actors or [agent.actor(explore=False)]
-        minutes = session.device.clock.now() / 60
-        session.stopping = curve.over(session.tally.steps, minutes, actors[0].act)
+    def watch(training, step):
+        actors[:] = actors or [training.agent.actor(explore=False)]
+        training.stop.asked = curve.over(training.ledger.steps, step.run_s / 60, actors[0].act)
 
-    if training.train(gather(flags), Path("run"), False, Terminal(), watch):
-        raise KeyboardInterrupt  # half a run must not be kept as a result
+    runs.train(flags, watch)
 
 
 def sb3(row, seed, curve, tuning):
@@ -154,14 +155,10 @@ def one_run(key):
 
     tune_process()
     name, seed, *tuning = key.split(":")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.chdir(folder),
-        contextlib.redirect_stdout(io.StringIO()),
-    ):
+    with runs.quietly_elsewhere():
         curve = Curve(ROWS[name], key)
         (sb3 if tuning else ours)(ROWS[name], int(seed), curve, *tuning)
-    return key, curve.result()
+    return curve.result()
 
 
 def steps_needed(run):
@@ -176,19 +173,10 @@ def best_tuning(results, seed):
     return min(SB3_TUNINGS, key=merit)
 
 
-def measure(keys, results, path, jobs):
-    with ProcessPoolExecutor(jobs, max_tasks_per_child=1) as pool:
-        for done in as_completed([pool.submit(one_run, key) for key in keys if key not in results]):
-            key, results[key] = done.result()
-            lines = (f"{json.dumps(k)}: {json.dumps(results[k])}" for k in sorted(results))
-            path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-            print(key, results[key], flush=True)
-
-
-def table(runs):
+def table(rows):
     print("| Learner | Steps | By seed | Minutes | Stopped at | Wins then |")
     print("|---" * 6 + "|")
-    for name, seeds in runs.items():
+    for name, seeds in rows.items():
         needed = [steps_needed(run) for run in seeds]
         minutes = [run["reached"]["minutes"] if run["reached"] else math.inf for run in seeds]
         cells = [
@@ -201,15 +189,15 @@ def table(runs):
         print(f"| {ROWS[name].title} | {' | '.join(cells)} |")
 
 
-def draw(runs, path):
+def draw(rows, path):
     """A panel for each row, and a line for each seed."""
     import matplotlib.figure
 
-    figure = matplotlib.figure.Figure(figsize=(9, 4.4), layout="constrained")
+    figure = matplotlib.figure.Figure(figsize=(9, 6), layout="constrained")
     figure.supxlabel("Thousands of steps, at 5 a second; a line for each seed", fontsize=10)
     figure.supylabel("Unseen starts won, %", fontsize=10)
-    panels = figure.subplots(2, 4, sharey=True).ravel()
-    for axes, (name, seeds) in zip(panels, runs.items(), strict=False):
+    panels = figure.subplots(3, 3, sharey=True).ravel()
+    for axes, (name, seeds) in zip(panels, rows.items(), strict=False):
         row = ROWS[name]
         for run in seeds:
             steps, rates = zip(*run["curve"], strict=True)
@@ -219,31 +207,25 @@ def draw(runs, path):
         axes.set(xlim=(0, None), ylim=(-3, 103))
         axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)
-    for axes in panels[len(runs) :]:
+    for axes in panels[len(rows) :]:
         axes.remove()
     figure.savefig(path, dpi=110)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--results", type=Path, default=ROOT / "benchmarks/results/learning.json")
+    parser = runs.arguments(__doc__, ROWS, "learning")
     parser.add_argument("--picture", type=Path, default=ROOT / "docs/images/learning.png")
     given = parser.parse_args()
-    given.results.parent.mkdir(parents=True, exist_ok=True)
-    results = json.loads(given.results.read_text()) if given.results.exists() else {}
     keys = {name: [f"{name}:{seed}" for seed in given.seeds] for name in given.rows}
     first = [key for name in keys if name != "sb3" for key in keys[name]]
     first += [f"sb3:{given.seeds[0]}:{tuning}" for tuning in SB3_TUNINGS if "sb3" in keys]
-    measure(first, results, given.results, given.jobs)
+    results = runs.measure(one_run, first, given.results, given.jobs)
     if "sb3" in keys:
         keys["sb3"] = [f"{key}:{best_tuning(results, given.seeds[0])}" for key in keys["sb3"]]
-        measure(keys["sb3"], results, given.results, given.jobs)
-    runs = {name: [results[key] for key in row] for name, row in keys.items()}
-    table(runs)
-    draw(runs, given.picture)
+        results = runs.measure(one_run, keys["sb3"], given.results, given.jobs)
+    rows = {name: [results[key] for key in row] for name, row in keys.items()}
+    table(rows)
+    draw(rows, given.picture)
 
 
 if __name__ == "__main__":

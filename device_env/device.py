@@ -10,7 +10,7 @@ from device_env.control import Controller
 
 @dataclass
 class Device:
-    """`reseed` starts the game afresh from a seed; only the in-process virtual phone can."""
+    """Only the in-process virtual phone can start its game from a seed, or change its level."""
 
     name: str
     clock: Clock
@@ -18,6 +18,7 @@ class Device:
     controller: Controller
     foreground_app: Callable[[], str | None]
     reseed: Callable[[int], None] | None = None
+    set_level: Callable[[int], None] | None = None
 
     @property
     def real_time(self) -> bool:

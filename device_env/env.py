@@ -57,9 +57,9 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.metadata = {**self.metadata, "render_fps": rate_hz}
         self.action_space, self.observation_space = actions.space, observer.space
         self.recorder: RecordingWriter | None = None
-        self._device, self._reward = player.device, player.game.profile.reward
+        self._device, self.reward = player.device, player.game.profile.reward
         self._sight: Sight | None = None
-        self.resetting = False
+        self.waiting = self.break_off = False
         self.episodes = 0
         self._touched = False
         self._sent: Sent | None = None
@@ -72,13 +72,13 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         if seed is not None and self._device.reseed:
             self._device.reseed(seed)
             self._touched = False
-        self.resetting = True
+        self.waiting, self.break_off = True, False
         self._sight = sight = self._begin()
-        self.resetting = False
+        self.waiting = False
         self.episodes += 1
         self._started_s = self._due_s = sight.frame.time_s
         self._sent = None
-        self._progress = Progress().after(self._reward, 0, sight.reading.values)
+        self._progress = Progress().after(self.reward, 0, sight.reading.values)
         self._record(sight, None, {})
         return self.observer.first(sight.area), self._info(sight)
 
@@ -114,11 +114,11 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         values = sight.reading.values if sight.screen == PLAYING else {}
         before, self._progress = (
             self._progress,
-            self._progress.after(self._reward, elapsed_s, values),
+            self._progress.after(self.reward, elapsed_s, values),
         )
         ended = sight.screen if sight.screen in (SUCCESS, FAIL) else None
-        terms = reward_terms(self._reward, before, self._progress, ended)
-        outcome = ended or (INTERRUPTED if sight.screen != PLAYING else None)
+        terms = reward_terms(self.reward, before, self._progress, ended)
+        outcome = ended or (INTERRUPTED if sight.screen != PLAYING or self.break_off else None)
         if outcome is None and self._time_is_up(elapsed_s):
             outcome = TIME_UP
         self._record(sight, sent.action, sent.gesture)
@@ -173,7 +173,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             "known": dict(self._progress.values),
             "misreads": self._progress.misreads,
             "elapsed_s": self._progress.elapsed_s,
-            "score": score(self._reward, self._progress),
+            "score": score(self.reward, self._progress),
         }
 
     def _record(self, sight: Sight, action: Any, gesture: dict[str, float]) -> None:

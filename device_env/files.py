@@ -40,6 +40,10 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def parse_yaml(text: str) -> Any:
+    return yaml.load(text, _Loader)
+
+
 def read_text(path: Path) -> str:
     """The text of a file as an editor saved it: UTF-8, UTF-16 with a mark, or Windows-1252."""
     try:
@@ -56,7 +60,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
     """The keys and values of a YAML file, or of a JSON file if it is named so."""
     text = read_text(path)
     try:
-        data = json.loads(text) if path.suffix.lower() == ".json" else yaml.load(text, _Loader)
+        data = json.loads(text) if path.suffix.lower() == ".json" else parse_yaml(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}. Correct the JSON.") from error
     except yaml.MarkedYAMLError as error:
@@ -110,8 +114,9 @@ def validate(model: type[M], data: object, source: object) -> M:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(word.lower(), list(choices), n=1)
-    return f" (did you mean '{nearest[0]}'?)" if nearest else ""
+    names = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.lower(), names, n=1)
+    return f" (did you mean '{names[nearest[0]]}'?)" if nearest else ""
 
 
 def _key_names(kind: Any) -> set[str]:
@@ -144,15 +149,21 @@ def without_nulls(data: Mapping[str, Any]) -> dict[str, Any]:
     return {k: without_nulls(v) if isinstance(v, Mapping) else v for k, v in kept}
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Replaces `path` so that it is always either the old file or the whole new one."""
+def write_atomically(path: Path, data: bytes, keep_as: Path | None = None) -> None:
+    """Replaces `path` so that it is never half a file. The old one may be kept under a name."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    partial.unlink(missing_ok=True)
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if keep_as and path.exists():
+            path.replace(keep_as)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_versioned(path: Path, version: int, data: Mapping[str, Any]) -> None:

@@ -79,7 +79,8 @@ class VirtualLink:
         self._finger: tuple[int, int] | None = None
 
     def device(self) -> Device:
-        return Device(VIRTUAL, self.clock, self, self, lambda: self.game.package, self._reseed)
+        parts = self.clock, self, self, lambda: self.game.package
+        return Device(VIRTUAL, *parts, self._reseed, self.game.choose_level)
 
     def grab(self, due_s: float | None = None) -> Frame:
         self.clock.wait_until(due_s or 0)

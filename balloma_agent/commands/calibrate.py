@@ -37,8 +37,8 @@ def calibrate(
 ) -> None:
     """Fit a game's profile to the connected phone, or make a profile for a new game."""
     from balloma_agent import fitting
-    from balloma_agent.session import settle
-    from balloma_agent.settings import gather
+    from balloma_agent.config import gather
+    from balloma_agent.opening import settle_game
     from balloma_agent.terminal_guide import TerminalGuide
     from device_env.desktop import is_desktop
     from device_env.replay_device import REPLAY
@@ -61,7 +61,7 @@ def calibrate(
     if device and device.startswith(REPLAY):
         raise InputError("A recording is calibrated in the browser. Add --web.")
 
-    settings, profile = settle(given, terminal)
+    settings, profile = settle_game(given, terminal)
     on_a_phone = settings.device != VIRTUAL and not is_desktop(str(settings.device))
     interactive = not yes and settings.device != VIRTUAL and sys.stdin is not None
     guide = TerminalGuide(terminal, interactive)

@@ -30,6 +30,10 @@ Game = Annotated[
         "practice on the virtual phone.",
     ),
 ]
+Env = Annotated[
+    str | None,
+    Option(metavar="ID", help="A Gymnasium task, such as CartPole-v1, in place of a game."),
+]
 Seconds = Annotated[
     float | None,
     Option(metavar="S", callback=_positive, help="The time limit of each episode; 45 unless set."),

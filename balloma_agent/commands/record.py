@@ -41,11 +41,12 @@ def record(
     as_json: options.Json = False,
 ) -> None:
     """Save play as a recording: frames, times and actions."""
+    from balloma_agent.config import gather
     from balloma_agent.demonstrating import play_in_browser, watch_a_person
+    from balloma_agent.game_session import GameSession
+    from balloma_agent.opening import build_agent, settle_game
     from balloma_agent.players import Script
     from balloma_agent.run_folder import free_folder
-    from balloma_agent.session import Session, settle
-    from balloma_agent.settings import gather
     from device_env.virtual_device import VIRTUAL
 
     if agent not in (None, "none", "script", "random"):
@@ -62,11 +63,11 @@ def record(
         "virtual.level": level,
         "capture": capture, "control": control,
     }  # fmt: skip
-    settings, profile = settle(gather(flags, None, assignments or ()), terminal)
+    settings, profile = settle_game(gather(flags, None, assignments or ()), terminal)
     if settings.device == VIRTUAL and not web:
         settings, agent = settings.or_limited(episodes=_VIRTUAL_EPISODES), agent or "script"
     folder = free_folder(out, "recordings", profile.name)
-    with Session(settings, profile, terminal) as session:
+    with GameSession(settings, profile, terminal) as session:
         recorder = session.record_to(folder)
         you = "" if agent in ("script", "random") else " The game is restarted for you."
         script = Script(session.env) if agent == "script" else None
@@ -76,5 +77,7 @@ def record(
         elif you:
             watch_a_person(session, recorder, terminal)
         else:
-            session.play_and_report(script or session.build_agent().actor(explore=True))
-    options.finish(session.interrupted)
+            session.play_and_report(
+                script or build_agent(session.task, settings).actor(explore=True)
+            )
+    options.finish(session.stop.interrupted)

@@ -35,10 +35,11 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Run recorded play through the reader and the reward again."""
+    from balloma_agent.config import gather
+    from balloma_agent.game_session import GameSession
+    from balloma_agent.opening import settle_game
     from balloma_agent.players import Watcher
     from balloma_agent.run_folder import free_folder
-    from balloma_agent.session import Session, settle
-    from balloma_agent.settings import gather
     from balloma_agent.step_log import StepLog
     from device_env.footage import is_recording
     from device_env.recording import read_header
@@ -50,13 +51,11 @@ def replay(
     if is_recording(recording) and game in (None, (header := read_header(recording)).game):
         base |= header.model_dump(include={"actions", "continuous"})
     settings = gather(flags, None, assignments or (), base)
-    settings, profile = settle(settings, terminal)
-    with Session(settings, profile, terminal) as session, ExitStack() as stack:
+    settings, profile = settle_game(settings, terminal)
+    with GameSession(settings, profile, terminal) as session, ExitStack() as stack:
         log = None
         if out:
             folder = free_folder(out, "runs", profile.name)
-            log = stack.enter_context(
-                closing(StepLog(folder, session.device.name, profile.profile))
-            )
+            log = stack.enter_context(closing(StepLog(folder, profile.profile)))
         session.play_and_report(Watcher(), log.add if log else None)
-    options.finish(session.interrupted)
+    options.finish(session.stop.interrupted)

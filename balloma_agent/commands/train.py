@@ -9,13 +9,17 @@ from balloma_agent.terminal import Terminal
 
 def train(
     agent: Annotated[
-        str | None, Option(metavar="NAME", help="dqn (the default), ddpg, bc or random.")
+        str | None,
+        Option(
+            metavar="NAME", help="dqn (the default), ddpg, td3, sac, sac-v, ppo, a3c, bc or random."
+        ),
     ] = None,
     seconds: options.Seconds = None,
     device: options.Device = None,
     capture: options.Capture = None,
     control: options.Control = None,
     game: options.Game = None,
+    env: options.Env = None,
     rate: options.Rate = None,
     seed: options.Seed = None,
     episodes: options.Episodes = None,
@@ -23,6 +27,19 @@ def train(
     minutes: options.Minutes = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder. Default: runs/<name>.")
+    ] = None,
+    run_id: Annotated[
+        str | None, Option(metavar="NAME", help="The same as --out runs/NAME.")
+    ] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with that run, or else the newest under runs/.")
+    ] = False,
+    save_every: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Steps between numbered checkpoints; 10,000 unless set."),
+    ] = None,
+    keep_checkpoints: Annotated[
+        int | None, Option(metavar="N", min=0, help="How many of those are kept; 5 unless set.")
     ] = None,
     record: Annotated[
         bool, Option("--record", help="Also save a recording in the run folder.")
@@ -40,17 +57,34 @@ def train(
     ] = None,
     accelerator: options.Accelerator = None,
     actions: options.Actions = None,
+    continuous: Annotated[
+        bool, Option("--continuous", help="Continuous actions, for an agent that takes either.")
+    ] = False,
     observation: Annotated[
         str | None, Option(metavar="NAME", help="One of the profile's views: centre or original.")
     ] = None,
     reward: options.Reward = None,
     level: options.Level = None,
+    lesson: Annotated[
+        int | None, Option(metavar="N", min=1, help="The curriculum's lesson to start at, from 1.")
+    ] = None,
+    envs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Copies of the virtual phone, or of --env.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", min=1, help="A3C's processes; 4 unless set, 1 on a phone.")
+    ] = None,
+    optimizer: Annotated[
+        str | None, Option(metavar="NAME", help="A3C's: adam (the default), rmsprop or learned.")
+    ] = None,
     config: options.Config = None,
     assignments: options.Set = None,
 ) -> None:
     """Train an agent. On a phone it goes on until stopped; Ctrl-C saves."""
-    from balloma_agent import training
-    from balloma_agent.settings import gather
+    from balloma_agent.config import gather
+    from balloma_agent.resuming import resumed_settings
+    from balloma_agent.run_folder import RunFolder, named_folder, newest_run
+    from balloma_agent.training import Training
 
     flags = {
         "agent": agent, "seconds": seconds, "device": device, "game": game, "rate": rate,
@@ -59,6 +93,16 @@ def train(
         "capture": capture, "control": control, "accelerator": accelerator,
         "demos": [str(p) for p in demos or ()] or None, "init": init and str(init),
         "pretrain": [str(p) for p in pretrain or ()] or None,
+        "env": env, "envs": envs, "workers": workers, "learner.optimizer": optimizer,
+        "lesson": lesson, "save_every": save_every, "keep_checkpoints": keep_checkpoints,
+        "continuous": continuous or None, "record": record or None,
     }  # fmt: skip
-    settings = gather(flags, config, assignments or ())
-    options.finish(interrupted=training.train(settings, out, record, Terminal()))
+    out = named_folder(out, run_id)
+    if resume:
+        out = out or newest_run()
+        settings = resumed_settings(RunFolder(out), flags, config, assignments or ())
+    else:
+        settings = gather(flags, config, assignments or ())
+    training = Training(settings, out, Terminal(), resume)
+    training.train()
+    options.finish(training.stop.interrupted)

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 import calibration.web
+from agents.core import Actor
 from calibration.web.server import Site
 from calibration.web.view import data_url
 from device_env import files
@@ -31,8 +32,8 @@ class _Input(files.Model):
     keys: tuple[str, ...] = Field((), max_length=16)
 
 
-class BrowserHands:
-    """An actor. It keeps the pace of a device whose clock does not."""
+class BrowserHands(Actor):
+    """It keeps the pace of a device whose clock does not."""
 
     def __init__(self, env: GameEnv) -> None:
         self._env, self._strokes = env, Strokes()

@@ -1,6 +1,6 @@
 """One contract, for every agent that learns."""
 
-import io
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -10,18 +10,35 @@ import torch
 from agents.core import Task, Transition
 from agents.registry import AGENTS
 from agents.values import Values
+from balloma_agent.checkpoints import Checkpoints
+from balloma_agent.terminal import Terminal
 
-LEARNERS = ["dqn", "ddpg"]
+FROM_REPLAY = ["dqn", "ddpg", "td3", "sac", "sac-v"]
+SMALL = {"features": 32, "learning_rate": 2e-3}
+SMALL_REPLAY = SMALL | {"warmup_steps": 32, "updates_per_step": 1, "replay_size": 2000}
+SMALL_PPO = SMALL | {"rollout_steps": 32, "batch_size": 16, "learning_rate": 1e-3}
+# By case: the agent, whether its actions are continuous, and its settings.
+CASES = {
+    **{name: (name, name != "dqn", SMALL_REPLAY) for name in FROM_REPLAY},
+    "dqn-uniform": ("dqn", False, SMALL_REPLAY | {"priority": 0}),
+    **{f"{n}-prioritized": (n, True, SMALL_REPLAY | {"priority": 0.6}) for n in ("td3", "sac")},
+    "ppo": ("ppo", False, SMALL_PPO),
+    "ppo-continuous": ("ppo", True, SMALL_PPO | {"shared": False}),
+    "ppo-recurrent": ("ppo", False, SMALL_PPO | {"memory": 8, "sequence": 2, "shared": False}),
+    "a3c": ("a3c", False, SMALL),
+    "a3c-continuous": ("a3c", True, SMALL | {"optimizer": "rmsprop", "learning_rate": 3e-4}),
+    "a3c-learned": ("a3c", False, SMALL | {"optimizer": "learned", "meta_problems": 8}),
+}
 PICTURES = gymnasium.spaces.Box(0, 255, (1, 24, 24), np.uint8)
 VECTORS = gymnasium.spaces.Box(0, 1, (2,), np.float32)
 
 
-def build(name, observations=PICTURES, seed=0, **changes):
+def build(case, observations=PICTURES, seed=0, **changes):
+    name, continuous, small = CASES.get(case, (case, False, {}))
     kind = AGENTS[name]
     # Not -1 to 1, so that a missed rescaling shows.
-    actions = gymnasium.spaces.Box(0, 4, (1,)) if kind.continuous else gymnasium.spaces.Discrete(5)
-    small = {"warmup_steps": 32, "features": 32, "updates_per_step": 1, "replay_size": 2000}
-    settings = kind.settings_class()(**{**small, "learning_rate": 2e-3, **changes})
+    actions = gymnasium.spaces.Box(0, 4, (1,)) if continuous else gymnasium.spaces.Discrete(5)
+    settings = kind.settings_class()(**small | changes)
     return kind.build(Task(observations, actions), settings, seed, torch.device("cpu"))
 
 
@@ -39,7 +56,7 @@ def teach(agent, steps):
         side = step % 2
         action = actor.act(cue(side))
         reward = -abs(float(np.sum(action)) - (1 + 2 * side))
-        agent.observe(Transition(cue(side), action, reward, cue(side), True, True))
+        agent.observe(Transition(cue(side), action, reward, cue(side), True, True, 0, actor.memo))
         losses.append(agent.learn().get("loss"))
     return losses
 
@@ -48,25 +65,64 @@ def answers(agent):
     return [float(np.sum(agent.actor(explore=False).act(cue(side)))) for side in (0, 1)]
 
 
-@pytest.mark.parametrize("name", LEARNERS)
-@pytest.mark.parametrize("changes", [{"priority": 0}, {"priority": 0.6}])
-def test_it_learns_from_pixels_and_survives_a_save(name, changes):
-    agent, restored = build(name, **changes), build(name, seed=1, **changes)
-    file = io.BytesIO()
-    teach(agent, 700)
+def test_every_learner_is_under_contract():
+    assert {name for name, _, _ in CASES.values()} == AGENTS.keys() - {"bc", "random"}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_learns_from_pixels_and_goes_on_the_same_after_a_save(case):
+    agent, restored = build(case), build(case, seed=1)
+    teach(agent, 406 if CASES[case][0] in FROM_REPLAY else 1206)
     assert answers(agent) == pytest.approx([1, 3], abs=0.35)
-    torch.save(agent.state(), file)
-    restored.load_state(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
+    Checkpoints(Path("run"), agent, 0).save(agent.steps, {})
+    Checkpoints(Path("run"), restored, 0).restore(Terminal())
+    later = teach(agent, 220 if case == "a3c-learned" else 40)  # past a step of the rule itself
+    assert any(later) and teach(restored, len(later)) == later
     assert answers(restored) == answers(agent)
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU's kernels do not repeat exactly")
-@pytest.mark.parametrize("name", LEARNERS)
-def test_a_seed_repeats(name):
-    assert teach(build(name), 50) == teach(build(name), 50) != teach(build(name, seed=1), 50)
+@pytest.mark.parametrize("case", CASES)
+def test_a_seed_repeats(case):
+    first, again, other = (teach(build(case, seed=seed), 40) for seed in (0, 0, 1))
+    assert first == again != other
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+def test_random_play_repeats_and_goes_on_the_same():
+    agent, again, restored = (build("random", seed=seed) for seed in (0, 0, 1))
+    assert [agent.act(None) for _ in range(20)] == [again.act(None) for _ in range(20)]
+    restored.load_state(agent.state())
+    assert [agent.act(None) for _ in range(20)] == [restored.act(None) for _ in range(20)]
+
+
+def test_a_clone_learns_repeats_and_survives_a_save():
+    agent, again, restored = (build("bc", seed=seed, updates=60) for seed in (0, 0, 1))
+    for clone in (agent, again):
+        clone.study([Transition(cue(s), 1 + 2 * s, 0, cue(s), True, True) for s in (0, 1)], True)
+    assert agent.learn() == again.learn()
+    restored.load_state(agent.state())
+    assert answers(agent) == answers(restored) == [1, 3]
+
+
+@pytest.mark.parametrize("case", [*FROM_REPLAY, "ppo", "a3c"])
+def test_a_copy_elsewhere_explores_as_the_learner_would(case):
+    agent, copy = build(case), build(case, seed=1)
+    teach(agent, 40)
+    copy.brief(agent.briefing())
+    copy.acting_rng.bit_generator.state = agent.acting_rng.bit_generator.state
+    mine, theirs = (a.actor(explore=True) for a in (agent, copy))
+    assert all(np.array_equal(mine.act(cue(i % 2)), theirs.act(cue(i % 2))) for i in range(20))
+
+
+@pytest.mark.parametrize("case", ["dqn", "td3", "ppo", "a3c"])
+def test_the_learning_rate_falls_in_a_line(case):
+    agent = build(case, learning_rate=0.004, learning_rate_end=0.002)
+    agent.progress = 0.25
+    teach(agent, 40)
+    groups = [part.param_groups for part in agent.parts.values() if hasattr(part, "param_groups")]
+    assert groups[0][0]["lr"] == pytest.approx(0.0035)
+
+
+@pytest.mark.parametrize("name", FROM_REPLAY)
 @pytest.mark.parametrize(("terminated", "value"), [(True, 1), (False, 2)])
 def test_it_bootstraps_through_a_time_out_and_not_through_an_end(name, terminated, value):
     """Every episode is one step that pays 1. At gamma 0.5, going on for ever is worth 2."""
@@ -76,11 +132,11 @@ def test_it_bootstraps_through_a_time_out_and_not_through_an_end(name, terminate
         agent.observe(Transition(state, actor.act(state), 1, state, terminated, True))
         agent.learn()
     net, seen = agent.online, agent.views.middle(state[None])
-    learned = net(seen).max() if name == "dqn" else net.value(net.encoder(seen), torch.zeros(1, 1))
+    learned = (net(seen) if name == "dqn" else net.values(seen.numbers, torch.zeros(1, 1))).max()
     assert learned.item() == pytest.approx(value, abs=0.12)
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", ["dqn", "ddpg", "sac"])
 def test_the_target_network_trails_the_online_one(name):
     agent = build(name, tau=0.25, warmup_steps=40)
     before = [p.clone() for p in agent.target.parameters()]
@@ -92,16 +148,16 @@ def test_the_target_network_trails_the_online_one(name):
     assert not torch.equal(before[0], next(agent.target.parameters()))
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", FROM_REPLAY)
 def test_it_follows_demonstrations_before_any_play(name):
     agent = build(name, pretrain_updates=200)
-    actions = [np.array([a], np.float32) if name == "ddpg" else a for a in (3, 1)]
+    actions = [np.array([a], np.float32) if name != "dqn" else a for a in (3, 1)]
     agent.study([Transition(cue(s), actions[s], 0, cue(s), True, True) for s in (0, 1)], True)
     agent.learn()
     assert answers(agent) == pytest.approx([3, 1], abs=0.3)
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", FROM_REPLAY)
 def test_weights_stay_still_and_start_another_agent(name):
     agent, other = build(name), build(name, seed=1)
     teach(agent, 60)
@@ -125,11 +181,12 @@ def test_dqn_explores_more_once_an_episode_has_stalled():
 
     def actions_after(*rewards):
         for reward in rewards:
-            agent.observe(Transition(state, 0, reward, state, False, False))
-        actor.begin_episode()
+            actor.paid(reward)
         return len({actor.act(state) for _ in range(300)})
 
-    assert [actions_after(0, 0, -1, 0), actions_after(0), actions_after(1)] == [1, 5, 1]
+    assert [actions_after(0, 0, -1, 0), actions_after(0)] == [1, 5]
+    actor.begin_episode()
+    assert actions_after(0, 0, 0, 0, 1, 0) == 1
 
 
 def test_the_textbook_dqn_copies_its_target_at_intervals():

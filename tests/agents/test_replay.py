@@ -86,3 +86,18 @@ def test_a_bonus_fades_with_visits_to_like_pictures():
     assert new - seen == pytest.approx(0.1 * (1 - 50**-0.5), rel=0.02)
     assert seen < near < seen + 0.01
     assert novelty.bonuses(np.arange(102)).mean() == pytest.approx(0)
+
+
+@pytest.mark.parametrize("priority", [0, 0.5])
+def test_sources_that_take_turns_keep_their_stacks_and_returns_apart(priority):
+    task = Task(gymnasium.spaces.Box(0, 1e4, (3,)), gymnasium.spaces.Discrete(3), frames=3)
+    replay = Replay(task, Views(task, 0, torch.device("cpu")), 400, priority)
+    for step in range(2, 200):
+        for source in range(3):
+            stack = 1000 * source + np.arange(step - 2, step + 1, dtype=np.float32)
+            replay.add(Transition(stack, source, source, stack + 1, False, step == 2, source))
+    batch = replay.sample(3000, 3, 1, np.random.default_rng(0))
+    now, later = batch.now.numbers[..., 0], batch.later.numbers[..., 0]
+    assert (np.diff(now) == 1).all() and (np.diff(later) == 1).all()
+    assert (now[:, 0] // 1000 == batch.actions).all() and set(batch.actions) == {0, 1, 2}
+    assert (batch.returns == batch.actions * (later - now)[:, 0]).all()

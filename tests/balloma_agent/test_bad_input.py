@@ -31,6 +31,20 @@ from device_env.virtual.game import PracticeGame
         ("train --out old", "holds another run"),
         ("train --out notes.txt/run", "is a file"),
         ("train --device replay:nowhere", "no file or folder nowhere"),
+        ("train --env CartPol-v1", "did you mean 'CartPole-v1'"),
+        ("train --env CartPole-v1 --agent sac", "one of: dqn, ppo, a3c, random"),
+        ("train --env Pendulum-v1", "one of: ddpg, td3, sac, sac-v, ppo, a3c, random"),
+        ("train --env tests.tasks:Buttons-v0", "No agent does"),
+        ("train --env CartPole-v1 --set env_args.mass=2", "refuses its env_args"),
+        ("train --env CartPole-v1 --device virtual", "leave out --env"),
+        ("train --agent dqn --continuous", "only discrete"),
+        ("train --agent ppo --demos old", "only from its own play"),
+        ("train --agent ppo --workers 2", "give --envs 2"),
+        ("train --agent ppo --optimizer learned", "optimizer: unknown key"),
+        ("train --lesson 2", "needs a curriculum"),
+        ("train --run-id ../up", "cannot name a run"),
+        ("train --resume", "no run under runs/"),
+        ("train --resume --out nowhere", "no run to resume"),
         ("play nowhere", "is not a run folder"),
         ("read notes.txt", "not a picture or a video"),
         ("read empty.png", "not a picture"),
@@ -67,6 +81,6 @@ def test_pictures_of_every_kind_are_read_around_a_bad_one(run):
 
 
 def test_light_commands_do_not_import_torch():
-    modules = "balloma_agent.cli, balloma_agent.session, calibration.phone"
+    modules = "balloma_agent.cli, balloma_agent.opening, calibration.phone"
     check = f"import sys, {modules}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "False"

@@ -2,34 +2,22 @@
 
 import pytest
 
-from balloma_agent.evaluation import EvaluationSettings, Evaluator
+from balloma_agent.evaluation import EvaluationSettings, Judge
 from balloma_agent.loop import Step
-
-
-class Still:
-    """An agent, and its actor."""
-
-    def actor(self, explore, weights=None):
-        return self
-
-    def weights(self):
-        return {}
-
-    def begin_episode(self):
-        pass
 
 
 def best_step(budget, length, returns, **settings):
     """`returns` gives an episode's return from the step that it ends at."""
-    evaluator = Evaluator(Still(), EvaluationSettings(**settings), lambda best: None)
+    judge = Judge(EvaluationSettings(**settings), dict, lambda best: None)
     for count in range(1, budget + 1):
         if (index := (count - 1) % length) == 0:
-            evaluator.begin_episode()
+            trial = judge.trial()
         last, info = index == length - 1, {"outcome": "time"}
-        total = returns(count) if last else 0
-        evaluator.add(Step(1, index, 0, total, None, False, last, 0, info, count / budget))
-    evaluator.close()
-    return evaluator.best.step
+        step = Step(1, index, 0, returns(count) if last else 0, False, last, info)
+        step.budget_used, step.trial = count / budget, trial and trial.step
+        judge.add(step)
+    judge.close()
+    return judge.best.step
 
 
 @pytest.mark.parametrize("length", [20, 100, 225, 450])

@@ -1,0 +1,165 @@
+"""PPO (Schulman et al., 2017), with generalised advantage estimation (Schulman et al., 2016)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from agents.actor_critic import ActorCriticAgent, ActorCriticSettings
+from agents.core import Task, Transition
+from agents.networks import Moments
+from agents.trails import Trail, Trails, stacked
+from agents.views import Stacks
+
+
+class PpoSettings(ActorCriticSettings):
+    """`memory` is a GRU's units, trained on stretches of `sequence` steps."""
+
+    rollout_steps: int = Field(512, ge=2, le=1_000_000)
+    epochs: int = Field(4, ge=1)
+    batch_size: int = Field(64, ge=2, le=65_536)
+    gae_lambda: float = Field(0.9, ge=0, le=1)
+    clip: float = Field(0.2, gt=0)
+    clip_end: float | None = Field(None, ge=0)
+    value_clip: float | None = Field(0.5, gt=0)
+    scale_rewards: bool = True
+    memory: int = Field(0, ge=0, le=4096)
+    sequence: int = Field(16, ge=2, le=1024)
+
+    presets = {
+        "gymnasium": {
+            "gamma": 0.99, "gae_lambda": 0.95, "features": 64, "shared": False, "entropy": 0,
+            "rollout_steps": 1024, "epochs": 10, "batch_size": 128,
+        },
+    }  # fmt: skip
+
+
+def advantages(
+    rewards: Sequence[float], values: np.ndarray, terminated: bool, gamma: float, fade: float
+) -> np.ndarray:
+    """GAE, whose lambda is `fade`. `values` ends with that of where the last action led."""
+    later = np.append(values[1:-1], 0 if terminated else values[-1])
+    errors = np.asarray(rewards) + gamma * later - values[:-1]
+    return _summed(errors[::-1], gamma * fade)[::-1]
+
+
+def _summed(numbers: Sequence[float] | np.ndarray, discount: float) -> np.ndarray:
+    sums, total = np.empty(len(numbers), np.float32), 0.0
+    for i, number in enumerate(numbers):
+        sums[i] = total = number + discount * total
+    return sums
+
+
+class PpoAgent(ActorCriticAgent):
+    def __init__(self, task: Task, settings: PpoSettings, seed: int, device: torch.device) -> None:
+        super().__init__(task, settings, seed, device, settings.memory)
+        self.settings, self.trails, self._returns = settings, Trails(self.views), Moments(1)
+        self.optimizer = torch.optim.Adam(
+            self.online.parameters(), settings.learning_rate, eps=1e-5, fused=True
+        )
+        self.parts |= {"optimizer": self.optimizer, "returns": self._returns}
+
+    def observe(self, transition: Transition) -> None:
+        super().observe(transition)
+        self.trails.add(transition)
+
+    def learn(self, most: int | None = None) -> dict[str, float]:
+        """One update is all the epochs over a rollout."""
+        s = self.settings
+        if self.trails.steps < s.rollout_steps:
+            return {}
+        self.begin_update()
+        trails = self.trails.take()
+        stacks, columns = stacked(trails), self._columns(trails)
+        sequences, real = _sequences(trails, s.sequence if s.memory else 1)
+        batches = max(1, min(len(sequences), round(real.sum() / s.batch_size)))
+        metrics = []
+        for _ in range(s.epochs):
+            for chosen in np.array_split(self.rng.permutation(len(sequences)), batches):
+                metrics.append(self._step(stacks, columns, sequences[chosen], real[chosen]))
+        # Only now, so that this rollout is learned from as the actors saw it.
+        if self.online.moments:
+            self.online.moments.add(stacks.numbers.reshape(len(stacks.numbers), -1))
+        means = torch.stack(metrics).mean(0).tolist()
+        return dict(zip(("loss", "actor_loss", "value_loss", "entropy"), means, strict=True))
+
+    @torch.no_grad()
+    def _columns(self, trails: Sequence[Trail]) -> dict[str, torch.Tensor]:
+        """A row for each of `stacked(trails)`. That after a trail's last action is only filling."""
+        s, scale = self.settings, 1.0
+        if s.scale_rewards:
+            self._returns.add(
+                np.concatenate([_summed(t.rewards, s.gamma) for t in trails])[:, None]
+            )
+            scale = 1 / max(self._returns.size, 1e-2)
+        parts: list[dict[str, Any]] = []
+        for trail in trails:
+            memory = torch.tensor(trail.memories[0][None], device=self.device)
+            values = self.online.run(self.views.seen(stacked([trail])), memory)[1].cpu().numpy()
+            rewards = [scale * float(reward) for reward in trail.rewards]
+            gains = advantages(rewards, values, trail.terminated, s.gamma, s.gae_lambda)
+            parts.append(
+                {
+                    "samples": trail.samples, "logs": np.array(trail.logs, np.float32),
+                    "memories": trail.memories, "values": values[:-1], "advantages": gains,
+                }
+            )  # fmt: skip
+        return {
+            name: torch.from_numpy(
+                np.concatenate([rows for part in parts for rows in (part[name], part[name][-1:])])
+            ).to(self.device)
+            for name in parts[0]
+        }
+
+    def _step(
+        self, stacks: Stacks, columns: dict[str, torch.Tensor], rows: np.ndarray, real: np.ndarray
+    ) -> torch.Tensor:
+        s, net, flat = self.settings, self.online, rows.ravel()
+        seen = self.views.seen(Stacks(stacks.pixels[flat], stacks.numbers[flat]))
+        outputs, values, _ = net.run(seen, columns["memories"][rows[:, 0]])
+        if not real.all():
+            outputs, values, flat = outputs[real.ravel()], values[real.ravel()], rows[real]
+        old = {name: column[flat] for name, column in columns.items()}
+        logs, entropies = net.judge(outputs, old["samples"])
+
+        gains = old["advantages"]
+        if len(gains) > 1:
+            gains = (gains - gains.mean()) / (gains.std() + 1e-8)
+        ratios, clip = (logs - old["logs"]).exp(), self.decayed(s.clip, s.clip_end)
+        actor_loss = -torch.min(ratios * gains, ratios.clamp(1 - clip, 1 + clip) * gains).mean()
+
+        returns = old["values"] + old["advantages"]
+        errors = (values - returns).square()
+        if s.value_clip:
+            held = old["values"] + (values - old["values"]).clamp(-s.value_clip, s.value_clip)
+            errors = torch.max(errors, (held - returns).square())
+        value_loss, entropy = errors.mean(), entropies.mean()
+        bonus = self.decayed(s.entropy, s.entropy_end) * entropy
+        loss = actor_loss + s.value_weight * value_loss - bonus
+
+        self.optimizer.zero_grad()
+        loss.backward()
+        parameters = self.optimizer.param_groups[0]["params"]
+        torch.nn.utils.clip_grad_norm_(parameters, s.largest_gradient)
+        self.optimizer.step()
+        return torch.stack([loss, actor_loss, value_loss, entropy]).detach()
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"trails": self.trails.state()}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        super().load_state(state)
+        self.trails.load_state(state["trails"])
+
+
+def _sequences(trails: Sequence[Trail], length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of `stacked(trails)` in stretches of `length`, and which of them are no filling."""
+    rows, real, start = [], [], 0
+    for trail in trails:
+        steps = np.arange(-(-len(trail) // length) * length).reshape(-1, length)
+        rows.append(start + np.minimum(steps, len(trail)))
+        real.append(steps < len(trail))
+        start += len(trail) + 1
+    return np.concatenate(rows), np.concatenate(real)

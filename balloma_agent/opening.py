@@ -1,0 +1,77 @@
+"""Settles what a run depends on, and builds its session and its agent."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from agents.core import Agent, Task, UnfitTask
+from agents.registry import AGENTS
+from balloma_agent.game_session import GameSession
+from balloma_agent.gym_session import GymSession
+from balloma_agent.session import Session
+from balloma_agent.settings import RunSettings
+from balloma_agent.terminal import Terminal
+from device_env import connect, make
+from device_env.errors import InputError
+from device_env.games import Game
+
+_OF_GAMES = (
+    "device", "game", "rate", "capture", "control", "actions", "observation", "reward", "demos",
+    "pretrain", "record",
+)  # fmt: skip
+
+
+def settle_game(
+    settings: RunSettings, terminal: Terminal, changes: Mapping[str, Any] | None = None
+) -> tuple[RunSettings, Game]:
+    """Chooses the device, the game and the seed. Its notice is the first line printed."""
+    choice = connect.choose_device(settings.device)
+    if choice.notice:
+        terminal.say(choice.notice)
+    return make.resolve(_seeded(settings).model_copy(update={"device": choice.name}), changes)
+
+
+def settle(
+    settings: RunSettings, terminal: Terminal, changes: Mapping[str, Any] | None = None
+) -> tuple[RunSettings, Game | None]:
+    """As `settle_game`; but a Gymnasium task has no game."""
+    if not settings.env:
+        return settle_game(settings, terminal, changes)
+    if given := [key for key in _OF_GAMES if getattr(settings, key)]:
+        raise InputError(
+            f"'{given[0]}' is for games on a screen. Leave it out, or leave out --env."
+        )
+    return _seeded(settings), None
+
+
+def open_session(settings: RunSettings, game: Game | None, terminal: Terminal) -> Session:
+    """`settings` and `game` come from `settle`."""
+    return GameSession(settings, game, terminal) if game else GymSession(settings, terminal)
+
+
+def build_agent(task: Task, settings: RunSettings) -> Agent:
+    from agents.networks import accelerator, tune_process
+
+    learner, kind = settings.learner_settings(), AGENTS[settings.agent]
+    if not kind.fits(task.action_space):
+        fitting = [name for name, k in AGENTS.items() if k.fits(task.action_space) and name != "bc"]
+        fix = f"Give --agent one of: {', '.join(fitting)}."
+        raise InputError(
+            f"{settings.agent} does not fit the actions of {settings.env}, which are "
+            f"{task.action_space}. {fix if fitting else 'No agent does; wrap it to take a Box.'}"
+        )
+    tune_process()
+    assert settings.seed is not None
+    try:
+        return kind.build(task, learner, settings.seed, accelerator(settings.accelerator))
+    except UnfitTask as error:
+        raise InputError(str(error)) from error
+    except (MemoryError, ValueError) as error:  # numpy's, for a size past all memory
+        raise InputError(
+            "The replay buffer does not fit in memory. Use --set learner.replay_size=N."
+        ) from error
+
+
+def _seeded(settings: RunSettings) -> RunSettings:
+    seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed
+    return settings.model_copy(update={"seed": seed})

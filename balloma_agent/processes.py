@@ -1,0 +1,85 @@
+"""Players in processes of this computer, on pipes: A3C's workers."""
+
+import multiprocessing
+import signal
+from collections.abc import Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from balloma_agent.crew import own_settings
+from balloma_agent.settings import RunSettings
+from balloma_agent.worker import Dismissed, Orders, Parcel, work
+from device_env.errors import BallomaError
+from device_env.games import Game
+
+_LEAVING_S = 2
+
+
+class Pipes:
+    """A `Post`. A worker ends when its pipe does, so none outlives a learner that was killed."""
+
+    def __init__(self, settings: RunSettings, game: Game | None, name: str, begun: int) -> None:
+        self._name = name
+        self._pipes: list[Connection] = []
+        self._processes: list[Any] = []
+        context: Any = multiprocessing.get_context("spawn")
+        if "forkserver" in multiprocessing.get_all_start_methods():
+            # Workers then share one copy of torch, which is most of their memory.
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload([__name__, "agents.a3c", "torch._dynamo"])
+        for source in range(settings.workers or 1):
+            mine, theirs = context.Pipe()
+            arguments = own_settings(settings, source, begun), game, source, theirs
+            process = context.Process(target=_serve, args=arguments, daemon=True)
+            process.start()
+            theirs.close()
+            self._pipes.append(mine)
+            self._processes.append(process)
+
+    def collect(self, timeout_s: float) -> Iterator[tuple[int, Parcel]]:
+        ready = wait(self._pipes, timeout_s)
+        for source, pipe in enumerate(self._pipes):
+            if pipe in ready:
+                try:
+                    parcel = pipe.recv()
+                except (EOFError, OSError) as error:
+                    raise BallomaError(
+                        f"Worker {source + 1} has died, perhaps for lack of memory. Resume with "
+                        "fewer --workers."
+                    ) from error
+                if isinstance(parcel, BallomaError):
+                    raise parcel
+                yield source, parcel
+
+    def answer(self, source: int, orders: Orders) -> None:
+        with suppress(OSError):  # `collect` reports its death
+            self._pipes[source].send(orders)
+
+    def device(self, source: int) -> str:
+        return f"{self._name}#{source + 1}"
+
+    def close(self) -> None:
+        for pipe in self._pipes:
+            pipe.close()
+        for process in self._processes:
+            process.join(_LEAVING_S)
+            process.kill()
+
+
+def _serve(settings: RunSettings, game: Game | None, source: int, pipe: Connection) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a terminal sends them to the learner too
+        signal.signal(stop, signal.SIG_IGN)
+
+    def exchange(parcel: Parcel) -> Orders:
+        try:
+            pipe.send(parcel)
+            return pipe.recv()
+        except (EOFError, OSError) as error:
+            raise Dismissed from error
+
+    try:
+        work(settings, game, source, exchange)
+    except BallomaError as error:
+        with suppress(OSError):
+            pipe.send(error)

@@ -1,0 +1,52 @@
+"""Takes up a run again: its settings, and what its log says was played."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from balloma_agent.config import gather
+from balloma_agent.loop import Ledger
+from balloma_agent.run_folder import RunFolder
+from balloma_agent.settings import FIXED_BY_WEIGHTS, RunSettings
+from balloma_agent.step_table import read_steps
+from balloma_agent.tally import Tally
+from device_env.errors import InputError
+
+_FIXED_BY_STATE = ("replay_size", "priority", "curiosity", "optimizer", "normalise")
+
+
+def resumed_settings(
+    run: RunFolder, flags: Mapping[str, Any], config: Path | None, assignments: Sequence[str]
+) -> RunSettings:
+    """The run's own, with what is given now laid over them."""
+    if not run.exists:
+        raise InputError(f"{run.path} holds no run to resume. Check it, or leave out --resume.")
+    before = run.settings()
+    now = gather(flags, config, assignments, before.model_dump(exclude={"lesson"}))
+    pairs = [(key, getattr(before, key), getattr(now, key)) for key in (*FIXED_BY_WEIGHTS, "demos")]
+    if now.agent == before.agent:
+        old, new = before.learner_settings(), now.learner_settings()
+        pairs += [
+            (f"learner.{key}", getattr(old, key, None), getattr(new, key, None))
+            for key in (*old.shaping, *_FIXED_BY_STATE)
+        ]
+    for key, was, wanted in pairs:
+        if was != wanted:
+            raise InputError(
+                f"{run.path} was trained with {key} {was!r}, which cannot change. Leave it out, or "
+                f"start a new run with --init {run.path}."
+            )
+    return now
+
+
+def recount(log: Path, ledger: Ledger, tally: Tally) -> int | None:
+    """Counts all that was logged, which may be more than was saved. Returns the last lesson."""
+    steps = read_steps(log, empty_is_fine=True)
+    if not steps.count:
+        return None
+    episodes = steps.episodes()
+    tally.take_up(steps, episodes)
+    ledger.begun, ledger.ended = int(steps["episode"].max()), tally.episodes
+    ledger.steps, ledger.earlier_s = steps.count, float(steps.run_s.max())
+    lesson = steps["lesson"][-1]
+    return int(lesson) if lesson >= 1 else None

@@ -1,0 +1,218 @@
+"""Reads a log of steps into columns: ours, the original program's, or either as a spreadsheet
+saved it again. A last line that was cut off is left out."""
+
+import csv
+import io
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from device_env import files
+from device_env.env import INTERRUPTED, TIME_UP
+from device_env.errors import InputError
+from device_env.profile import FAIL, SUCCESS
+
+_NEEDED = ("episode", "step", "reward", "done", "timestamp")
+_NUMBERS = (
+    "episode", "step", "reward", "timestamp", "loss", "angle", "score", "run_s", "lesson",
+    "late_ms", "frame_age_ms", "misreads",
+)  # fmt: skip
+_WORDS = ("done", "outcome", "device", "screen", "evaluation")
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_ROWS_AT_ONCE, _MOST_TITLE_LINES = 2000, 20
+_MOST_ACTIONS = 400  # distinct ones; more than that are continuous
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """A row for each, in the order of their last steps. One that has not ended has no outcome."""
+
+    number: np.ndarray
+    last_row: np.ndarray
+    steps: np.ndarray
+    returns: np.ndarray
+    outcome: np.ndarray
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A number that is absent is NaN. A column of words holds places in its list of `words`."""
+
+    count: int
+    columns: dict[str, np.ndarray]
+    words: dict[str, list[str]]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns[name] if name in self.columns else np.full(self.count, np.nan)
+
+    def text(self, name: str, rows: np.ndarray) -> np.ndarray:
+        if name not in self.words:
+            return np.full(len(rows), "", object)
+        return np.array(self.words[name], object)[self.columns[name][rows]]
+
+    def where(self, name: str, test: Callable[[str], bool]) -> np.ndarray:
+        if name not in self.words:
+            return np.zeros(self.count, bool)
+        return np.array([test(word) for word in self.words[name]], bool)[self.columns[name]]
+
+    @property
+    def run_s(self) -> np.ndarray:
+        return (
+            self["run_s"] if "run_s" in self.columns else self["timestamp"] - self["timestamp"][0]
+        )
+
+    def episodes(self) -> Episodes:
+        numbers, of_row = np.unique(self["episode"], return_inverse=True)
+        last = np.zeros(len(numbers), np.int64)
+        last[of_row] = np.arange(self.count)
+        order = last.argsort()
+        last, outcome = last[order], self.text("outcome", last[order])
+        if "outcome" not in self.words:  # the original's: its end screens paid 2 and -2
+            ended = self.where("done", is_true)[last]
+            won = np.where(self["reward"][last] > 0, SUCCESS, FAIL)
+            outcome = np.where(ended, won, TIME_UP).astype(object)
+        steps, returns = (np.bincount(of_row, w)[order] for w in (None, self["reward"]))
+        return Episodes(numbers[order].astype(np.int64), last, steps, returns, outcome)
+
+
+def is_true(word: str) -> bool:
+    return _TRUTHS.get(word.lower(), False)
+
+
+def judged(outcome: np.ndarray) -> np.ndarray:
+    """Which episodes say something about the agent."""
+    return (outcome != "") & (outcome != INTERRUPTED)
+
+
+@contextmanager
+def log_rows(path: Path) -> Iterator[tuple[list[str], Iterator[list[list[str]]]]]:
+    """The columns' names, and batches of whole rows."""
+    try:
+        with path.open("rb") as raw:
+            encoding = "utf-16" if raw.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+            raw.seek(0)
+            text = io.TextIOWrapper(raw, encoding, errors="replace", newline="")
+            names, delimiter = _header(text, path)
+            yield names, _batches(csv.reader(text, delimiter=delimiter), names, path)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except csv.Error as error:
+        raise InputError(f"{path} is not a log of steps: {error}. Restore it.") from error
+
+
+def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False) -> Steps:
+    """`more` are the beginnings of the names of further columns to read."""
+    if empty_is_fine and not (path.is_file() and path.stat().st_size):
+        return Steps(0, {}, {})
+    with log_rows(path) as (names, batches):
+        wanted = [n for n in names if n in (*_NUMBERS, *_WORDS) or n.startswith(tuple(more))]
+        pick, count = itemgetter(*map(names.index, wanted)), 0
+        parts: dict[str, list[np.ndarray]] = {name: [] for name in wanted}
+        words = {name: _Places() for name in wanted if name in (*_WORDS, "action")}
+        for rows in batches:
+            for name, cells in zip(wanted, zip(*map(pick, rows), strict=True), strict=True):
+                if name == "action" and len(words[name]) > _MOST_ACTIONS:
+                    cells = ("",) * len(cells)
+                if name in words:
+                    parts[name].append(np.fromiter(map(words[name].__getitem__, cells), np.int32))
+                else:
+                    parts[name].append(_numbers(cells, name, path, count))
+            count += len(rows)
+    if not (count or empty_is_fine):
+        raise InputError(f"{path} holds no steps yet. Let the run play for a while.")
+    for word in words["done"]:
+        if word.strip().lower() not in _TRUTHS:
+            raise InputError(
+                f"{path} has {word!r} under 'done'. Replace such words with True and False; a "
+                "spreadsheet may have translated them."
+            )
+    columns = {name: np.concatenate(parts.pop(name)) for name in wanted if count}
+    return Steps(count, columns, {name: [w.strip() for w in seen] for name, seen in words.items()})
+
+
+class _Places(dict[str, int]):
+    def __missing__(self, word: str) -> int:
+        self[word] = len(self)
+        return self[word]
+
+
+def _header(text: io.TextIOWrapper, path: Path) -> tuple[list[str], str]:
+    for _ in range(_MOST_TITLE_LINES):
+        line = text.readline(100_000)
+        for delimiter in ",;\t|":
+            names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter), [])]
+            names = [
+                name if name.startswith(("read_", "reward_")) else name.lower() for name in names
+            ]
+            if {"episode", "reward"} <= set(names):
+                if missing := [name for name in _NEEDED if name not in names]:
+                    hint = files.suggest(missing[0], names)
+                    raise InputError(f"{path} has no column '{missing[0]}'{hint}. Restore it.")
+                while not names[-1]:
+                    names.pop()
+                return [n if n not in names[:i] else "" for i, n in enumerate(names)], delimiter
+    raise InputError(
+        f"{path} is not a log of steps: no line names the columns {', '.join(_NEEDED)}. Give a "
+        "run folder, or its steps.csv."
+    )
+
+
+def _batches(reader: Any, names: list[str], path: Path) -> Iterator[list[list[str]]]:
+    width, episode, short = len(names), names.index("episode"), None
+    while rows := list(itertools.islice(reader, _ROWS_AT_ONCE)):
+        if short is None and all(len(row) == width and row[episode].isdecimal() for row in rows):
+            yield rows
+            continue
+        whole = []
+        for row in rows:
+            if not "".join(row).strip(" \t\0\x1a") or [c.strip() for c in row[:width]] == names:
+                continue
+            if short is not None or any(cell.strip() for cell in row[width:]):
+                cells = short or row
+                raise InputError(
+                    f"{path} has a row of {len(cells)} cells, not {width}, which begins "
+                    f"{','.join(cells)[:40]!r}. Correct it, or remove it."
+                )
+            if len(row) < width:
+                short = row  # which only the last may be
+            else:
+                whole.append(row)
+        if whole:
+            yield whole
+
+
+def _numbers(cells: Sequence[str], name: str, path: Path, before: int) -> np.ndarray:
+    try:
+        numbers = np.array([float(cell) if cell else math.nan for cell in cells])
+    except ValueError:
+        numbers = np.array([_spelled(cell) for cell in cells])
+        for row in np.flatnonzero(np.isnan(numbers)).tolist():
+            if cells[row].strip().lower() not in ("", "nan", "none") and name != "loss":
+                raise _unreadable(cells[row], name, path, before + row) from None
+    if name in _NEEDED:
+        for row in np.flatnonzero(~np.isfinite(numbers)).tolist():
+            raise _unreadable(cells[row], name, path, before + row)
+        return numbers
+    return numbers if name == "run_s" else numbers.astype(np.float32)
+
+
+def _spelled(cell: str) -> float:
+    """With a decimal comma, or a typeset minus."""
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return math.nan
+
+
+def _unreadable(cell: str, name: str, path: Path, row: int) -> InputError:
+    return InputError(
+        f"{path}, step row {row + 1}, has {cell!r} under '{name}', which is not a number. Correct "
+        "it; a spreadsheet may have reformatted the column."
+    )

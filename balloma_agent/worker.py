@@ -1,0 +1,134 @@
+"""A player in another process than the learner's: it sends parcels up, and gets orders back."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents.core import Agent, Transition
+from balloma_agent.evaluation import Seat, Verdict
+from balloma_agent.loop import Ledger, Step
+from balloma_agent.opening import build_agent, open_session
+from balloma_agent.settings import RunSettings
+from balloma_agent.teams import coached
+from balloma_agent.terminal import Terminal
+from device_env.games import Game
+
+_MOST_PARCELS = 8  # that wait to go up; a learner that falls further behind holds the player up
+_POLL_S = 0.2
+
+
+@dataclass
+class Parcel:
+    """`load` is the agent's own `parcel`. `trial` is the one whose weights the sender has."""
+
+    steps: list[Step] = field(default_factory=list)
+    load: Any = None
+    trial: int | None = None
+
+
+@dataclass
+class Orders:
+    """The weights of a `trial` are arrays, and are left out if the player has them."""
+
+    briefing: dict[str, Any]
+    trial: Verdict | None = None
+    lesson: int | None = None
+    paused: bool = False
+
+
+class Dismissed(Exception):
+    """The run is over."""
+
+
+class Courier:
+    """The learner and the coach, as a distant player has them.
+
+    A player that keeps real time cannot wait for the answer, so a thread does that for it.
+    """
+
+    def __init__(self, agent: Agent, exchange: Callable[[Parcel], Orders], real_time: bool) -> None:
+        self._agent, self._exchange = agent, exchange
+        self._transitions: list[Transition] = []
+        self._steps: list[Step] = []
+        self._trial: Verdict | None = None
+        self.lesson: int | None = None
+        self.paused = False
+        self._error: Exception | None = None
+        self._outbox: queue.Queue[tuple[list[Step], list[Transition]]] | None = None
+        self._real_time = real_time
+        self._carry([], [])
+        if real_time:
+            self._outbox = queue.Queue(_MOST_PARCELS)
+            threading.Thread(target=self._keep_carrying, name="courier", daemon=True).start()
+
+    def observe(self, transition: Transition) -> None:
+        self._transitions.append(transition)
+
+    def learn(self, most: int | None = None) -> dict[str, float]:
+        return {}
+
+    def trial(self) -> Verdict | None:
+        return self._trial
+
+    def wait_while_paused(self) -> None:
+        while self.paused:
+            time.sleep(_POLL_S)
+            self.send()
+
+    def add(self, step: Step) -> None:
+        self._steps.append(step)
+        if step.last or len(self._steps) >= self._agent.parcel_steps:
+            self.send()
+
+    def send(self) -> None:
+        if self._error:
+            raise self._error
+        batch, self._steps, self._transitions = (self._steps, self._transitions), [], []
+        if self._outbox:
+            self._outbox.put(batch)
+        else:
+            self._carry(*batch)
+
+    def _keep_carrying(self) -> None:
+        assert self._outbox
+        while True:
+            batch = self._outbox.get()
+            try:
+                if not self._error:
+                    self._carry(*batch)
+            except Exception as error:
+                self._error = error
+
+    def _carry(self, steps: list[Step], transitions: list[Transition]) -> None:
+        import torch
+
+        load = self._agent.parcel(transitions) if transitions else None
+        orders = self._exchange(Parcel(steps, load, self._trial.step if self._trial else None))
+        self._agent.brief(orders.briefing)
+        if self._real_time:
+            self._agent.publish()
+        if orders.trial is None:
+            self._trial = None
+        elif not self._trial or self._trial.step != orders.trial.step:
+            weights = {name: torch.tensor(array) for name, array in orders.trial.weights.items()}
+            self._trial = Verdict(orders.trial.step, weights)
+        self.lesson, self.paused = orders.lesson, orders.paused
+
+
+def work(
+    settings: RunSettings, game: Game | None, source: int, exchange: Callable[[Parcel], Orders]
+) -> None:
+    """Plays until `exchange` raises `Dismissed`. `settings` has a seed of this player's own."""
+    settings = settings.model_copy(update={"accelerator": "cpu"})
+    try:
+        with open_session(settings, game, Terminal(quiet=True)) as session:
+            agent = build_agent(session.task, settings)
+            courier = Courier(agent, exchange, session.real_time)
+            seat = Seat(agent, courier.trial)
+            for step in coached(session, seat, courier, courier, Ledger(), source):
+                courier.add(step)
+    except Dismissed:
+        pass
