@@ -89,7 +89,7 @@ class A3cAgent(ActorCriticAgent):
         self._waiting.append(parcel)
 
     def learn(self, most: int | None = None) -> dict[str, float]:
-        if self.trails.steps >= self.settings.rollout_steps:
+        if self.trails.steps >= self.settings.rollout_steps * max(1, self.trails.sources):
             self._waiting.append(self._gradients(self.trails.take(), 0))
         metrics: dict[str, float] = {}
         while self._waiting:

@@ -93,7 +93,7 @@ class ContinuousAgent(OffPolicyAgent[Networks]):
         return NoisyPolicy(self, explore, self.policy(explore, weights))
 
     def taken(self, batch: Tensors) -> torch.Tensor:
-        return (batch.actions - self.online.middle) / self.online.reach
+        return (batch.actions - self.online.middle) / self.online.reach.clamp(min=1e-9)
 
     def noise(self, like: torch.Tensor) -> torch.Tensor:
         return torch.from_numpy(self.rng.standard_normal(like.shape, np.float32)).to(self.device)

@@ -30,7 +30,7 @@ class Settings(pydantic.BaseModel):
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     shaping: ClassVar[tuple[str, ...]] = (
         "channels", "features", "shift_px", "hidden", "dueling", "bins", "lowest_value",
-        "highest_value", "critics", "value_network", "shared", "memory",
+        "highest_value", "critics", "value_network", "shared", "memory", "normalise",
     )  # fmt: skip
 
     @pydantic.model_validator(mode="before")

@@ -107,6 +107,7 @@ class LearnedOptimizer(torch.optim.Optimizer):
         super().load_state_dict({key: state_dict[key] for key in ("state", "param_groups")})
         self.rules.load_state_dict(state_dict["rules"])
         self._meta.load_state_dict(state_dict["meta"])
+        self._meta.param_groups[0]["lr"] = self._meta_lr
         device, self._steps = self.param_groups[0]["params"][0].device, state_dict["steps"]
         self._groups = [
             {name: tensor.to(device, copy=True) for name, tensor in kept.items()}

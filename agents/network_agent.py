@@ -113,7 +113,10 @@ class NetworkAgent(Agent, Generic[Network]):
         self.informed, self.updates = state["informed"], state["updates"]
         self.rng.bit_generator.state, self.acting_rng.bit_generator.state = state["random"]
         for name, part in self.parts.items():
+            rates = [group["lr"] for group in getattr(part, "param_groups", ())]
             part.load_state_dict(state["parts"][name])
+            for group, rate in zip(getattr(part, "param_groups", ()), rates, strict=True):
+                group["lr"] = group["initial_lr"] = rate  # today's settings win
 
 
 def _copied(network: torch.nn.Module) -> Weights:

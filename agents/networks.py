@@ -26,6 +26,8 @@ def tune_process() -> None:
 
 
 def accelerator(wanted: str) -> torch.device:
+    if wanted == "cpu":  # asking after a GPU is not safe in a forked worker
+        return torch.device(wanted)
     present = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),

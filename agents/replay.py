@@ -52,7 +52,7 @@ class Replay:
         self._ages = np.zeros(capacity, np.int64)  # slots since the stretch began
         self._acted = np.zeros(capacity, bool)
         self._source: int | None = None  # whose stretch is open
-        self._waiting: dict[int, list[Transition]] = {}
+        self._waiting: dict[int, list[dict[str, Any]]] = {}
         self.written = 0
         self.priorities = Priorities(capacity, priority) if priority else None
         curious = curiosity and views.pictures
@@ -75,13 +75,19 @@ class Replay:
         return sum(column[0].nbytes for column in self._columns().values())
 
     def add(self, transition: Transition) -> None:
-        if self._source in (None, transition.source):
-            return self._append(transition)
-        waiting = self._waiting.setdefault(transition.source, [])
-        waiting.append(transition)
-        if len(waiting) >= _STRETCH:
-            for earlier in self._waiting.pop(transition.source):
-                self._append(earlier)
+        source, later = transition.source, self._views.split(transition.next_observation[None])
+        entry = {
+            "later": [part[0, -1] for part in later], "action": transition.action,
+            "reward": transition.reward, "terminated": transition.terminated,
+        }  # fmt: skip
+        waiting = self._waiting.setdefault(source, [])
+        if transition.first or not (waiting or source == self._source):
+            entry["opening"] = [part[0] for part in self._views.split(transition.observation[None])]
+        waiting.append(entry)
+        if self._source in (None, source) or len(waiting) >= _STRETCH:
+            self._source = source
+            for entry in self._waiting.pop(source):
+                self._append(**entry)
 
     def sample(self, size: int, n_step: int, gamma: float, rng: np.random.Generator) -> Batch:
         chosen, chances = self._draw(size, rng)
@@ -108,14 +114,13 @@ class Replay:
 
     def state(self) -> dict[str, Any]:
         """All but the slots, which are too many to save each time: see `slots` and `restore`."""
-        for source in list(self._waiting):
-            for transition in self._waiting.pop(source):
-                self._append(transition)
         aids = {"priorities": self.priorities, "novelty": self.novelty}
-        return {"written": self.written} | {k: aid.state() for k, aid in aids.items() if aid}
+        turns = {"written": self.written, "source": self._source, "waiting": self._waiting}
+        return turns | {k: aid.state() for k, aid in aids.items() if aid}
 
     def load_state(self, state: Mapping[str, Any]) -> None:
-        self.written, self._source = int(state["written"]), None
+        self.written, self._source = int(state["written"]), state["source"]
+        self._waiting = state["waiting"]
         for name, aid in (("priorities", self.priorities), ("novelty", self.novelty)):
             if aid:
                 aid.load_state(state[name])
@@ -142,7 +147,7 @@ class Replay:
         if self.priorities:
             self.priorities.keep_only(self._acted)
         if not self._acted.any():
-            self.written = 0
+            self.written, self._source = 0, None
 
     def _columns(self) -> dict[str, np.ndarray]:
         names = ("pixels", "numbers", "actions", "rewards", "terminated", "ages", "acted")
@@ -163,19 +168,23 @@ class Replay:
             chosen[opening] = rng.integers(self._oldest, self.written, int(opening.sum()))
         return chosen, np.ones(size)
 
-    def _append(self, transition: Transition) -> None:
-        if transition.first or transition.source != self._source:
-            (pixels,), (numbers,) = self._views.split(transition.observation[None])
+    def _append(
+        self,
+        later: Sequence[np.ndarray],
+        action: Any,
+        reward: float,
+        terminated: bool,
+        opening: Sequence[np.ndarray] = (),
+    ) -> None:
+        if opening:
+            pixels, numbers = opening
             repeats = (pixels == pixels[-1]).all() and (numbers == numbers[-1]).all()
             for age, frame in enumerate([-1] if repeats else range(len(pixels))):
                 self._put(pixels[frame], numbers[frame], age, acted=False)
-        self._source = transition.source
-        (pixels,), (numbers,) = self._views.split(transition.next_observation[None])
         age = self._ages[(self.written - 1) % self._capacity] + 1
-        slot = self._put(pixels[-1], numbers[-1], age, acted=True)
-        self._actions[slot] = transition.action
-        self._rewards[slot] = transition.reward
-        self._terminated[slot] = transition.terminated
+        slot = self._put(later[0], later[1], age, acted=True)
+        self._actions[slot], self._rewards[slot] = action, reward
+        self._terminated[slot] = terminated
 
     def _put(self, pixels: np.ndarray, numbers: np.ndarray, age: int, acted: bool) -> int:
         slot = self.written % self._capacity

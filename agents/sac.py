@@ -53,10 +53,9 @@ class SacAgent(ContinuousAgent):
             torch.tensor(math.log(settings.temperature), device=device)
         )
         self._cooler = torch.optim.Adam([self.log_temperature], settings.learning_rate, fused=True)
-        self.parts |= {
-            "temperature": nn.ParameterList([self.log_temperature]),
-            "temperature_optimizer": self._cooler,
-        }
+        if settings.learn_temperature:
+            self.parts["temperature"] = nn.ParameterList([self.log_temperature])
+            self.parts["temperature_optimizer"] = self._cooler
 
     def explored(self, net: Networks, features: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
         return squashed_sample(net.policy(features), noise[None])[0]

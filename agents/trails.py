@@ -61,6 +61,10 @@ class Trails:
         trail.terminated = bool(transition.terminated)
         self._open[transition.source], self.steps = trail, self.steps + 1
 
+    @property
+    def sources(self) -> int:
+        return len(self._open)
+
     def take(self) -> list[Trail]:
         trails, self._all, self._open, self.steps = self._all, [], {}, 0
         return trails

@@ -29,7 +29,7 @@ def packed(content: dict[str, Any]) -> bytes:
 
     def plain(value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            return {_ARRAY: torch.from_numpy(np.require(value, requirements=["C", "W"]))}
+            return {_ARRAY: torch.from_numpy(np.require(value, requirements=["C", "W", "O"]))}
         return value.item() if isinstance(value, np.generic) else _within(value, plain)
 
     buffer = io.BytesIO()

@@ -9,12 +9,22 @@ import yaml
 from pydantic import BeforeValidator
 
 from agents.registry import AGENTS
-from balloma_agent.settings import LIMITS, SETTINGS_VERSION, RunSettings
+from balloma_agent.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings
 from device_env import connect, files
 from device_env.errors import InputError
 from device_env.games import game_names
 
-Section = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
+_HOMES = {"level": "virtual", "optimizer": "learner"}  # flags whose settings lie deeper
+
+
+def _nested(section: Any) -> Any:
+    if not isinstance(section, dict):
+        return section or {}
+    moved = {home: {key: section[key]} for key, home in _HOMES.items() if key in section}
+    return files.merged({key: v for key, v in section.items() if key not in _HOMES}, moved)
+
+
+Section = Annotated[dict[str, Any], BeforeValidator(_nested)]
 
 
 class _Sections(files.Model):
@@ -65,6 +75,7 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
         if key in AGENTS or key in game_names():
             section = "agents" if key in AGENTS else "games"
             raise InputError(f"Correct {path}: put '{key}' under '{section}:'.")
+    data = _nested(data)
     flat = {key: data.pop(key) for key in list(data) if key in RunSettings.model_fields}
     for key in data.keys() - _Sections.model_fields.keys():
         hint = files.suggest(str(key), [*_Sections.model_fields, *RunSettings.model_fields])
@@ -83,7 +94,12 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
         game = connect.default_game(connect.choose_device(pick("device", mine)).name)
     for_game = sections.games.get(game) or sections.games.get(Path(game or "").name, {})
     mine = sections.agents.get(pick("agent", for_game) or "dqn", {})
-    return files.merged(files.merged(default, mine), for_game)
+    general = files.merged(default, mine)
+    if pick("env", for_game, mine):
+        general = {
+            key: v for key, v in general.items() if key not in OF_GAMES or key == "continuous"
+        }
+    return files.merged(general, for_game)
 
 
 def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:
@@ -97,8 +113,20 @@ def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:
                 )
             source = f"{kind}.{name} of {path}"
             files.validate(RunSettings, files.merged(default, section), source)
-            if kind == "agents":
-                files.validate(AGENTS[name].settings_class(), section.get("learner", {}), source)
+            if learner := section.get("learner"):
+                _check_learner(learner, [name] if kind == "agents" else [*AGENTS], source)
+
+
+def _check_learner(learner: Mapping[str, Any], agents: Sequence[str], source: str) -> None:
+    """Any of `agents` may get it."""
+    models = [AGENTS[agent].settings_class() for agent in agents]
+    known = {key for model in models for key in (*model.model_fields, "preset")}
+    for key in learner.keys() - known:
+        raise InputError(
+            f"Correct {source}: learner.{key}: unknown key{files.suggest(key, known)}."
+        )
+    if len(models) == 1:
+        files.validate(models[0], learner, source)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -50,7 +50,7 @@ class Crew:
                 if parcel.load is not None:
                     agent.receive(parcel.load)
                 metrics = agent.learn() or metrics
-                self._post.answer(source, _orders(agent, coach, parcel))
+                self._post.answer(source, _orders(agent, coach, source, parcel))
                 for step in parcel.steps:
                     step.metrics, metrics = metrics, {}
                     yield self._entered(step, source, ledger)
@@ -69,8 +69,8 @@ class Crew:
         return step
 
 
-def _orders(agent: Agent, coach: Coach, parcel: Parcel) -> Orders:
-    if trial := coach.trial():
+def _orders(agent: Agent, coach: Coach, source: int, parcel: Parcel) -> Orders:
+    if trial := coach.trial(source):
         unsent = {} if trial.step == parcel.trial else trial.weights
         trial = Verdict(trial.step, {name: tensor.numpy() for name, tensor in unsent.items()})
     return Orders(agent.briefing(), trial, coach.lesson, coach.paused)

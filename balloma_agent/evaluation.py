@@ -20,6 +20,7 @@ from device_env.env import INTERRUPTED
 from device_env.files import Model
 
 _LEAST_EPISODES = 3
+_SILENT_STEPS = 300  # of each of the others, after which a player is taken to be gone
 _LEAST_SLACK, _MOST_SLACK = 0.02, 0.1  # shares of a mean return
 
 
@@ -51,7 +52,8 @@ class Verdict:
 class Judge:
     """Says when to evaluate `weights`, and calls `keep` with each new best.
 
-    Without `settings` it never evaluates.
+    Without `settings` it never evaluates. At most half of the players do at once. The last
+    evaluation comes just before a known end, unless the caller will hold it `afterwards`.
     """
 
     def __init__(
@@ -59,47 +61,69 @@ class Judge:
         settings: EvaluationSettings | None,
         weights: Callable[[], Weights],
         keep: Callable[[Verdict], None],
+        afterwards: bool = False,
     ) -> None:
-        self._weights, self._keep = weights, keep
-        self._settings, self._finished = settings or EvaluationSettings(), settings is None
+        self._weights, self._keep, self._afterwards = weights, keep, afterwards
+        self._settings = settings or EvaluationSettings()
+        self._finished = self._never = settings is None
         self._trial: Verdict | None = None
         self._steps = self._last_step = self._trial_steps = 0
         self._steps_left = math.inf
         self._lengths: deque[int] = deque(maxlen=10)
-        self._players: set[str] = set()
+        self._heard: dict[int, int] = {}  # the step at which each player was last heard from
+        self._seated: set[int] = set()
+        self._explored = 0
         self._bar = -math.inf
         self.best: Verdict | None = None
 
-    def trial(self) -> Verdict | None:
-        """What an episode that begins now is to be played with, if not by exploring."""
-        if self._lengths and not (self._trial or self._finished):
-            s, length = self._settings, fmean(self._lengths)
-            needed = min(s.steps + length, s.episodes * length)
-            # The last one comes just before a known end, so that no learning is left unjudged.
-            self._finished = self._steps_left < needed + (2 * len(self._players) - 1) * length
-            if self._finished:
-                due = self._steps > needed
-            else:
-                waited = self._steps - self._last_step
-                due = waited >= s.every_steps and self._steps_left > 2.5 * needed
-            if due:
-                self._trial = Verdict(self._steps, self._weights())
-                self._last_step, self._trial_steps = self._steps, 0
+    def trial(self, player: int = 0) -> Verdict | None:
+        """What that player's next episode is to be played with, if not by exploring."""
+        if self._lengths and not (self._trial or self._finished) and self._due():
+            self.begin_trial()
+        if self._trial is None:
+            return None
+        s, players = self._settings, max(1, len(self._heard))
+        gone = self._steps - _SILENT_STEPS * players
+        self._seated = {seated for seated in self._seated if self._heard.get(seated, 0) > gone}
+        if len(self._seated) < min(s.episodes, s.steps / fmean(self._lengths or [1]), players / 2):
+            self._seated.add(player)
+        return self._trial if player in self._seated else None
+
+    def begin_trial(self) -> Verdict:
+        self._trial, self._seated = Verdict(self._steps, self._weights()), set()
+        self._last_step, self._trial_steps, self._explored = self._steps, 0, 0
         return self._trial
+
+    @property
+    def judging(self) -> bool:
+        return self._trial is not None
 
     def add(self, step: Step) -> None:
         self._steps += 1
+        self._explored += step.trial is None
+        self._heard[step.source] = self._steps
         if step.budget_used:
             self._steps_left = self._steps * (1 / step.budget_used - 1)
         if not step.last or step.info["outcome"] == INTERRUPTED:
             return
         self._lengths.append(step.index + 1)
-        self._players.add(step.device)
         if self._trial and step.trial == self._trial.step:
             self._trial = replace(self._trial, returns=(*self._trial.returns, step.episode_return))
             self._trial_steps += step.index + 1
             if self._has_played(self._trial, self._settings.episodes, self._settings.steps):
                 self._judge(self._trial)
+
+    def _due(self) -> bool:
+        s, length, players = self._settings, fmean(self._lengths), len(self._heard)
+        # In steps of the whole run, while the others play on.
+        needed = min(s.steps + length, s.episodes * length) * min(players, 2)
+        needed = max(needed, players * length)
+        if self._steps_left < needed + players * length:
+            self._finished = True
+            return self._steps > needed and not self._afterwards
+        rested = self._explored >= min(players, 2) * self._trial_steps
+        waited = self._steps - self._last_step >= s.every_steps
+        return waited and rested and self._steps_left > 2.5 * needed
 
     def close(self) -> None:
         """An evaluation that the run's end cuts short counts, if it has played enough."""
@@ -109,6 +133,7 @@ class Judge:
     def start_afresh(self) -> None:
         """For a new lesson, whose returns cannot be compared with the last one's."""
         self._trial, self._bar = None, -math.inf
+        self._finished = self._never
 
     def state(self) -> list[float]:
         return [self._last_step, self._bar]

@@ -2,7 +2,8 @@
 
 import warnings
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import Any
 
 import gymnasium
@@ -17,13 +18,14 @@ from balloma_agent.settings import RunSettings
 from balloma_agent.terminal import Terminal
 from device_env.clock import RealClock
 from device_env.env import INTERRUPTED, TIME_UP
-from device_env.errors import InputError
+from device_env.errors import BallomaError, InputError
 from device_env.files import suggest
 from device_env.profile import SUCCESS
 from device_env.vision.pixels import resized
 
 ENDED = "ended"
 _FRAMES, _LONGEST_SIDE_PX = 3, 96
+_LONGEST_EPISODE = 10_000  # for a task without a limit, where a greedy policy can loop for ever
 
 
 class GymSession(Session):
@@ -35,6 +37,14 @@ class GymSession(Session):
         self.name, self.clock = settings.env, RealClock()
         self.env = GymStage(settings.env, settings.env_args)
         self.task = self.env.task
+        for number, lesson in enumerate(
+            settings.curriculum.lessons if settings.curriculum else (), 1
+        ):
+            with closing(GymStage(settings.env, settings.env_args | lesson.env_args)) as other:
+                if other.task != self.task:
+                    raise InputError(
+                        f"Lesson {number} changes the spaces of {self.name}. Correct its env_args."
+                    )
 
     def teach(self, lesson: Lesson) -> None:
         self.env.remake(self.settings.env_args | lesson.env_args)
@@ -79,14 +89,12 @@ class GymStage:
 
     def remake(self, arguments: Mapping[str, Any]) -> None:
         old, new = self._inner, _make(self._name, arguments)
-        same = (new.observation_space.shape, new.action_space)
-        if same != (old.observation_space.shape, old.action_space):
-            raise InputError(f"A lesson changes the spaces of {self._name}. Correct its env_args.")
         self._inner, self._next_seed = new, int(old.np_random.integers(2**31))
         old.close()
 
     def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]:
-        seen, _ = self._inner.reset(seed=self._next_seed if seed is None else seed)
+        with _blamed(self._name):
+            seen, _ = self._inner.reset(seed=self._next_seed if seed is None else seed)
         self._stack.extend([self._frame(seen)] * self.task.frames)
         self._return, self._next_seed, self.break_off = 0.0, None, False
         return self._observation(), {}
@@ -99,8 +107,11 @@ class GymStage:
         if isinstance(space, spaces.Discrete):
             given: Any = int(space.start + action)
         else:
-            given = np.asarray(action, space.dtype).reshape(space.shape or ())
-        seen, paid, terminated, truncated, theirs = self._inner.step(given)
+            whole = not np.issubdtype(space.dtype, np.floating)
+            given = np.asarray(np.rint(action) if whole else action, space.dtype)
+            given = given.reshape(space.shape or ())
+        with _blamed(self._name):
+            seen, paid, terminated, truncated, theirs = self._inner.step(given)
         reward, outcome = float(paid), None
         self._stack.append(self._frame(seen))
         self._return += reward
@@ -156,10 +167,20 @@ def _planes(picture: np.ndarray) -> np.ndarray:
     return np.stack([resized(np.ascontiguousarray(plane), width, height) for plane in planes])
 
 
+@contextmanager
+def _blamed(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a task may raise anything
+        raise BallomaError(f"{name} failed: {error!r}. Check it, and its env_args.") from error
+
+
 def _make(name: str, arguments: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return gymnasium.make(name, disable_env_checker=True, **arguments)
+            env = gymnasium.make(name, disable_env_checker=True, **arguments)
+        endless = env.spec is None or env.spec.max_episode_steps is None
+        return gymnasium.wrappers.TimeLimit(env, _LONGEST_EPISODE) if endless else env
     except gymnasium.error.DependencyNotInstalled as error:
         fix = 'In the clone, run: pip install ".[box2d]"' if "box2d" in str(error).lower() else ""
         raise InputError(f"{name} lacks a package. {fix or error}") from error
@@ -169,6 +190,6 @@ def _make(name: str, arguments: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
             f"There is no Gymnasium task '{name}'{hint}. Give --env an id such as CartPole-v1, or "
             f"MODULE:ID. Gymnasium says: {error}"
         ) from error
-    except (TypeError, ValueError, AssertionError) as error:
+    except Exception as error:  # a task may raise anything
         said = str(error).partition(" was raised from")[0]
         raise InputError(f"{name} refuses its env_args: {said}. Correct them.") from error

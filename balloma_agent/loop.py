@@ -87,6 +87,7 @@ class Step:
     budget_used: float | None = None
     metrics: Mapping[str, float] = field(default_factory=dict)
     device: str = ""
+    source: int = 0
     trial: int | None = None
     lesson: int | None = None
 
@@ -118,7 +119,7 @@ def play_steps(
             following, reward, terminated, truncated, info = env.step(action)
             now_s, memo, last = clock.now(), actor.memo, terminated or truncated
             total += reward
-            step = Step(episode, index, reward, total, terminated, truncated, info)
+            step = Step(episode, index, reward, total, terminated, truncated, info, source=source)
             ledger.count(last, now_s - started_s)
             actor.paid(reward)
             if not (last or ledger.spent):

@@ -9,16 +9,11 @@ from agents.registry import AGENTS
 from balloma_agent.game_session import GameSession
 from balloma_agent.gym_session import GymSession
 from balloma_agent.session import Session
-from balloma_agent.settings import RunSettings
+from balloma_agent.settings import OF_GAMES, RunSettings
 from balloma_agent.terminal import Terminal
 from device_env import connect, make
 from device_env.errors import InputError
 from device_env.games import Game
-
-_OF_GAMES = (
-    "device", "game", "rate", "capture", "control", "actions", "observation", "reward", "demos",
-    "pretrain", "record",
-)  # fmt: skip
 
 
 def settle_game(
@@ -37,7 +32,8 @@ def settle(
     """As `settle_game`; but a Gymnasium task has no game."""
     if not settings.env:
         return settle_game(settings, terminal, changes)
-    if given := [key for key in _OF_GAMES if getattr(settings, key)]:
+    plain = RunSettings(continuous=settings.continuous)
+    if given := [key for key in OF_GAMES if getattr(settings, key) != getattr(plain, key)]:
         raise InputError(
             f"'{given[0]}' is for games on a screen. Leave it out, or leave out --env."
         )

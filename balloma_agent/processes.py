@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
@@ -9,6 +10,7 @@ from typing import Any
 
 from balloma_agent.crew import own_settings
 from balloma_agent.settings import RunSettings
+from balloma_agent.signals import on_stop
 from balloma_agent.worker import Dismissed, Orders, Parcel, work
 from device_env.errors import BallomaError
 from device_env.games import Game
@@ -24,7 +26,7 @@ class Pipes:
         self._pipes: list[Connection] = []
         self._processes: list[Any] = []
         context: Any = multiprocessing.get_context("spawn")
-        if "forkserver" in multiprocessing.get_all_start_methods():
+        if sys.platform == "linux":
             # Workers then share one copy of torch, which is most of their memory.
             context = multiprocessing.get_context("forkserver")
             context.set_forkserver_preload([__name__, "agents.a3c", "torch._dynamo"])
@@ -32,13 +34,16 @@ class Pipes:
             mine, theirs = context.Pipe()
             arguments = own_settings(settings, source, begun), game, source, theirs
             process = context.Process(target=_serve, args=arguments, daemon=True)
-            process.start()
+            with on_stop(signal.SIG_IGN):  # which it inherits, for as long as it is importing
+                process.start()
             theirs.close()
             self._pipes.append(mine)
             self._processes.append(process)
 
     def collect(self, timeout_s: float) -> Iterator[tuple[int, Parcel]]:
-        ready = wait(self._pipes, timeout_s)
+        # Windows waits on no more than about 60 at once.
+        groups = [self._pipes[at : at + 50] for at in range(0, len(self._pipes), 50)]
+        ready = [pipe for group in groups for pipe in wait(group, timeout_s * (len(groups) == 1))]
         for source, pipe in enumerate(self._pipes):
             if pipe in ready:
                 try:

@@ -12,7 +12,7 @@ from balloma_agent.step_table import read_steps
 from balloma_agent.tally import Tally
 from device_env.errors import InputError
 
-_FIXED_BY_STATE = ("replay_size", "priority", "curiosity", "optimizer", "normalise")
+_FIXED_BY_STATE = ("replay_size", "priority", "curiosity", "optimizer", "learn_temperature")
 
 
 def resumed_settings(
@@ -24,6 +24,12 @@ def resumed_settings(
     before = run.settings()
     now = gather(flags, config, assignments, before.model_dump(exclude={"lesson"}))
     pairs = [(key, getattr(before, key), getattr(now, key)) for key in (*FIXED_BY_WEIGHTS, "demos")]
+    pairs += [
+        (f"env_args.{key}", before.env_args.get(key), now.env_args.get(key))
+        for key in {*before.env_args, *now.env_args} - {"max_episode_steps"}
+    ]
+    if "preset" in now.learner:
+        raise InputError("A resumed run has all its settings already. Give them one by one.")
     if now.agent == before.agent:
         old, new = before.learner_settings(), now.learner_settings()
         pairs += [

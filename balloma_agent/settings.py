@@ -17,6 +17,10 @@ from device_env.make import EnvSettings
 SETTINGS_VERSION = 1
 LIMITS = ("episodes", "steps", "minutes")
 FIXED_BY_WEIGHTS = ("agent", "env", "actions", "continuous", "observation")
+OF_GAMES = (
+    "device", "game", "seconds", "rate", "capture", "control", "actions", "continuous",
+    "observation", "reward", "virtual", "demos", "pretrain", "record",
+)  # fmt: skip
 
 Several = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 

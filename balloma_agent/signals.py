@@ -9,7 +9,7 @@ from typing import Any
 
 
 @contextmanager
-def on_stop(handler: Callable[..., Any]) -> Iterator[None]:
+def on_stop(handler: Callable[..., Any] | signal.Handlers) -> Iterator[None]:
     """For SIGINT, SIGTERM and SIGHUP. The last two stay ignored if they are, as under nohup."""
     stops = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
     stops = [n for n in stops if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Protocol
 
 from agents.core import Agent, Learner, Task
@@ -20,8 +21,8 @@ class Coach(Protocol):
     @property
     def paused(self) -> bool: ...
 
-    def trial(self) -> Verdict | None:
-        """The weights that are being evaluated, if any."""
+    def trial(self, player: int) -> Verdict | None:
+        """The weights that this player is to evaluate, if any."""
 
     def wait_while_paused(self) -> None: ...
 
@@ -42,9 +43,15 @@ class Team(Protocol):
 
 
 def coached(
-    session: Session, seat: Seat, learner: Learner | None, coach: Coach, ledger: Ledger, source: int
+    session: Session,
+    agent: Agent,
+    learner: Learner | None,
+    coach: Coach,
+    ledger: Ledger,
+    source: int,
 ) -> Iterator[Step]:
     """One player's steps, under the lesson and with the weights that the coach calls for."""
+    seat = Seat(agent, partial(coach.trial, source))
     steps, lesson = session.steps(seat, learner, ledger, source), None
     while True:
         if coach.lesson and coach.lesson != lesson and session.settings.curriculum:
@@ -85,7 +92,7 @@ class LocalTeam:
                 stack.enter_context(closing(learner))
                 stack.callback(setattr, self, "_background", None)
             players = [
-                coached(session, Seat(agent, coach.trial), learner, coach, ledger, source)
+                coached(session, agent, learner, coach, ledger, source)
                 for source, session in enumerate(self.sessions)
             ]
             while True:

@@ -16,7 +16,7 @@ from balloma_agent.evaluation import Judge, Verdict
 from balloma_agent.fitting import fit_if_blind
 from balloma_agent.game_session import GameSession
 from balloma_agent.head_start import head_start, study_again
-from balloma_agent.loop import Step
+from balloma_agent.loop import Ledger, Step
 from balloma_agent.opening import build_agent, open_session
 from balloma_agent.planning import plan
 from balloma_agent.processes import Pipes
@@ -57,7 +57,10 @@ class Training:
         self.listeners: list[Callable[[ExitStack], Callable[[Step], None]]] = []
         # A tape's returns are the same whatever the weights.
         judged = not str(settings.device).startswith(REPLAY)
-        self.judge = Judge(settings.evaluation if judged else None, self._weights, self._keep)
+        self._copied = max(settings.envs, settings.workers or 1) > 1
+        self.judge = Judge(
+            settings.evaluation if judged else None, self._weights, self._keep, self._copied
+        )
         self._curriculum = settings.curriculum and Curriculum(
             settings.curriculum, settings.lesson or 1
         )
@@ -71,8 +74,8 @@ class Training:
     def paused(self) -> bool:
         return self.stop.paused
 
-    def trial(self) -> Verdict | None:
-        return self.judge.trial()
+    def trial(self, player: int) -> Verdict | None:
+        return self.judge.trial(player)
 
     def wait_while_paused(self) -> None:
         self.stop.wait_while_paused()
@@ -96,6 +99,8 @@ class Training:
                         self._take(step, hearers)
                         if self.stop.wanted:
                             break
+                    if self._copied and self.ledger.spent:
+                        self._judge_last_weights()
             finally:
                 if hearers and not self.stop.forced:
                     self.judge.close()
@@ -191,6 +196,18 @@ class Training:
         numbered = self.ledger.steps % self.settings.save_every == 0
         if numbered or time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             self.save(numbered)
+
+    def _judge_last_weights(self) -> None:
+        """Within the run, this would take all the copies' last episodes. It is not logged."""
+        verdict = self.judge.begin_trial()
+        with open_session(self.settings, self.game, Terminal(quiet=True)) as session:
+            if self.settings.curriculum and self.lesson:
+                session.teach(self.settings.curriculum.lessons[self.lesson - 1])
+            for step in session.steps(self.agent.actor(False, verdict.weights), None, Ledger()):
+                step.trial = verdict.step
+                self.judge.add(step)
+                if self.stop.wanted or not self.judge.judging:
+                    return
 
     def _weights(self) -> dict[str, Any]:
         return self.agent.weights()

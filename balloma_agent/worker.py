@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.core import Agent, Transition
-from balloma_agent.evaluation import Seat, Verdict
+from balloma_agent.evaluation import Verdict
 from balloma_agent.loop import Ledger, Step
 from balloma_agent.opening import build_agent, open_session
 from balloma_agent.settings import RunSettings
@@ -70,7 +70,7 @@ class Courier:
     def learn(self, most: int | None = None) -> dict[str, float]:
         return {}
 
-    def trial(self) -> Verdict | None:
+    def trial(self, player: int) -> Verdict | None:
         return self._trial
 
     def wait_while_paused(self) -> None:
@@ -127,8 +127,7 @@ def work(
         with open_session(settings, game, Terminal(quiet=True)) as session:
             agent = build_agent(session.task, settings)
             courier = Courier(agent, exchange, session.real_time)
-            seat = Seat(agent, courier.trial)
-            for step in coached(session, seat, courier, courier, Ledger(), source):
+            for step in coached(session, agent, courier, courier, Ledger(), source):
                 courier.add(step)
     except Dismissed:
         pass

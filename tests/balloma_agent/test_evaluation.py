@@ -33,3 +33,18 @@ def test_later_weights_win_unless_clearly_worse(later, wins):
     episodes = [0] * 20 + [4] * 8 + [-0.5] * 2 + [0] * 10 + later + [-9] * 50
     best = best_step(1000, 10, lambda count: episodes[count // 10 - 1], every_steps=200)
     assert best == (400 if wins else 200)
+
+
+@pytest.mark.parametrize(("players", "length"), [(4, 1600), (32, 200), (16, 20), (2, 500)])
+def test_many_players_mostly_explore_and_are_judged_again_and_again(players, length):
+    verdicts, trials, judged = [], {}, 0
+    judge = Judge(EvaluationSettings(), dict, verdicts.append)
+    for count in range(100_000):
+        player, index = count % players, count // players % length
+        if index == 0:
+            trials[player] = judge.trial(player)
+        step = Step(1, index, 0, 1, False, index == length - 1, {"outcome": "time"}, source=player)
+        step.trial = trials[player] and trials[player].step
+        judged += step.trial is not None
+        judge.add(step)
+    assert judged < 35_000 and len(verdicts) >= 5

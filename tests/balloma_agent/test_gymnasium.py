@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from agents.registry import AGENTS
+from balloma_agent import archive
 from tests.support import csv_rows
 
 RECALL = ("--env", "tests.tasks:Recall-v0")
@@ -88,3 +89,36 @@ def test_numbered_checkpoints_are_kept_and_played(run):
     assert kept == ["step-000000030.pt", "step-000000040.pt"]
     assert "from step 30," in run("play", f"r/checkpoints/{kept[0]}", "--episodes", 1).out
     assert yaml.safe_load(Path("r/settings.yaml").read_text())["learner"]["gamma"] == 0.99
+
+
+def test_a_resumed_run_takes_a_new_learning_rate(run):
+    run(
+        "train",
+        "--env",
+        "CartPole-v1",
+        "--agent",
+        "a3c",
+        "--workers",
+        1,
+        "--steps",
+        20,
+        "--out",
+        "r",
+    )
+    run("train", "--resume", "--out", "r", "--steps", 40, "--set", "learner.learning_rate=1e-5")
+    saved = archive.read(Path("r/checkpoints/latest.pt"))["state"]["parts"]["optimizer"]
+    assert [group["lr"] for group in saved["param_groups"]] == [1e-5, 1e-5]
+
+
+def test_saving_does_not_change_a_run_of_several_copies(run):
+    flags = ("--env", "CartPole-v1", "--envs", 3, "--seed", 1, "--set=learner.warmup_steps=50")
+    for every in (70, 10_000):
+        run("train", *flags, "--steps", 300, "--save-every", every, "--out", every)
+    assert repeatable(70) == repeatable(10_000)
+    assert archive.read(Path("70/checkpoints/best.pt"))["steps"] == 300
+
+
+def test_a_lesson_that_changes_the_spaces_is_refused_before_play(run):
+    Path("c.yaml").write_text("curriculum: {lessons: [{until: 0}, {env_args: {map_name: 8x8}}]}")
+    assert "Lesson 2" in run("train", "--env", "FrozenLake-v1", "--config", "c.yaml", status=2).err
+    assert not Path("runs").exists()

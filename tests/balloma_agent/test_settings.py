@@ -11,7 +11,7 @@ from device_env.errors import InputError
 from tests.support import csv_rows
 
 SECTIONS = """
-default: {seconds: 10, steps: 5, learner: {gamma: 0.9}}
+default: {level: 2, seconds: 10, steps: 5, learner: {gamma: 0.9}}
 agents:
   ppo: {seconds: 20, steps: 6, learner: {clip: 0.1, learning_rate: 1e-4}}
 games:
@@ -44,7 +44,7 @@ def gathered(text, **flags):
         ({"game": "balloma", "agent": "ppo"}, ("ppo", 20, 6)),
         ({"agent": "ppo"}, ("ppo", 30, 6)),  # with no phone, the game is the practice one
         ({"agent": "ppo", "seconds": 40}, ("ppo", 40, 6)),
-        ({"env": "CartPole-v1"}, ("ppo", 20, 6)),
+        ({"env": "CartPole-v1"}, ("ppo", 45, 6)),  # seconds are for games
     ],
 )
 def test_flags_win_over_the_game_the_agent_and_the_default(flags, wanted):
@@ -63,6 +63,7 @@ def test_flags_win_over_the_game_the_agent_and_the_default(flags, wanted):
         ("agents: {sac: {learner: {temprature: 1}}}", "agents.sac .*did you mean 'temperature'"),
         ("games: {practise: {}}", "did you mean 'practice'"),
         ("games: {balloma: {rat: 3}}", "games.balloma .*did you mean 'rate'"),
+        ("games: {balloma: {learner: {gamam: 1}}}", "did you mean 'gamma'"),
         ("ppo: {seconds: 3}", "put 'ppo' under 'agents:'"),
         ("curriculum: {lessons: [{level: 1}, {level: 2}]}", "lesson 1 needs 'until'"),
         ("curriculum: {lessons: [{levl: 1}]}", "did you mean 'level'"),
