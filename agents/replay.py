@@ -41,7 +41,7 @@ class Replay:
     def __init__(
         self, task: Task, views: Views, capacity: int, priority: float = 0, curiosity: float = 0
     ) -> None:
-        self._views, self._capacity = views, capacity
+        self._views, self.capacity = views, capacity
         self._pixels = np.zeros((capacity, *views.frame_shape), np.uint8)
         self._crops = sliding_window_view(self._pixels, views.size, axis=(2, 3))
         self._numbers = np.zeros((capacity, views.frame_numbers), np.float32)
@@ -68,7 +68,7 @@ class Replay:
         return replay
 
     def __len__(self) -> int:
-        return min(self.written, self._capacity)
+        return min(self.written, self.capacity)
 
     @property
     def bytes_per_step(self) -> int:
@@ -92,23 +92,23 @@ class Replay:
     def sample(self, size: int, n_step: int, gamma: float, rng: np.random.Generator) -> Batch:
         chosen, chances = self._draw(size, rng)
         ahead = chosen[:, None] + np.arange(n_step)
-        goes_on = (ahead < self.written) & self._acted[ahead % self._capacity]
+        goes_on = (ahead < self.written) & self._acted[ahead % self.capacity]
         counted = np.logical_and.accumulate(goes_on, axis=1)
         weights = counted * gamma ** np.arange(n_step)
         steps = counted.sum(axis=1)
         last = chosen + steps - 1
         # Only the game's own end stops the bootstrap; an episode that was cut off does not.
-        discounts = gamma**steps * ~self._terminated[last % self._capacity]
-        rewards = self._rewards[ahead % self._capacity]
+        discounts = gamma**steps * ~self._terminated[last % self.capacity]
+        rewards = self._rewards[ahead % self.capacity]
         if self.novelty:
-            rewards = rewards + self.novelty.bonuses(ahead % self._capacity)
+            rewards = rewards + self.novelty.bonuses(ahead % self.capacity)
         return Batch(
             now=self._stacks(chosen - 1, rng),
-            actions=self._actions[chosen % self._capacity],
+            actions=self._actions[chosen % self.capacity],
             returns=(weights * rewards).sum(axis=1, dtype=np.float32),
             discounts=discounts.astype(np.float32),
             later=self._stacks(last, rng),
-            slots=chosen % self._capacity,
+            slots=chosen % self.capacity,
             chances=chances,
         )
 
@@ -127,7 +127,7 @@ class Replay:
 
     def slots(self, start: int, stop: int) -> dict[str, np.ndarray]:
         """Copies of slots that are still held, by their count since the very first."""
-        places = np.arange(start, stop) % self._capacity
+        places = np.arange(start, stop) % self.capacity
         return {name: column[places] for name, column in self._columns().items()}
 
     def restore(self, pieces: Iterable[tuple[int, Mapping[str, np.ndarray]]]) -> None:
@@ -136,14 +136,14 @@ class Replay:
         self._acted[:] = False
         for start, piece in pieces:
             counts = start + np.arange(len(piece["ages"]))
-            wanted = (counts >= self.written - self._capacity) & (counts < self.written)
-            places = counts[wanted] % self._capacity
+            wanted = (counts >= self.written - self.capacity) & (counts < self.written)
+            places = counts[wanted] % self.capacity
             for name, column in self._columns().items():
                 column[places] = piece[name][wanted]
             if start > reached:  # the frames before these are lost
                 self._acted[places[: self._views.frames]] = False
             reached = start + len(counts)
-        self._acted[np.arange(self.written - len(self), self._oldest) % self._capacity] = False
+        self._acted[np.arange(self.written - len(self), self._oldest) % self.capacity] = False
         if self.priorities:
             self.priorities.keep_only(self._acted)
         if not self._acted.any():
@@ -156,15 +156,15 @@ class Replay:
     @property
     def _oldest(self) -> int:
         """Older slots are left out, since the frames before them have been overwritten."""
-        return max(0, self.written - self._capacity + self._views.frames)
+        return max(0, self.written - self.capacity + self._views.frames)
 
     def _draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Transitions, by their count since the very first."""
         if self.priorities:
             slots, chances = self.priorities.draw(size, rng)
-            return self._oldest + (slots - self._oldest) % self._capacity, chances
+            return self._oldest + (slots - self._oldest) % self.capacity, chances
         chosen = rng.integers(self._oldest, self.written, size)
-        while (opening := ~self._acted[chosen % self._capacity]).any():
+        while (opening := ~self._acted[chosen % self.capacity]).any():
             chosen[opening] = rng.integers(self._oldest, self.written, int(opening.sum()))
         return chosen, np.ones(size)
 
@@ -181,13 +181,13 @@ class Replay:
             repeats = (pixels == pixels[-1]).all() and (numbers == numbers[-1]).all()
             for age, frame in enumerate([-1] if repeats else range(len(pixels))):
                 self._put(pixels[frame], numbers[frame], age, acted=False)
-        age = self._ages[(self.written - 1) % self._capacity] + 1
+        age = self._ages[(self.written - 1) % self.capacity] + 1
         slot = self._put(later[0], later[1], age, acted=True)
         self._actions[slot], self._rewards[slot] = action, reward
         self._terminated[slot] = terminated
 
     def _put(self, pixels: np.ndarray, numbers: np.ndarray, age: int, acted: bool) -> int:
-        slot = self.written % self._capacity
+        slot = self.written % self.capacity
         self._pixels[slot], self._numbers[slot] = pixels, numbers
         self._ages[slot], self._acted[slot] = age, acted
         self.written += 1
@@ -196,13 +196,13 @@ class Replay:
         if self.priorities:
             (self.priorities.open if acted else self.priorities.close)(slot)
             if self._oldest:
-                self.priorities.close((self._oldest - 1) % self._capacity)
+                self.priorities.close((self._oldest - 1) % self.capacity)
         return slot
 
     def _stacks(self, newest: np.ndarray, rng: np.random.Generator) -> Stacks:
-        ages = self._ages[newest % self._capacity, None]
+        ages = self._ages[newest % self.capacity, None]
         slots = (
             newest[:, None] - np.minimum(np.arange(self._views.frames)[::-1], ages)
-        ) % self._capacity
+        ) % self.capacity
         top, left = rng.integers(0, 2 * self._views.shift_px + 1, (2, len(newest), 1))
         return Stacks(self._crops[slots, :, top, left], self._numbers[slots])

@@ -24,6 +24,7 @@ def make_env(
     observation: str | None = None,
     reward: Mapping[str, Any] | None = None,
     virtual: Mapping[str, Any] | None = None,
+    care: Mapping[str, Any] | None = None,
     render_mode: str | None = None,
 ) -> gymnasium.Env[np.ndarray, Any]:
     """A game on a device as a Gymnasium environment. docs/environment.md describes each argument.
@@ -50,6 +51,7 @@ def make_env(
         "observation": observation,
         "reward": reward or {},
         "virtual": virtual or {},
+        "care": care or {},
     }
     settings = files.validate(make.EnvSettings, given, "the arguments")
     return make.open_env(*make.resolve(settings), render_mode)

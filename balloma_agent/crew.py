@@ -51,6 +51,8 @@ class Crew:
                     agent.receive(parcel.load)
                 metrics = agent.learn() or metrics
                 self._post.answer(source, _orders(agent, coach, source, parcel))
+                for event in parcel.events:
+                    coach.hear(event, self._post.device(source))
                 for step in parcel.steps:
                     step.metrics, metrics = metrics, {}
                     yield self._entered(step, source, ledger)

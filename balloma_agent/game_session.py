@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agents.core import Actor, Learner, Task
 from balloma_agent.curriculum import Lesson
-from balloma_agent.loop import Ledger, Step
+from balloma_agent.loop import Ledger, Step, TimeIsUp
 from balloma_agent.session import Session
 from balloma_agent.settings import RunSettings
 from balloma_agent.terminal import Terminal
@@ -13,7 +13,7 @@ from calibration.gaps import gaps
 from calibration.guide import Unattended
 from calibration.meeting import Meetings
 from device_env import make
-from device_env.actions import ActionMap
+from device_env.actions import ActionMap, at_an_edge
 from device_env.control import HURRY_S
 from device_env.env import GameEnv
 from device_env.games import Game
@@ -43,6 +43,7 @@ class GameSession(Session):
         self.env = make.open_env(settings, game)
         self.device = device = self.env.player.device
         self.name, self.clock, self.real_time = device.name, device.clock, device.real_time
+        self.env.keeper.on_event = lambda event: self.on_event(event)
         self.step_s = 1 / self.env.rate_hz
         self.teaches = not isinstance(self.env, ReplayEnv) or self.env.knows_actions
         if not isinstance(self.env, ReplayEnv):
@@ -61,14 +62,6 @@ class GameSession(Session):
                     f"A swipe of {longest_ms} ms outlasts a step, so the next ones are dropped. "
                     "Lower --rate, or shorten the swipe in the profile."
                 )
-        if game.profile.app and (app := self.device.foreground_app()) not in (
-            None,
-            game.profile.app,
-        ):
-            terminal.warn(
-                f"{self.device.name} shows {app}, not {game.profile.app}. Open the game; nothing "
-                "is touched until one of its screens is seen."
-            )
 
     def teach(self, lesson: Lesson) -> None:
         self.env.seconds = lesson.seconds or self.settings.seconds
@@ -87,8 +80,19 @@ class GameSession(Session):
     def steps(
         self, actor: Actor, learner: Learner | None, ledger: Ledger, source: int = 0
     ) -> Iterator[Step]:
-        count, rate_checked = 0, False
+        count, rate_checked, started_s = 0, False, self.clock.now()
+
+        def on_wait() -> None:
+            self.stop.leave_if_wanted()
+            ledger.elapsed_s = max(ledger.elapsed_s, self.clock.now() - started_s)
+            if ledger.spent:
+                raise TimeIsUp
+
+        self.env.keeper.on_wait = on_wait
+        self.env.keeper.trusted |= ledger.steps > 0  # a resumed run's set-up has worked before
         for count, step in enumerate(super().steps(actor, learner, ledger, source), 1):
+            if not step.index and count == 1:
+                self._check_edges()
             if not rate_checked and count >= _RATE_CHECK_STEPS and step.index:
                 rate_checked = True
                 self._check_rate((step.index + 1) / max(step.info["elapsed_s"], 1e-6))
@@ -105,6 +109,18 @@ class GameSession(Session):
             f"Episode {last.episode}: {info['outcome']} after {info['elapsed_s']:.1f} s, "
             f"return {last.episode_return:.2f}, score {info['score']:.2f}{values}"
         )
+
+    def _check_edges(self) -> None:
+        viewport, actions = self.env.sight.viewport, self.env.actions
+        gestures = (
+            actions.control.discrete(i, viewport.area.size)
+            for i in range(actions.control.sizes()[0])
+        )
+        if self.device.handset and any(g and at_an_edge(g, viewport) for g in gestures):
+            self.terminal.warn(
+                "Some touches would begin at the screen's edge, where Android has gestures of its "
+                "own, and are not made. Move the control inwards in the profile."
+            )
 
     def _check_rate(self, measured_hz: float) -> None:
         if measured_hz < 0.8 * self.env.rate_hz and not isinstance(self.env, ReplayEnv):

@@ -120,6 +120,7 @@ class GymStage:
         elif self.break_off:
             outcome = INTERRUPTED
         info = {"action": action, "outcome": outcome, "score": self._return} | _NOT_A_GAME
+        info |= {"broken": False, "unsure": 0}
         return self._observation(), reward, bool(terminated), bool(outcome and not terminated), info
 
     def close(self) -> None:

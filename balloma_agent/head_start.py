@@ -18,6 +18,7 @@ from device_env.replay_device import NO_LIMIT_S, REPLAY
 from device_env.replay_env import ReplayEnv
 
 _UPDATES_AT_ONCE = 50
+_MOST_DEMONSTRATED = 40_000  # they are all held in memory
 
 
 def shaped_like_init(settings: RunSettings) -> Settings:
@@ -93,6 +94,7 @@ def _transitions(
     paths: Sequence[str], settings: RunSettings, game: Game, terminal: Terminal
 ) -> Iterator[Transition]:
     """Frames go through the reader and the reward again, as this run's profile has them."""
+    total, most = 0, _MOST_DEMONSTRATED if paths is settings.demos else None
     for folder in [found for path in paths for found in recordings_in(Path(path))]:
         stored = settings.model_copy(update={"device": f"{REPLAY}{folder}", "seconds": NO_LIMIT_S})
         with closing(make.open_env(stored, game)) as env:
@@ -110,6 +112,11 @@ def _transitions(
                 )
             for step in play_steps(env, env.player.device.clock, Watcher(), collector, Ledger()):
                 count, episodes = count + len(collector.transitions), step.episode
+                if most and (total := total + len(collector.transitions)) > most:
+                    raise InputError(
+                        f"The demonstrations have over {most:,} steps. Give the best few with "
+                        "--demos, and the rest with --pretrain."
+                    )
                 yield from collector.transitions
                 collector.transitions.clear()
         if not count:

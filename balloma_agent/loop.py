@@ -1,5 +1,6 @@
 """The episode loop, which every command that plays goes through."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -8,8 +9,11 @@ import numpy as np
 
 from agents.core import Actor, Learner, Transition
 from device_env.clock import Clock
-from device_env.env import INTERRUPTED
 from device_env.errors import RecordingEnded
+
+
+class TimeIsUp(Exception):
+    """The run's minutes have passed while the environment waited."""
 
 
 class Stage(Protocol):
@@ -105,37 +109,49 @@ def play_steps(
     seed: int | None = None,
     source: int = 0,
 ) -> Iterator[Step]:
+    """A transition reaches the learner only once the environment is sure that nothing broke it."""
+    held: deque[Transition] = deque()
     started_s = clock.now()
-    while True:
-        try:
+
+    def release(unsure: int) -> None:
+        while learner and len(held) > unsure:
+            learner.observe(held.popleft())
+
+    try:
+        while True:
             observation, _ = env.reset(seed=seed)
-        except RecordingEnded:
-            return
-        episode, seed = ledger.open_episode(), None
-        actor.begin_episode()
-        index, total, last, linked = 0, 0.0, False, False
-        action = actor.act(observation)
-        while not last:
-            following, reward, terminated, truncated, info = env.step(action)
-            now_s, memo, last = clock.now(), actor.memo, terminated or truncated
-            total += reward
-            step = Step(episode, index, reward, total, terminated, truncated, info, source=source)
-            ledger.count(last, now_s - started_s)
-            actor.paid(reward)
-            if not (last or ledger.spent):
-                # The touch goes first; learning and logging fill the wait for the next frame.
-                action = actor.act(following)
-                env.act_now(action)
-            # What led to a dialog, or was done by hands that we did not see, teaches nothing.
-            usable = info["action"] is not None and info["outcome"] != INTERRUPTED
-            if learner and usable:
-                done = info["action"], reward, following, terminated
-                learner.observe(Transition(observation, *done, not linked, source, memo))
-                step.metrics = learner.learn()
-            observation, linked = following, usable
-            step.unix_s, step.run_s = clock.started_unix_s + now_s, ledger.run_s
-            step.budget_used = ledger.used
-            yield step
-            if ledger.spent:
-                return
-            index += 1
+            episode, seed = ledger.open_episode(), None
+            actor.begin_episode()
+            index, total, last, linked = 0, 0.0, False, False
+            action = actor.act(observation)
+            while not last:
+                following, reward, terminated, truncated, info = env.step(action)
+                now_s, memo, last = clock.now(), actor.memo, terminated or truncated
+                total += reward
+                step = Step(episode, index, reward, total, terminated, truncated, info)
+                ledger.count(last, now_s - started_s)
+                actor.paid(reward)
+                if not (last or ledger.spent):
+                    # The touch goes first; learning and logging fill the wait for the next frame.
+                    action = actor.act(following)
+                    env.act_now(action)
+                # What was done by hands that we did not see teaches nothing.
+                usable = info["action"] is not None and not info["broken"]
+                if info["broken"]:
+                    held.clear()
+                elif learner and usable:
+                    done = info["action"], reward, following, terminated
+                    held.append(Transition(observation, *done, not linked, source, memo))
+                release(0 if last else info["unsure"])
+                step.metrics = learner.learn() if learner else {}
+                observation, linked = following, usable
+                step.unix_s, step.run_s = clock.started_unix_s + now_s, ledger.run_s
+                step.budget_used, step.source = ledger.used, source
+                yield step
+                if ledger.spent:
+                    return
+                index += 1
+    except (RecordingEnded, TimeIsUp):
+        return
+    finally:
+        release(0)

@@ -20,6 +20,7 @@ _OTHERS_VIRTUAL_STEPS, _GYMNASIUM_STEPS, _CLONE_EPISODES = 24_000, 100_000, 10
 _UPDATES_PER_PHONE_STEP = 2  # there, steps are the cost and the processor is mostly idle
 _GYMNASIUM_EVALUATION = {"every_steps": 5000, "episodes": 5, "steps": 1000}
 _WORKERS = 4
+_PATIENCE_S = 24 * 3600
 
 
 def plan(
@@ -53,6 +54,8 @@ def plan(
     unset = not {"updates_per_step", "preset"} & set(given.learner)
     if "updates_per_step" in learner and unset and (on_a_phone or given.demos):
         learner["updates_per_step"] = _UPDATES_PER_PHONE_STEP
+    if game and given.care.patience_s is None:
+        changes["care"] = given.care.model_copy(update={"patience_s": _PATIENCE_S})
     if given.agent == "a3c" and not given.workers:
         changes["workers"] = _WORKERS if free and given.envs == 1 and not given.record else 1
     settings = settings.model_copy(update=changes)

@@ -21,6 +21,8 @@ def play_settings(
 ) -> RunSettings:
     """A run with a curriculum is played as in its last lesson."""
     base = trained.model_dump(exclude=_OF_THAT_DAY)
+    base["care"]["patience_s"] = None
+    base["virtual"]["faults"] = ()
     if trained.curriculum:
         last = trained.curriculum.lessons[-1].model_dump(exclude={"until"}, exclude_none=True)
         level = last.pop("level", trained.virtual.level)

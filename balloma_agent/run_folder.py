@@ -99,6 +99,7 @@ class RunFolder:
                 f"{self.path} is not a run folder: it has no {_SETTINGS_FILE}. Give the folder "
                 f"that 'train' named, under {RUNS}/ by default."
             )
+        files.refuse_links(self.path)
         return files.validate(RunSettings, files.read_versioned(path, SETTINGS_VERSION), path)
 
     def profile(self) -> Profile | None:

@@ -15,6 +15,7 @@ from balloma_agent.signals import Stop
 from balloma_agent.tally import Tally, episode_result
 from balloma_agent.terminal import Terminal
 from device_env.clock import Clock
+from device_env.keeper import Event
 
 
 class Session(ABC):
@@ -30,6 +31,7 @@ class Session(ABC):
     def __init__(self, settings: RunSettings, terminal: Terminal) -> None:
         self.settings, self.terminal = settings, terminal
         self.stop = Stop(lambda: self.env.waiting)
+        self.on_event: Callable[[Event], None] = lambda event: terminal.warn(event.message)
 
     def __enter__(self) -> Self:
         return self

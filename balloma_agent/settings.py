@@ -19,7 +19,7 @@ LIMITS = ("episodes", "steps", "minutes")
 FIXED_BY_WEIGHTS = ("agent", "env", "actions", "continuous", "observation")
 OF_GAMES = (
     "device", "game", "seconds", "rate", "capture", "control", "actions", "continuous",
-    "observation", "reward", "virtual", "demos", "pretrain", "record",
+    "observation", "reward", "virtual", "care", "demos", "pretrain", "record",
 )  # fmt: skip
 
 Several = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
@@ -44,6 +44,7 @@ class RunSettings(EnvSettings):
     record: bool = False
     save_every: int = Field(10_000, ge=1)
     keep_checkpoints: int = Field(5, ge=0)
+    max_disk_gb: float | None = Field(None, gt=0)
     curriculum: CurriculumSettings | None = None
     lesson: int | None = Field(None, ge=1)
     evaluation: EvaluationSettings = EvaluationSettings()

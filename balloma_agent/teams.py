@@ -1,6 +1,6 @@
 """Those who play for one learner. Here they are in its process; crew.py has them in others."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Protocol
@@ -10,6 +10,7 @@ from balloma_agent.background import BackgroundLearner
 from balloma_agent.evaluation import Seat, Verdict
 from balloma_agent.loop import Ledger, Step
 from balloma_agent.session import Session
+from device_env.keeper import Event
 
 
 class Coach(Protocol):
@@ -25,6 +26,8 @@ class Coach(Protocol):
         """The weights that this player is to evaluate, if any."""
 
     def wait_while_paused(self) -> None: ...
+
+    def hear(self, event: Event, device: str) -> None: ...
 
 
 class Team(Protocol):
@@ -49,8 +52,9 @@ def coached(
     coach: Coach,
     ledger: Ledger,
     source: int,
-) -> Iterator[Step]:
+) -> Generator[Step, None, None]:
     """One player's steps, under the lesson and with the weights that the coach calls for."""
+    session.on_event = lambda event: coach.hear(event, session.name)
     seat = Seat(agent, partial(coach.trial, source))
     steps, lesson = session.steps(seat, learner, ledger, source), None
     while True:
@@ -95,6 +99,8 @@ class LocalTeam:
                 coached(session, agent, learner, coach, ledger, source)
                 for source, session in enumerate(self.sessions)
             ]
+            for player in players:  # first, so that what they hold back still reaches the learner
+                stack.enter_context(closing(player))
             while True:
                 for player in players:
                     if ledger.spent or (step := next(player, None)) is None:

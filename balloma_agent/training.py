@@ -13,7 +13,9 @@ from balloma_agent.checkpoints import Checkpoints
 from balloma_agent.crew import Crew
 from balloma_agent.curriculum import Curriculum
 from balloma_agent.evaluation import Judge, Verdict
+from balloma_agent.event_log import PICTURES, EventLog
 from balloma_agent.fitting import fit_if_blind
+from balloma_agent.footprint import announce_memory, trim
 from balloma_agent.game_session import GameSession
 from balloma_agent.head_start import head_start, study_again
 from balloma_agent.loop import Ledger, Step
@@ -30,9 +32,11 @@ from balloma_agent.tally import LATE_MS, Tally
 from balloma_agent.teams import LocalTeam, Team
 from balloma_agent.terminal import Terminal
 from device_env.errors import BallomaError, InputError
+from device_env.keeper import RESUMED, Event
 from device_env.replay_device import REPLAY
 
 _SAVE_EVERY_S = 25  # so that even the save before the newest is under a minute old
+_PICTURES_KEPT = 100
 
 
 class Training:
@@ -65,6 +69,8 @@ class Training:
             settings.curriculum, settings.lesson or 1
         )
         self._saved_at = time.monotonic()
+        self._events: EventLog | None = None
+        self._full = False
 
     @property
     def lesson(self) -> int | None:
@@ -80,6 +86,14 @@ class Training:
     def wait_while_paused(self) -> None:
         self.stop.wait_while_paused()
 
+    def hear(self, event: Event, device: str) -> None:
+        """Before the first step there is no folder to log it in."""
+        self.terminal.warn(f"{device}: {event.message}")
+        if self._events:
+            self._events.add(event, device, self.ledger.begun, self.ledger.steps)
+        if self._events and event.kind != RESUMED and time.monotonic() - self._saved_at > 5:
+            self.save()  # the wait may be long
+
     def train(self) -> None:
         with ExitStack() as stack:
             self._prepare(stack)
@@ -87,6 +101,7 @@ class Training:
                 f"Training {self.settings.agent} on {self._subject()}, "
                 f"{_extent(self.settings)}. Ctrl-C saves and stops."
             )
+            announce_memory(self.agent, self.settings.workers or 1, self.terminal)
             hearers: Sequence[Callable[[Step], None]] = ()
             progress = stack.enter_context(Progress(self.tally))
             self.tally.start()
@@ -111,9 +126,15 @@ class Training:
         self._saved_at = time.monotonic()
         lessons = self._curriculum.state() if self._curriculum else None
         state = {"judge": self.judge.state(), "curriculum": lessons}
-        self.team.between_updates(
-            partial(self._checkpoints.save, self.ledger.steps, state, numbered)
-        )
+        self.team.between_updates(partial(self._write, self.ledger.steps, state, numbered))
+
+    def _write(self, steps: int, state: dict[str, Any], numbered: bool) -> None:
+        self._checkpoints.save(steps, state, numbered)
+        if self.settings.max_disk_gb:
+            pictures = sorted((self.run.path / PICTURES).glob("*.jpg"))
+            pieces = [path for _, _, path in self._checkpoints.pieces()]
+            spare = [*self._checkpoints.numbered(), *pictures[:-_PICTURES_KEPT], *pieces]
+            self._full = not trim(self.run.path, self.settings.max_disk_gb, spare)
 
     def _prepare(self, stack: ExitStack) -> None:
         s, terminal, logged_lesson = self.settings, self.terminal, None
@@ -158,6 +179,8 @@ class Training:
             self.game = fit_if_blind(s, self.game, self.terminal)
         terminals = [self.terminal, *[Terminal(quiet=True)] * (s.envs - 1)]
         sessions = [stack.enter_context(open_session(s, self.game, t)) for t in terminals]
+        for session in sessions:
+            session.stop = self.stop
         first = sessions[0]
         if not first.teaches:
             self.terminal.warn(
@@ -178,6 +201,7 @@ class Training:
                 raise InputError(f"Another run has taken {self.run.path}. Give another --out.")
         self.run.write_settings(self.settings, profile)
         log = stack.enter_context(closing(StepLog(self.run.path, profile)))
+        self._events = stack.enter_context(closing(EventLog(self.run.path)))
         return [log.add, self.tally.add, *(listener(stack) for listener in self.listeners)]
 
     def _take(self, step: Step, hearers: Sequence[Callable[[Step], None]]) -> None:
@@ -187,6 +211,11 @@ class Training:
             raise BallomaError(
                 "The loss is no longer a number, so nothing more can be learned. Lower "
                 "learner.learning_rate, or the reward's weights."
+            )
+        if self._full:
+            raise BallomaError(
+                f"{self.run.path} has reached {self.settings.max_disk_gb:g} GB, with nothing left "
+                "to spare. It is saved. Give a higher --max-disk-gb with --resume."
             )
         self.agent.progress = step.budget_used or 0
         self.judge.add(step)

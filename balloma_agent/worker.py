@@ -15,6 +15,7 @@ from balloma_agent.settings import RunSettings
 from balloma_agent.teams import coached
 from balloma_agent.terminal import Terminal
 from device_env.games import Game
+from device_env.keeper import Event
 
 _MOST_PARCELS = 8  # that wait to go up; a learner that falls further behind holds the player up
 _POLL_S = 0.2
@@ -27,6 +28,7 @@ class Parcel:
     steps: list[Step] = field(default_factory=list)
     load: Any = None
     trial: int | None = None
+    events: list[Event] = field(default_factory=list)
 
 
 @dataclass
@@ -52,14 +54,14 @@ class Courier:
     def __init__(self, agent: Agent, exchange: Callable[[Parcel], Orders], real_time: bool) -> None:
         self._agent, self._exchange = agent, exchange
         self._transitions: list[Transition] = []
-        self._steps: list[Step] = []
+        self._parcel = Parcel()
         self._trial: Verdict | None = None
         self.lesson: int | None = None
         self.paused = False
         self._error: Exception | None = None
-        self._outbox: queue.Queue[tuple[list[Step], list[Transition]]] | None = None
+        self._outbox: queue.Queue[tuple[Parcel, list[Transition]]] | None = None
         self._real_time = real_time
-        self._carry([], [])
+        self._carry(Parcel(), [])
         if real_time:
             self._outbox = queue.Queue(_MOST_PARCELS)
             threading.Thread(target=self._keep_carrying, name="courier", daemon=True).start()
@@ -78,15 +80,19 @@ class Courier:
             time.sleep(_POLL_S)
             self.send()
 
+    def hear(self, event: Event, device: str) -> None:
+        self._parcel.events.append(event)
+        self.send()
+
     def add(self, step: Step) -> None:
-        self._steps.append(step)
-        if step.last or len(self._steps) >= self._agent.parcel_steps:
+        self._parcel.steps.append(step)
+        if step.last or len(self._parcel.steps) >= self._agent.parcel_steps:
             self.send()
 
     def send(self) -> None:
         if self._error:
             raise self._error
-        batch, self._steps, self._transitions = (self._steps, self._transitions), [], []
+        batch, self._parcel, self._transitions = (self._parcel, self._transitions), Parcel(), []
         if self._outbox:
             self._outbox.put(batch)
         else:
@@ -102,11 +108,12 @@ class Courier:
             except Exception as error:
                 self._error = error
 
-    def _carry(self, steps: list[Step], transitions: list[Transition]) -> None:
+    def _carry(self, parcel: Parcel, transitions: list[Transition]) -> None:
         import torch
 
-        load = self._agent.parcel(transitions) if transitions else None
-        orders = self._exchange(Parcel(steps, load, self._trial.step if self._trial else None))
+        parcel.load = self._agent.parcel(transitions) if transitions else None
+        parcel.trial = self._trial.step if self._trial else None
+        orders = self._exchange(parcel)
         self._agent.brief(orders.briefing)
         if self._real_time:
             self._agent.publish()

@@ -9,9 +9,13 @@ import gymnasium
 import numpy as np
 
 from device_env.controls import Control
+from device_env.display import Viewport
 from device_env.errors import InputError
 from device_env.geometry import Box, Size
 from device_env.gestures import Gesture, Hold, Keys, Lift, Press, Swipe, Tap, Tilt
+
+# Shares of the screen's short side, which is about 400 dp. The back gesture takes up to 30 of them.
+_DRAG_EDGE, _TAP_EDGE = 0.09, 0.03
 
 
 class ActionMap:
@@ -75,6 +79,19 @@ class ActionMap:
             return numbers.clip(-1, 1).tolist() if valid else None
         valid = numbers.size == 1 and numbers[0].item() in range(self.control.sizes()[0])
         return int(numbers[0]) if valid else None
+
+
+def at_an_edge(gesture: Gesture, viewport: Viewport) -> bool:
+    """Whether Android could take it for going back or home, or for opening the notifications."""
+    match gesture:
+        case Tap(at) | Press(at):
+            margin = _TAP_EDGE
+        case Swipe(at) | Hold(at):
+            margin = _DRAG_EDGE
+        case _:
+            return False
+    (x, y), (width, height) = viewport.touch_px(at), viewport.touch
+    return min(x, y, width - x, height - y) < margin * min(width, height)
 
 
 def _crosses(gesture: Gesture, zones: Iterable[Box], area: Size) -> bool:

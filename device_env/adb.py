@@ -5,13 +5,14 @@ they wait ten minutes by default, drop exit statuses, and take seconds to read a
 """
 
 import os
+import re
 import shlex
 import socket
 import struct
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -109,6 +110,19 @@ class AdbPhone:
             stream = socket.socket(fileno=connection.conn.detach())
         stream.settimeout(None)
         return stream
+
+    def reattach(self) -> None:
+        """The server finds a phone on USB by itself, and one on a network only slowly, or never."""
+        if not re.fullmatch(r"[\w.\[\]:-]+:\d+", self.serial):
+            return
+        states = {phone.serial: phone.state for phone in list_phones()}
+        if states.get(self.serial, "offline") == "offline":
+            for verb in ("disconnect", "connect"):
+                with (
+                    suppress(DeviceError),
+                    _request(self.serial, f"host:{verb}:{self.serial}", _TIMEOUT_S) as connection,
+                ):
+                    connection.read_string_block()
 
     def push(self, file: Path, remote: str) -> None:
         with _translated(self.serial, _TIMEOUT_S):

@@ -3,8 +3,7 @@
 import os
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from device_env import footage, recording
 from device_env.adb import AdbPhone, NoAdbError, list_phones
@@ -14,10 +13,11 @@ from device_env.desktop import DESKTOP, is_desktop, needs_extra, open_windows, t
 from device_env.device import Device
 from device_env.errors import InputError
 from device_env.files import suggest
-from device_env.games import first_game
+from device_env.games import first_game, game_names
+from device_env.handset import Handset, phone_file
+from device_env.locks import locked
 from device_env.methods import PhoneMethods
 from device_env.replay_device import REPLAY, Tape
-from device_env.status import foreground_app
 from device_env.virtual_device import VIRTUAL, VirtualLink, VirtualSettings
 
 
@@ -76,12 +76,24 @@ def default_game(device: str) -> str:
         return (
             first_game(lambda game: bool(game.window and titled(visible, game.window))) or "balloma"
         )
-    app = foreground_app(AdbPhone(device))
+    app = foreground_app(device)
     return (app and first_game(lambda game: game.app == app)) or "balloma"
 
 
+def foreground_app(serial: str) -> str | None:
+    return _phone(serial, 1).foreground_app()
+
+
 def recorded_game(path: Path) -> str | None:
-    return recording.read_header(path).game if footage.is_recording(path) else None
+    """Only by its name: a recording may not send us to a folder elsewhere."""
+    if not footage.is_recording(path):
+        return None
+    name = PureWindowsPath(recording.read_header(path).game).name
+    if name not in game_names():
+        raise InputError(
+            f"{path} is of a game '{name}', unknown here. Give its folder with --game."
+        )
+    return name
 
 
 def replay_path(device: str) -> Path:
@@ -108,7 +120,17 @@ def open_device(
             from device_env.desktop.link import open_desktop
 
             return open_desktop(name, window)
-    phone, clock = AdbPhone(name), RealClock()
+    device = _phone(name, rate_hz, capture, control)
+    busy = f"Another balloma-agent is using {name}. Stop it, or give another --device."
+    device.held.enter_context(locked(phone_file(name, ".lock"), busy))
+    return device
+
+
+def _phone(
+    serial: str, rate_hz: float, capture: str | None = None, control: str | None = None
+) -> Device:
+    phone, clock = AdbPhone(serial), RealClock()
     methods = PhoneMethods(phone, clock, rate_hz)
     methods.prefer(capture, control)
-    return Device(name, clock, methods, methods, partial(foreground_app, phone))
+    handset = Handset(serial, phone.run, methods.reconnect, methods.renew)
+    return Device(serial, clock, methods, methods, handset)

@@ -1,11 +1,14 @@
 """A device: somewhere that frames come from and gestures go to, with the clock that it keeps."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 
 from device_env.capture import FrameSource
 from device_env.clock import Clock, RealClock
 from device_env.control import Controller
+from device_env.handset import Handset
+from device_env.status import app_among
 
 
 @dataclass
@@ -16,14 +19,20 @@ class Device:
     clock: Clock
     source: FrameSource
     controller: Controller
-    foreground_app: Callable[[], str | None]
+    handset: Handset | None = None
     reseed: Callable[[int], None] | None = None
     set_level: Callable[[int], None] | None = None
+
+    held: ExitStack = field(default_factory=ExitStack)  # let go of on closing
+
+    def foreground_app(self) -> str | None:
+        return app_among(self.handset.focus()) if self.handset else None
 
     @property
     def real_time(self) -> bool:
         return isinstance(self.clock, RealClock)
 
     def close(self) -> None:
-        self.controller.close()
-        self.source.close()
+        with self.held:
+            self.controller.close()
+            self.source.close()

@@ -1,26 +1,32 @@
 """A game on a device as a Gymnasium environment."""
 
+import contextlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
 import gymnasium
 import numpy as np
 
-from device_env.actions import ActionMap
+from device_env.actions import ActionMap, at_an_edge
 from device_env.display import Viewport
-from device_env.errors import InputError
+from device_env.errors import DeviceError, InputError, Refused, Trouble
 from device_env.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
+from device_env.keeper import Keeper
+from device_env.lookout import FOCUS_EVERY_S, Care
 from device_env.observation import Observer
 from device_env.player import Player
 from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
+from device_env.pulse import Pulse
 from device_env.recording import RecordingWriter, Row
 from device_env.reward import Progress, reward_terms, score
 from device_env.sight import Sight
+from device_env.vision.reader import Reading
 
 TIME_UP, INTERRUPTED = "time", "interrupted"
 PATIENCE_S = 4  # for the animation between the HUD going away and an end screen coming up
+_FLICKER_S = 0.15  # an unknown screen for less than this was a frame that could not be read
 
 Info = dict[str, Any]
 
@@ -50,8 +56,15 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         observer: Observer,
         seconds: float,
         rate_hz: float,
+        care: Care,
         render_mode: str | None = None,
     ) -> None:
+        self.keeper = Keeper(player, care)
+        self._broke: Trouble | None = None
+        self._stopped: DeviceError | None = None
+        # What the lookout finds may have begun this many steps ago.
+        watched = player.device.real_time and player.device.handset
+        self._lag = math.ceil(1.5 * FOCUS_EVERY_S * rate_hz) if watched else 0
         self.player, self.actions, self.observer = player, actions, observer
         self.seconds, self.rate_hz, self.render_mode = seconds, rate_hz, render_mode
         self.metadata = {**self.metadata, "render_fps": rate_hz}
@@ -77,7 +90,9 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.waiting = False
         self.episodes += 1
         self._started_s = self._due_s = sight.frame.time_s
-        self._sent = None
+        self._sent = self._stopped = None
+        self._pulse = Pulse(self.player.game.profile, sight, 1 / self.rate_hz)
+        self.keeper.thawed = self._pulse.moved_on
         self._progress = Progress().after(self.reward, 0, sight.reading.values)
         self._record(sight, None, {})
         return self.observer.first(sight.area), self._info(sight)
@@ -89,10 +104,15 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         last, clock = self._sight, self._device.clock
         gesture = None
         # A caller that steps on after the end must not press a menu's buttons.
-        if action is not None and last.screen == PLAYING:
+        if action is not None and last.screen == PLAYING and not self._pulse.stalled:
             gesture = self.actions.gesture(action, last.viewport.area.size)
-        if gesture and not self._device.controller.send(gesture, last.viewport):
+        if gesture and self._device.handset and at_an_edge(gesture, last.viewport):
             gesture = None
+        try:
+            if gesture and not self._device.controller.send(gesture, last.viewport):
+                gesture = None
+        except DeviceError as error:
+            gesture, self._stopped = None, error
         now_s = clock.now()
         since = {"late_ms": self._due_s, "frame_age_ms": last.frame.arrived_s or last.frame.time_s}
         timing = {name: round(1000 * (now_s - then_s), 2) + 0.0 for name, then_s in since.items()}
@@ -107,6 +127,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             self.act_now(action)
         assert self._sent is not None
         pending, self._sent = self._sent, None
+        self._broke = None
         sight, sent = self._outcome_of(pending)
         self._sight, self._touched = sight, True
         elapsed_s = round(sight.frame.time_s - self._started_s, 6)
@@ -121,11 +142,16 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         outcome = ended or (INTERRUPTED if sight.screen != PLAYING or self.break_off else None)
         if outcome is None and self._time_is_up(elapsed_s):
             outcome = TIME_UP
-        self._record(sight, sent.action, sent.gesture)
+        broken = bool(self._broke) or outcome == INTERRUPTED
+        self._record(sight, None if broken or self._pulse.stalled else sent.action, sent.gesture)
         info = self._info(sight) | {"terms": terms, "outcome": outcome} | vars(sent)
+        info |= {"broken": broken, "unsure": self._lag + self._pulse.doubted}
         # A dropped gesture shows as rest. Keys have no columns, and are never dropped.
         made = sent.action if sent.gesture or self.actions.control.needs is Keys else None
-        observation = self.observer.next(sight.area, self.actions.numbers(made))
+        if self._broke:
+            observation = self.observer.first(sight.area)
+        else:
+            observation = self.observer.next(sight.area, self.actions.numbers(made))
         truncated = outcome is not None and ended is None
         return observation, sum(terms.values()), bool(ended), truncated, info
 
@@ -141,6 +167,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         return cv2.cvtColor(self._sight.area, cv2.COLOR_BGR2RGB)
 
     def close(self) -> None:
+        self.keeper.close()
         self._device.close()
         self._flush_recording()
         if self.recorder:
@@ -148,20 +175,62 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
 
     def _begin(self) -> Sight:
         self._flush_recording()
-        if self._touched and self._sight and (rest := self.actions.letting_go()):
-            self.player.do(rest, self._sight)
-        return self.player.restart(untouched=not self._touched)
+
+        def restart() -> Sight:
+            if self._touched and self._sight and (rest := self.actions.letting_go()):
+                self.player.do(rest, self._sight)
+            return self.player.restart(untouched=not self._touched)
+
+        return self.keeper.begin(restart)
 
     def _outcome_of(self, sent: Sent) -> tuple[Sight, Sent]:
+        """Trouble makes an unknown screen of the last sight, and is mended at the next reset."""
+        try:
+            if self._stopped:
+                raise self._stopped
+            return self._next_sight(sent), sent
+        except Refused:
+            raise
+        except DeviceError as error:
+            self.keeper.note(error)
+            self._let_go()
+            last = self.sight
+            frame = replace(last.frame, time_s=self._device.clock.now())
+            return Sight(frame, last.viewport, Reading(UNKNOWN, {})), sent
+
+    def _next_sight(self, sent: Sent) -> Sight:
+        player, pulse = self.player, self._pulse
         if sent.gesture and self._device.controller.slow:
             self._device.controller.wait()
-        sight = self.player.look(self._due_s)
+        first = sight = player.look(self._due_s)
         if sight.screen == UNKNOWN and sight.frame.in_front:
-            sight = self.player.look_until(
+            sight = player.look_until(
                 lambda sight: sight.screen != UNKNOWN or not sight.frame.in_front, PATIENCE_S
             )
-            sight = self.player.try_to_meet(sight, self.player.game.profile.endings)
-        return sight, sent
+            sight = player.try_to_meet(sight, player.game.profile.endings)
+            if sight.screen == UNKNOWN and sight.frame.in_front:
+                raise Trouble("unknown-screen", "A screen that the profile lacks has come up.")
+        self._broke, shown = pulse.take(sight), sight
+        hidden_s = sight.frame.time_s - first.frame.time_s
+        if sight.screen == PLAYING and first is not sight:
+            if hidden_s > _FLICKER_S:
+                message = f"A screen that the profile lacks was up for {hidden_s:.1f} s."
+                self._broke, shown = Trouble("unknown-screen", message), first
+        elif pulse.frozen:
+            raise Trouble("frozen", "The game's timer has stopped.")
+        elif pulse.needs_proof:
+            if self._device.handset:
+                self._device.handset.renew()
+            self._broke = pulse.prove(sight := player.look())
+        if self._broke:
+            self.keeper.report(self._broke, shown)
+        return sight
+
+    def _let_go(self) -> None:
+        """A finger that is held must not stay down on whatever has come up."""
+        with contextlib.suppress(DeviceError):
+            if rest := self.actions.letting_go():
+                self.player.do(rest, self.sight)
 
     def _time_is_up(self, elapsed_s: float) -> bool:
         return elapsed_s >= self.seconds

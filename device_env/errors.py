@@ -13,5 +13,20 @@ class DeviceError(BallomaError):
     """The phone or the game did not do what was needed."""
 
 
+class Refused(DeviceError):
+    """The phone will not do it, however long we wait."""
+
+
+class Trouble(DeviceError):
+    """Something that stops play and may pass. docs/unattended.md lists the kinds."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(kind, message)
+        self.kind = kind
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
 class RecordingEnded(BallomaError):
     """A replayed recording has no more play in it."""

@@ -1,7 +1,9 @@
 """Reads and writes the program's small files: versioned YAML, and pictures."""
 
 import difflib
+import io
 import json
+import math
 import os
 import typing
 import warnings
@@ -19,6 +21,11 @@ from device_env.errors import InputError
 
 M = TypeVar("M", bound=pydantic.BaseModel)
 
+# docs/unattended.md lists these.
+MOST_PIXELS = 40_000_000
+_MOST_TEXT_BYTES, _MOST_SETTINGS_BYTES = 32 << 20, 128 << 10
+_DEEPEST, _MOST_VALUES = 20, 20_000
+
 
 class Model(pydantic.BaseModel):
     """Base of everything that is read from a file: typed, fixed, and with no unknown keys."""
@@ -27,7 +34,37 @@ class Model(pydantic.BaseModel):
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, which YAML would let overwrite the first without a word."""
+    """Refuses a repeated key, which YAML would let overwrite the first without a word; and what
+    is nested too deep, or whose aliases would swell it."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._depth = 0
+        self._sizes: dict[int, int] = {}
+
+    def fetch_flow_collection_start(self, TokenClass: Any) -> None:
+        self._within(self.flow_level, _DEEPEST, "levels of nesting")  # before any node is made
+        super().fetch_flow_collection_start(TokenClass)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._depth += 1
+        self._within(self._depth, _DEEPEST, "levels of nesting")
+        is_alias = self.check_event(yaml.AliasEvent)
+        node: Any = super().compose_node(parent, index)
+        self._depth -= 1
+        if is_alias:  # one without a size lies inside what it stands for
+            self._within(self._sizes.get(id(node), math.inf), _MOST_VALUES, "values")
+        else:
+            inner = [] if isinstance(node, yaml.ScalarNode) else node.value
+            inner = [n for item in inner for n in (item if isinstance(item, tuple) else [item])]
+            self._sizes[id(node)] = 1 + sum(self._sizes[id(n)] for n in inner)
+            self._within(self._sizes[id(node)], _MOST_VALUES, "values")
+        return node
+
+    def _within(self, count: float, most: int, what: str) -> None:
+        if count > most:
+            problem = f"it has over {most:,} {what}"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=self.get_mark())
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
@@ -44,12 +81,32 @@ def parse_yaml(text: str) -> Any:
     return yaml.load(text, _Loader)
 
 
-def read_text(path: Path) -> str:
+def inside(folder: Path, path: Path) -> Path:
+    """`path`, unless a link leads it out of `folder`, or it is a pipe or a device."""
+    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
+        raise InputError(f"{path} is a link out of {folder}. Put the file itself there.")
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path} is not a plain file. Remove it.")
+    return path
+
+
+def refuse_links(folder: Path, within: Path | None = None) -> None:
+    """As `inside`, for all that `folder` holds."""
+    for parent, folders, names in os.walk(inside(within or folder, folder)):
+        for path in (Path(parent, name) for name in (*folders, *names)):
+            if path.is_symlink() or not (path.is_file() or path.is_dir()):
+                inside(within or folder, path)
+
+
+def read_text(path: Path, most_bytes: int = _MOST_TEXT_BYTES) -> str:
     """The text of a file as an editor saved it: UTF-8, UTF-16 with a mark, or Windows-1252."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(most_bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if len(data) > most_bytes:
+        raise InputError(f"{path} is over the limit of {most_bytes >> 10:,} kB. Check the path.")
     try:
         return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError:
@@ -58,7 +115,7 @@ def read_text(path: Path) -> str:
 
 def read_mapping(path: Path) -> dict[str, Any]:
     """The keys and values of a YAML file, or of a JSON file if it is named so."""
-    text = read_text(path)
+    text = read_text(path, _MOST_SETTINGS_BYTES)
     try:
         data = json.loads(text) if path.suffix.lower() == ".json" else parse_yaml(text)
     except json.JSONDecodeError as error:
@@ -69,7 +126,14 @@ def read_mapping(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path}, line {line}: {error.problem}. Correct the YAML.{hint}"
         ) from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except (
+        yaml.YAMLError,
+        ValueError,
+        RecursionError,
+        KeyError,
+        AttributeError,
+        IndexError,
+    ) as error:
         raise InputError(f"{path} is not readable as YAML. Save it as plain text.") from error
     if not isinstance(data, dict):
         raise InputError(f"{path} must hold 'key: value' lines, and does not. Check the path.")
@@ -108,7 +172,7 @@ def validate(model: type[M], data: object, source: object) -> M:
             elif problem["type"] == "missing":
                 message = "this key is missing"
             elif not isinstance(problem["input"], dict | list):
-                message += f" (it is {problem['input']!r})"
+                message += f" (it is {problem['input']!r:.80})"
             problems.append(f"{key}: {message}" if key else message)
         raise InputError(f"Correct {source}: " + "; ".join(problems) + ".") from error
 
@@ -173,12 +237,14 @@ def write_versioned(path: Path, version: int, data: Mapping[str, Any]) -> None:
     write_atomically(path, text.encode())
 
 
-def read_picture(path: Path) -> np.ndarray:
+def read_picture(path: Path, most_pixels: int = MOST_PIXELS) -> np.ndarray:
     """A picture of any common kind as upright BGR bytes, with transparency over black."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             with Image.open(path, formats=("PNG", "JPEG", "BMP", "WEBP", "GIF", "TIFF")) as opened:
+                if opened.width * opened.height > most_pixels:
+                    raise Image.DecompressionBombError
                 picture = ImageOps.exif_transpose(opened)
         if picture.mode.startswith("I"):
             picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
@@ -189,11 +255,28 @@ def read_picture(path: Path) -> np.ndarray:
     except FileNotFoundError as error:
         raise InputError(f"There is no file {path}. Check the path.") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise InputError(f"{path} is far larger than any screen. Scale it down.") from error
+        limit = f"{most_pixels // 10**6} million pixels"
+        raise InputError(
+            f"{path} is far larger than any screen: over {limit}. Scale it down."
+        ) from error
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(
             f"{path} is not a picture, or is damaged. Give a whole PNG or JPEG file."
         ) from error
+
+
+def decode_picture(data: bytes) -> np.ndarray | None:
+    """A phone's PNG or JPEG as BGR; None if it is damaged, or claims to be over the limit."""
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as header,
+        ):
+            if header.width * header.height > MOST_PIXELS:
+                return None
+        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError, cv2.error):
+        return None
 
 
 def write_picture(path: Path, image: np.ndarray) -> None:

@@ -48,7 +48,7 @@ def shots(path: Path) -> Iterator[Shot]:
         raise InputError(f"There is no file or folder {path}. Check the path.")
     if is_recording(path):
         recording.read_header(path)
-        frames = _video(path / recording.VIDEO_FILE)
+        frames = _video(path / recording.VIDEO_FILE, may_be_cut=True)
         for count, row in enumerate(recording.read_rows(path)):
             if (shot := next(frames, None)) is None:
                 _log.warning("%s was cut off: only its first %d frames are there.", path, count)
@@ -69,21 +69,29 @@ def _natural_order(path: Path) -> list[tuple[int, str]]:
     return [(int(part), "") if i % 2 else (0, part) for i, part in enumerate(parts)]
 
 
-def _video(path: Path) -> Iterator[Shot]:
+def _video(path: Path, may_be_cut: bool = False) -> Iterator[Shot]:
     index = -1
     problem = InputError(f"{path} is not a picture or a video. Give a PNG, JPEG, MP4 or MKV file.")
     try:
         options = {"format_whitelist": _VIDEO_FORMATS}
-        with av.open(str(path.resolve()), container_options=options) as container:
+        limit = {"max_pixels": str(files.MOST_PIXELS)}
+        with av.open(
+            str(path.resolve()), options=limit, container_options=options, metadata_errors="replace"
+        ) as container:
             for stream in container.streams.video[:1]:
+                if stream.codec_context is None:
+                    raise problem
+                if stream.width * stream.height > files.MOST_PIXELS:
+                    raise InputError(f"{path} is far larger than any screen. Scale it down.")
+                stream.codec_context.options = limit
                 for index, frame in enumerate(container.decode(stream)):
                     image = np.rot90(frame.to_ndarray(format="bgr24"), round(frame.rotation / 90))
                     time_s = frame.time if frame.pts is not None else index / 30
                     yield Shot(np.ascontiguousarray(image), path, index, time_s)
-    except av.FFmpegError as error:
-        if index >= 0:
+    except (av.FFmpegError, ValueError, OSError) as error:
+        if index >= 0 and not may_be_cut:
             raise InputError(f"{path} is damaged after frame {index}. Copy it again.") from error
-    if index < 0:
+    if index < 0 and not may_be_cut:
         try:
             yield Shot(files.read_picture(path), path)
         except InputError as error:

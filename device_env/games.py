@@ -17,6 +17,7 @@ from device_env.profile import Profile
 
 PROFILE_VERSION = 1
 PROFILE_FILE = "profile.yaml"
+_MOST_PIXELS = 5_000_000  # of a template or a mask: more than a whole screen
 _LOCAL, _BACKUPS = "local", "backups"
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -57,7 +58,13 @@ class Game:
             return image if image.ndim == 3 else np.dstack([image] * 3)
         found = (folder / relative for folder in self.folders if (folder / relative).is_file())
         path = next(found, None)
-        return files.read_picture(path) if path else None
+        return files.read_picture(self._own(path), _MOST_PIXELS) if path else None
+
+    def keep_picture(self, relative: str, image: np.ndarray) -> None:
+        files.write_picture(self._own(self.local / relative), image)
+
+    def _own(self, path: Path) -> Path:
+        return path if path.is_relative_to(BUILT_IN) else files.inside(self.local.parent, path)
 
     def mask_file(self, font: str, digit: str) -> str:
         return f"{self.profile.fonts[font].folder}/{digit}.png"
@@ -93,14 +100,16 @@ class Game:
             ):
                 self._back_up()
         for relative, image in self.unsaved.items():
-            files.write_picture(folder / relative, image)
+            files.write_picture(self._own(folder / relative), image)
         files.write_versioned(path, PROFILE_VERSION, data)
         return replace(self, unsaved={})
 
     def _back_up(self) -> None:
         places = (self.local / _BACKUPS / str(number) for number in itertools.count(1))
         ignore = shutil.ignore_patterns(_BACKUPS, "phones")
-        shutil.copytree(self.local, next(p for p in places if not p.exists()), ignore=ignore)
+        shutil.copytree(
+            self.local, next(p for p in places if not p.exists()), symlinks=True, ignore=ignore
+        )
 
 
 def load_game(game: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Game:
@@ -112,13 +121,14 @@ def load_game(game: str | os.PathLike[str], changes: Mapping[str, Any] | None = 
         )
     folders = [home / _LOCAL, home]
     paths = [folder / PROFILE_FILE for folder in folders if (folder / PROFILE_FILE).is_file()]
-    layers = [files.read_versioned(path, PROFILE_VERSION) for path in paths]
+    files.refuse_links(home / _LOCAL, home)
+    layers = [files.read_versioned(files.inside(home, path), PROFILE_VERSION) for path in paths]
     bases = [layer.pop("extends") for layer in layers if "extends" in layer]
     base = bases[-1] if bases else None
     if not (home / PROFILE_FILE).is_file():
         base = base or home.name
     if base is not None:
-        if base not in [folder.name for folder in _built_in()]:
+        if not isinstance(base, str) or base not in [folder.name for folder in _built_in()]:
             raise InputError(
                 f"The profile in {home} extends '{base}', which is not a built-in profile. "
                 f"Name one of: {', '.join(folder.name for folder in _built_in())}."

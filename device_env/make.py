@@ -15,6 +15,7 @@ from device_env.errors import InputError
 from device_env.files import Model, suggest
 from device_env.fit import CaptureMethod, ControlMethod, load_fit
 from device_env.games import Game, load_game
+from device_env.lookout import Care
 from device_env.observation import Observer
 from device_env.player import Player
 from device_env.replay_device import REPLAY
@@ -36,6 +37,7 @@ class EnvSettings(Model):
     observation: str | None = None
     reward: dict[str, Any] = {}
     virtual: VirtualSettings = VirtualSettings()
+    care: Care = Care()
 
 
 S = TypeVar("S", bound=EnvSettings)
@@ -84,7 +86,11 @@ def open_player(
     )
     if device.reseed and seed is not None:
         device.reseed(seed)
-    return Player(device, game, fit)
+    try:
+        return Player(device, game, fit)
+    except InputError:
+        device.close()
+        raise
 
 
 def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) -> GameEnv:
@@ -108,7 +114,9 @@ def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) 
     kind = ReplayEnv if player.device.name.startswith(REPLAY) else GameEnv
     actions = ActionMap(control, settings.continuous, profile.no_touch.values())
     observer = Observer(profile.observations[settings.observation])
-    return kind(player, actions, observer, settings.seconds, settings.rate, render_mode)
+    return kind(
+        player, actions, observer, settings.seconds, settings.rate, settings.care, render_mode
+    )
 
 
 def _could_be_practice(game: Game) -> bool:

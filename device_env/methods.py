@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Generic, TypeVar, get_args
 
@@ -11,13 +12,14 @@ from device_env.capture.minicap import Minicap
 from device_env.capture.scrcpy import Scrcpy
 from device_env.capture.screencap import Screencap
 from device_env.capture.screenrecord import Screenrecord
+from device_env.capture.stream import Stream
 from device_env.clock import Clock
 from device_env.control import Controller
 from device_env.control.emulator import EmulatorTilt, console_port, has_console
 from device_env.control.scrcpy import ScrcpyTouch
 from device_env.control.shell_input import ShellInput
 from device_env.display import Viewport
-from device_env.errors import DeviceError
+from device_env.errors import DeviceError, Refused
 from device_env.fit import CaptureMethod, ControlMethod
 from device_env.gestures import Gesture, Keys, Tilt
 from device_env.scrcpy_file import find_server
@@ -39,24 +41,43 @@ class _Choice(Generic[Part]):
         self._build: Callable[[str], Part] = build
         self._part: Part | None = None
         self.names: list[str] = []
+        self._proven: list[str] = []  # the names as they were when one first worked
+        self.breaks = 0
 
     def use(self, names: Sequence[str]) -> None:
         self.close()
-        self.names = list(names)
+        self.names, self._proven = list(names), []
 
     def call(self, work: Callable[[Part], R]) -> R:
         while True:
+            fresh = self._part is None
             try:
                 self._part = self._part or self._build(self.names[0])
-                return work(self._part)
+                result = work(self._part)
             except DeviceError as error:
                 if len(self.names) == 1:
                     raise
                 self._phone.adb.run(["echo"])  # a phone that is gone is not the method's fault
-                self.fall_back(str(error))
+                self.breaks += 1
+                if fresh or isinstance(error, Refused):
+                    self._step_down(str(error))
+                else:  # nor is one that was gone for a moment
+                    self.close()
+            else:
+                self._proven = self._proven or self.names
+                return result
 
     def fall_back(self, reason: str) -> None:
-        self.use(self.names[1:])
+        """For good."""
+        self._step_down(reason)
+        self._proven = []
+
+    def start_over(self) -> None:
+        self.use(self._proven or self.names)
+
+    def _step_down(self, reason: str) -> None:
+        self.close()
+        self.names = self.names[1:]
         _log.warning("%s Falling back to %s for %s.", reason, self.names[0], self._job)
 
     def close(self) -> None:
@@ -91,7 +112,20 @@ class PhoneMethods:
         return self.control.call(lambda controller: controller.slow)
 
     def grab(self, due_s: float | None = None) -> Frame:
-        return self.capture.call(lambda source: source.grab(due_s))
+        frame = self.capture.call(lambda source: source.grab(due_s))
+        return replace(frame, breaks=frame.breaks + 1000 * self.capture.breaks)
+
+    def renew(self) -> None:
+        """A new stream always begins with the screen as it is."""
+        self.capture.call(lambda source: source.renew() if isinstance(source, Stream) else None)
+
+    def reconnect(self) -> None:
+        """Raises if the phone is still gone. Methods that failed as it went are tried again."""
+        self.adb.reattach()
+        self.adb.run(["echo"])
+        self.close()
+        self.control.start_over()
+        self.capture.start_over()
 
     def can(self, kind: type[Gesture]) -> bool:
         if kind in (Tilt, Keys):

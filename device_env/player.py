@@ -9,20 +9,22 @@ from dataclasses import replace
 import numpy as np
 
 from device_env import files
+from device_env.buttons import Buttons
 from device_env.desktop import is_desktop
 from device_env.device import Device
-from device_env.errors import DeviceError
+from device_env.errors import Trouble
 from device_env.fit import Fit
 from device_env.games import Game
 from device_env.geometry import Point
 from device_env.gestures import Gesture, Keys, Tap
+from device_env.lookout import obstruction
 from device_env.profile import PLAYING, UNKNOWN
 from device_env.sight import Eyes, Sight
 
 _POLL_S = 0.05
 _REACTION_S = 2.5  # for a tapped button to do something, before it is tapped again
 _MENU_OPENS_S = 0.4
-_LOADING_S = 20
+_USUAL_S, _LOADING_S = 5, 20  # for a level to load
 _MOST_TAPS = 8
 _FRESH_TIMER_S = 2
 _KEY_DOWN_S = 0.08
@@ -30,16 +32,22 @@ _PASSING_S = 3  # a countdown or a fade is over by then
 
 
 class Player:
-    """`meet` may be set to learn an unknown screen that could be one of those named."""
+    """`meet` may be set to learn an unknown screen that could be one of those named.
+
+    `guard` may raise at any look, and `on_unknown` hears of an unknown screen that stays.
+    """
 
     def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
         self.device, self._fit = device, fit
         self.meet: Callable[[Sequence[str]], None] | None = None
         self._carried: set[str] = set()  # counts that did not start at zero the last time
+        self.guard: Callable[[], None] = lambda: None
+        self.on_unknown: Callable[[Sight], None] = lambda sight: None
+        self.last_sight: Sight | None = None
         self.adopt(game)
 
     def adopt(self, game: Game) -> None:
-        self.game, self.eyes = game, Eyes(game, self._fit)
+        self.game, self.eyes, self._buttons = game, Eyes(game, self._fit), Buttons(game)
 
     @property
     def calibration_command(self) -> str:
@@ -50,7 +58,9 @@ class Player:
         frame = self.device.source.grab(due_s)
         if not frame.in_front:  # whatever covers the game is none of our business
             frame = replace(frame, image=np.zeros_like(frame.image))
-        return self.eyes.see(frame)
+        self.last_sight = sight = self.eyes.see(frame)
+        self.guard()
+        return sight
 
     def look_until(
         self, wanted: Callable[[Sight], bool], timeout_s: float, poll_s: float = _POLL_S
@@ -77,14 +87,29 @@ class Player:
         self.do(Tap((x / size[0], y / size[1])), sight, wait)
 
     def use_way_out(self, name: str, sight: Sight) -> None:
-        """Presses the key of the screen `name`, or else taps its button."""
+        """Presses the key of the screen `name`, or else taps its button.
+
+        Raises `Trouble` if the button does not look as it should, or another app has the focus.
+        """
         screen, clock = self.game.profile.screens[name], self.device.clock
         if screen.key and self.device.controller.can(Keys):
             self.do(Keys((screen.key,)), sight)
             clock.wait_until(clock.now() + _KEY_DOWN_S)
             self.do(Keys(), sight)
         elif button := screen.button:
-            size = sight.viewport.area.size
+            handset, size = self.device.handset, sight.viewport.area.size
+            if handset and (trouble := obstruction(handset, self.game.profile.app)):
+                raise trouble
+            if sight.reading.seen == name and not self._buttons.seen(name, sight.area):
+                # It may be sliding in.
+                sight = self.look_until(
+                    lambda now: now.reading.seen != name or self._buttons.seen(name, now.area),
+                    _REACTION_S,
+                )
+                if sight.reading.seen != name:
+                    return
+                if not self._buttons.seen(name, sight.area):
+                    raise self.lost(sight, f"the '{name}' screen's button looks wrong", "button")
             # A button that is its own template is tapped where it was found.
             if screen.template and screen.template.box.rect(size).holds(button.pixel(size)):
                 x, y = (a + b for a, b in zip(button.offset, sight.reading.shift, strict=True))
@@ -118,9 +143,13 @@ class Player:
             return sight
         for _ in range(_MOST_TAPS):
             left = self.game.profile.screens.get(sight.reading.seen)
-            sight, begun = self._leave(sight)
+            before, (sight, begun) = sight, self._leave(sight)
             if begun:
+                self._buttons.worked(before.reading.seen)
                 return sight
+            if sight.reading == before.reading and self.device.handset and self.device.real_time:
+                self.device.handset.renew()  # the tap may have worked, unseen
+                sight = self.look()
             if sight.screen == UNKNOWN:
                 sight = self.known_sight([left.leads_to] if left else [])
                 if (
@@ -128,7 +157,7 @@ class Player:
                     and (sight := self._once_reloaded(sight)).screen == PLAYING
                 ):
                     return sight
-        raise self.lost(sight, f"taps on the '{sight.screen}' screen change nothing")
+        raise self.lost(sight, f"taps on the '{sight.screen}' screen change nothing", "stuck")
 
     def known_sight(self, expected: Sequence[str] = ()) -> Sight:
         """Waits as long as the game's window lacks the focus, but not for an unknown screen."""
@@ -138,8 +167,9 @@ class Player:
 
         while True:
             sight = self.try_to_meet(self.look_until(settles, _PASSING_S), expected)
-            if not settles(sight):
-                sight = self.look_until(settles, _LOADING_S - _PASSING_S)
+            if not settles(sight) and not settles(sight := self.look_until(settles, _USUAL_S)):
+                self.on_unknown(sight)
+                sight = self.look_until(settles, _LOADING_S - _USUAL_S - _PASSING_S)
             if sight.frame.in_front:
                 break
             self.wait_for_focus()
@@ -154,14 +184,15 @@ class Player:
             )
             self.look_until(lambda sight: sight.frame.in_front, math.inf, 4 * _POLL_S)
 
-    def lost(self, sight: Sight, what: str) -> DeviceError:
+    def lost(self, sight: Sight, what: str, kind: str = "unknown-screen") -> Trouble:
         picture = self.game.local / "last-unexpected-screen.png"
         files.write_picture(picture, sight.frame.image)
         missing = self.eyes.reader.missing_screens()
         lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
-        return DeviceError(
+        return Trouble(
+            kind,
             f"On {self.device.name}, {what}. The screen is saved in {picture}.{lacks} Open a level "
-            f"of {self.game.profile.app or self.game.name}, and run: {self.calibration_command}"
+            f"of {self.game.profile.app or self.game.name}, and run: {self.calibration_command}",
         )
 
     def _leave(self, sight: Sight) -> tuple[Sight, bool]:

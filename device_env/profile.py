@@ -20,6 +20,8 @@ TIMERS = {"time": 1, "time_left": -1}  # values that are known to count seconds,
 
 
 def _inside_the_profile(path: str) -> str:
+    if not path.isprintable() or ":" in path or len(path) > 200:
+        raise ValueError("must be a plain file name, or a short path of them")
     if PureWindowsPath(path).anchor or ".." in PureWindowsPath(path).parts:
         raise ValueError("must be a path inside the profile's folder")
     return str(PurePosixPath(*PureWindowsPath(path).parts))
@@ -49,12 +51,21 @@ class Template(Model):
     reach: tuple[Reach, Reach] = (0.06, 0.06)
 
 
+class Face(Model):
+    """What a button looks like, in a square of `size` units around it."""
+
+    image: LocalPath
+    size: float = Field(gt=0.01, le=1)
+    ink: Colour | None = None
+
+
 class Screen(Model):
     """Known by its template, or by any of the lines of numbers that it `shows`."""
 
     template: Template | None = None
     shows: tuple[Name, ...] = ()
     button: Point | None = None
+    face: Face | None = None
     key: Key | None = None
     leads_to: Name = PLAYING
     counts_as: Name | None = None
@@ -102,12 +113,12 @@ class NumberLine(Model):
 
 
 class Profile(Model):
-    app: str | None = Field(None, pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)+$")
+    app: str | None = Field(None, pattern=r"^[A-Za-z][A-Za-z0-9_]*(\.[A-Za-z][A-Za-z0-9_]*)+$")
     window: str | None = Field(None, min_length=1)
     rate_hz: float = Field(5, gt=0, le=120)
-    screens: dict[Name, Screen]
-    fonts: dict[Name, Font] = {}
-    numbers: dict[Name, NumberLine] = {}
+    screens: dict[Name, Screen] = Field(max_length=64)
+    fonts: dict[Name, Font] = Field({}, max_length=16)
+    numbers: dict[Name, NumberLine] = Field({}, max_length=32)
     reward: RewardSettings = RewardSettings()
     actions: dict[Name, Control] = Field(min_length=1)
     default_actions: Name | None = None

@@ -5,16 +5,18 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import av
 import numpy as np
+from pydantic import Field
 
 from device_env import files
-from device_env.errors import InputError
+from device_env.errors import BallomaError, InputError
 from device_env.geometry import Size, size_of
-from device_env.touches import Phase, Strokes, Touch
+from device_env.touches import Phase, StoredStrokes, Touch
 from device_env.vision.pixels import resized
 
 RECORDING_VERSION = 1
@@ -26,7 +28,12 @@ _COLUMNS = ("episode", "time_s", "action", *GESTURE_COLUMNS)
 _SHORT_SIDE_PX = 360
 # Full-resolution colour, since the reader tells digits from their background by colour.
 _PIXEL_FORMAT = "yuv444p"
-_ENCODER = {"crf": "23", "preset": "veryfast", "g": "300", "bf": "0", "threads": "1"}
+# Nothing is held back, in the encoder or in the file, so that a kill costs at most the last frame.
+_ENCODER = {"crf": "23", "preset": "veryfast", "tune": "zerolatency", "g": "300", "threads": "1"}
+_MUXER = {"flush_packets": "1", "cluster_time_limit": "0"}
+MOST_FRAMES = 2_000_000
+_MOST_ROW_BYTES = 200  # on average; a file of more is refused unread
+_LONGEST_LINE = 4096
 
 
 class Header(files.Model):
@@ -34,7 +41,7 @@ class Header(files.Model):
     device: str
     actions: str
     continuous: bool
-    rate_hz: float
+    rate_hz: float = Field(gt=0, le=120)
     started_unix_s: float
 
 
@@ -59,6 +66,8 @@ class RecordingWriter:
     def add(self, area: np.ndarray, row: Row) -> None:
         if self._size is None:
             self._size = self._open(size_of(area))
+        if self.frames >= MOST_FRAMES:
+            raise BallomaError(f"{self._folder} is full, at {MOST_FRAMES:,} frames. Start another.")
         picture = np.ascontiguousarray(resized(area, *self._size))
         frame = av.VideoFrame.from_ndarray(picture, "bgr24")
         frame.pts = self.frames
@@ -91,7 +100,9 @@ class RecordingWriter:
         files.write_versioned(
             self._folder / HEADER_FILE, RECORDING_VERSION, self._header.model_dump()
         )
-        self._container = av.open(str((self._folder / VIDEO_FILE).resolve()), "w")
+        self._container = av.open(
+            str((self._folder / VIDEO_FILE).resolve()), "w", container_options=_MUXER
+        )
         rate = Fraction(self._header.rate_hz).limit_denominator(1000)
         self._stream = self._container.add_stream("libx264", rate, _ENCODER)
         self._stream.width, self._stream.height = size
@@ -104,43 +115,72 @@ class RecordingWriter:
 
 def read_header(folder: Path) -> Header:
     path = folder / HEADER_FILE
+    files.refuse_links(folder)
     return files.validate(Header, files.read_versioned(path, RECORDING_VERSION), path)
 
 
 def read_rows(folder: Path) -> Iterator[Row]:
-    path = folder / ROWS_FILE
-    try:
-        with path.open(newline="", encoding="utf-8-sig") as file:
-            rows = csv.DictReader(file)
-            for row in rows:
-                if None in row.values() and not file.readline():
-                    return  # the last line of a recording that was cut off
-                action = json.loads(row["action"]) if row["action"] else None
-                gesture = {name: float(row[name]) for name in GESTURE_COLUMNS if row[name]}
-                yield Row(int(row["episode"]), float(row["time_s"]), action, gesture)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Copy the whole folder.") from error
-    except (ValueError, KeyError, TypeError, csv.Error) as error:
-        raise InputError(
-            f"{path}, line {rows.reader.line_num}, is not as it was recorded. Restore the file; a "
-            "spreadsheet may have rewritten it."
-        ) from error
+    for number, cells in _table(path := folder / ROWS_FILE):
+        given: dict[str, Any] = {name: cells.get(name) for name in ("episode", "time_s")}
+        given["gesture"] = {name: cells[name] for name in GESTURE_COLUMNS if cells.get(name)}
+        try:
+            given["action"] = json.loads(cells["action"] or "null")
+            row = _FrameRow.model_validate(given)
+        except (ValueError, KeyError, RecursionError) as error:
+            raise _not_as_recorded(path, number) from error
+        yield Row(row.episode, row.time_s, row.action, row.gesture)
 
 
-def read_touches(folder: Path) -> Strokes | None:
+def read_touches(folder: Path) -> StoredStrokes | None:
     if not (path := folder / TOUCHES_FILE).is_file():
         return None
-    strokes, text = Strokes(), files.read_text(path)
-    for number, line in enumerate(text.splitlines(keepends=True)[1:], 2):
-        if line.endswith("\n") and line.strip():  # the last may have been cut off
-            cells = dict(zip(("time_s", "phase", "x", "y"), line.strip().split(","), strict=False))
-            row = files.validate(_TouchRow, cells, f"{path}, line {number}")
-            strokes.add(Touch(row.time_s, row.phase, (row.x, row.y)))
-    return strokes
+    rows = (files.validate(_TouchRow, cells, f"{path}, line {n}") for n, cells in _table(path))
+    return StoredStrokes(Touch(row.time_s, row.phase, (row.x, row.y)) for row in rows)
+
+
+def _table(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row with its line's number, but for a last one that was cut off."""
+    too_long = InputError(f"{path} is longer than any recording: over {MOST_FRAMES:,} rows.")
+    names, number = None, 0
+    try:
+        if path.stat().st_size > MOST_FRAMES * _MOST_ROW_BYTES:
+            raise too_long
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
+                if number > 5 * MOST_FRAMES:  # a finger makes many rows in a frame
+                    raise too_long
+                cells = next(csv.reader([line]), [])
+                if not line.endswith(("\n", "\r")):
+                    if len(line) == _LONGEST_LINE:
+                        raise _not_as_recorded(path, number)
+                    if names is None or len(cells) < len(names) or path.name == TOUCHES_FILE:
+                        return
+                if names is None:
+                    names = cells
+                elif any(cells):
+                    yield number, dict(zip(names, cells, strict=True))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Copy the whole folder.") from error
+    except (ValueError, csv.Error) as error:
+        raise _not_as_recorded(path, number) from error
+
+
+def _not_as_recorded(path: Path, line: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}, is not as it was recorded. Restore the file; a spreadsheet may "
+        "have rewritten it."
+    )
+
+
+class _FrameRow(files.Model):
+    episode: int
+    time_s: float = Field(ge=0, lt=1e10)
+    action: Annotated[int, Field(ge=0, lt=10**6)] | list[float] | None
+    gesture: dict[str, float]
 
 
 class _TouchRow(files.Model):
     time_s: float
     phase: Phase
-    x: float
-    y: float
+    x: float = Field(ge=-100, le=100)
+    y: float = Field(ge=-100, le=100)

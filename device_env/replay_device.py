@@ -43,7 +43,7 @@ class Tape:
             raise InputError(f"{path} holds no frames. Record it again.")
 
     def device(self) -> Device:
-        return Device(f"{REPLAY}{self.path}", self._clock, self, self, lambda: None)
+        return Device(f"{REPLAY}{self.path}", self._clock, self, self)
 
     @property
     def episode_over(self) -> bool:

@@ -1,12 +1,14 @@
 """A person's finger over time, and the gesture that it made within one step."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 from device_env.gestures import XY, Gesture, Hold, Lift, Press, Swipe, Tap
 
 Phase = Literal["down", "move", "up"]
+_LONGEST_PRESS_S = 11
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Strokes:
             self._strokes.append([touch])
         elif self._strokes and self._strokes[-1][-1].phase != "up":
             self._strokes[-1].append(touch)
+
+    def forget(self, before_s: float) -> None:
+        while len(self._strokes) > 1 and self._strokes[1][0].time_s <= before_s:
+            del self._strokes[0]
 
     def gesture(
         self, kind: type[Gesture], start_s: float, end_s: float, live: bool = False
@@ -85,6 +91,22 @@ class Strokes:
             self._held_over = None
             return down_s, last_s
         return max(start_s, down_s), last_s
+
+
+class StoredStrokes:
+    """`Strokes` of a whole recording, read as they are needed and forgotten after."""
+
+    def __init__(self, touches: Iterator[Touch]) -> None:
+        self._touches, self._strokes = touches, Strokes()
+        self._newest = next(touches, None)
+
+    def gesture(self, kind: type[Gesture], start_s: float, end_s: float) -> Gesture | None:
+        """Steps must come in order. It reads ahead, since a press needs its length."""
+        while (touch := self._newest) and touch.time_s <= end_s + _LONGEST_PRESS_S:
+            self._strokes.add(touch)
+            self._newest = next(self._touches, None)
+        self._strokes.forget(start_s)
+        return self._strokes.gesture(kind, start_s, end_s)
 
 
 def _span(stroke: list[Touch], start_s: float, end_s: float) -> tuple[float, float] | None:

@@ -1,20 +1,27 @@
 """The virtual phone as a device in this process, on a fast-forwarded clock."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Self
 
 import pydantic
 from pydantic import Field
 
+from device_env.adb import Result
 from device_env.capture import Frame
 from device_env.clock import FastClock
-from device_env.control import HURRY_S
+from device_env.control import HURRY_S, injection_refused
 from device_env.device import Device
 from device_env.display import Viewport
-from device_env.files import Model
+from device_env.errors import DeviceError, Refused
+from device_env.files import Model, suggest
 from device_env.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
+from device_env.handset import Handset
 from device_env.virtual import typeface
+from device_env.virtual.faults import LASTING, PASSING
 from device_env.virtual.game import PracticeGame
 from device_env.virtual.phone import Hardware, VirtualPhone
+from device_env.virtual.shell import Shell
 
 VIRTUAL = "virtual"
 
@@ -35,6 +42,23 @@ class VirtualSettings(Model):
     touch_delay_ms: float = Field(0, ge=0, le=10_000)
     frame_height: int = Field(192, ge=144, le=4096)
     font: str | None = None
+    faults: tuple[str, ...] = ()
+    fault_every_s: float = Field(60, ge=1)
+
+    @pydantic.field_validator("faults", mode="before")
+    @classmethod
+    def _known_faults(cls, given: object) -> object:
+        known, names = [*PASSING, *LASTING], [given] if isinstance(given, str) else given
+        for name in names if isinstance(names, list | tuple) else ():
+            if name not in (*known, "all"):
+                raise ValueError(
+                    f"{name}{suggest(str(name), known)} is none of: {', '.join(known)}"
+                )
+        return names
+
+    @property
+    def passing_faults(self) -> list[str]:
+        return [name for name in PASSING if name in self.faults or "all" in self.faults]
 
     @pydantic.field_validator("font")
     @classmethod
@@ -54,7 +78,7 @@ class VirtualSettings(Model):
         return self
 
     def hardware(self) -> Hardware:
-        return Hardware(
+        hardware = Hardware(
             panel=(self.height, self.width),
             override=self.override and self.override[::-1],
             rotation=3 if self.cutout_right else 1,
@@ -63,6 +87,9 @@ class VirtualSettings(Model):
             capture_delay_s=self.capture_delay_ms / 1000,
             touch_delay_s=self.touch_delay_ms / 1000,
         )
+        for name in self.faults:
+            hardware = replace(hardware, **LASTING.get(name, {}))
+        return hardware
 
 
 class VirtualLink:
@@ -74,17 +101,28 @@ class VirtualLink:
         self.clock = FastClock()
         self.game = PracticeGame(settings.level, seed, settings.font)
         self.phone = VirtualPhone(settings.hardware(), self.game, self.clock.now)
-        self._frame_height = settings.frame_height
+        self._settings, self._shell = settings, Shell(self.phone)
+        self._frame: Frame | None = None
+        self._breaks = 0
+        self._plan_faults(seed)
         self._busy_until_s = 0.0
         self._finger: tuple[int, int] | None = None
 
     def device(self) -> Device:
-        parts = self.clock, self, self, lambda: self.game.package
+        handset = Handset(VIRTUAL, self._run, self._check_cable, self._renew)
+        parts = self.clock, self, self, handset
         return Device(VIRTUAL, *parts, self._reseed, self.game.choose_level)
 
     def grab(self, due_s: float | None = None) -> Frame:
         self.clock.wait_until(due_s or 0)
-        frame = Frame(self.phone.screen(self._frame_height), self.clock.now(), self.phone.size)
+        self._check_cable()
+        phone, faults = self.phone, self.phone.faults
+        if phone.hardware.tear_next_frame:
+            phone.hardware.tear_next_frame = False
+            self._renew()
+        held = self._frame.image if faults.active == "frozen-stream" and self._frame else None
+        image = phone.screen(self._settings.frame_height) if held is None else held
+        self._frame = frame = Frame(image, self.clock.now(), phone.size, breaks=self._breaks)
         self.clock.wait_until(frame.time_s + self.phone.hardware.capture_delay_s)
         return frame
 
@@ -92,6 +130,9 @@ class VirtualLink:
         return kind is not Keys
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:
+        self._check_cable()
+        if self.phone.hardware.refuses_touches:
+            raise Refused(injection_refused(VIRTUAL))
         if self._busy_until_s - self.clock.now() > HURRY_S:
             return False
         self.wait()
@@ -128,3 +169,22 @@ class VirtualLink:
         self._busy_until_s, self._finger = 0.0, None
         self.phone.forget_input()
         self.game.launch(seed)
+        self._plan_faults(seed)
+
+    def _plan_faults(self, seed: int | None) -> None:
+        s = self._settings
+        self.phone.faults.plan(s.passing_faults, s.fault_every_s, seed, self.clock.now())
+
+    def _run(self, words: Sequence[str]) -> Result:
+        self._check_cable()
+        output = self._shell.dispatch(list(words))
+        return Result((output.stdout + output.stderr).decode(), output.status)
+
+    def _check_cable(self) -> None:
+        self.phone.catch_up()
+        if self.phone.faults.active == "cable":
+            raise DeviceError("The virtual phone's cable is out.")
+
+    def _renew(self) -> None:
+        self._breaks += 1
+        self.phone.faults.end("frozen-stream")

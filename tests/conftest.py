@@ -21,18 +21,19 @@ from device_env.virtual.adbd import AdbDaemon
 from device_env.virtual.game import PracticeGame
 from device_env.virtual.phone import Hardware, VirtualPhone
 from device_env.virtual.shell import Shell
-from tests.support import REAL, json_lines, neverball_program, private_x_server, system_font
+from tests.support import (
+    REAL,
+    PrivateAdb,
+    json_lines,
+    neverball_program,
+    private_x_server,
+    system_font,
+)
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
 cv2.setNumThreads(1)
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def lacking(what):
@@ -49,40 +50,28 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("device_env.scrcpy_file.installed_places", list)
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("ADBUTILS_ADB_PATH", str(tmp_path / "no-adb"))
     with socket.socket() as unanswered:  # held, so that no other test's server takes the port
         unanswered.bind(("127.0.0.1", 0))
         monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(unanswered.getsockname()[1]))
         yield
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)  # training sets it, and Hypothesis refuses to run so
 
 
 @pytest.fixture(scope="session")
 def adb_server(tmp_path_factory):
-    """The port of a real adb server that looks for no USB phone, emulator or network phone."""
     try:
         program = shutil.which("adb") or adbutils.adb_path()
     except adbutils.AdbError:
         lacking("adb")
-    port, home = free_port(), str(tmp_path_factory.mktemp("adb-home"))
-    off = dict.fromkeys(("ADB_MDNS", "ADB_EMU", "ADB_USB", "ADB_LOCAL_TRANSPORT_MAX_PORT"), "0")
-    server = subprocess.Popen(
-        [program, "-P", str(port), "server", "nodaemon"],
-        env={**os.environ, **off, "HOME": home, "ANDROID_USER_HOME": home},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
+    server = PrivateAdb(tmp_path_factory.mktemp("adb-home"), program)
     try:
-        for _ in range(200):
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.05)
-        else:
-            pytest.fail("the adb server did not start")
-        yield port
+        server.start()
+        yield server
     finally:
-        server.kill()
-        server.wait()
+        server.stop()
 
 
 class Shelf:
@@ -119,8 +108,8 @@ class Shelf:
 
 @pytest.fixture
 def shelf(isolated, adb_server, monkeypatch):
-    monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(adb_server))
-    shelf = Shelf(adb_server)
+    monkeypatch.setenv("ANDROID_ADB_SERVER_PORT", str(adb_server.port))
+    shelf = Shelf(adb_server.port)
     if any(not phone.serial.startswith("127.0.0.1:") for phone in shelf.client.list()):
         pytest.skip("this adb sees a real phone although told not to; unplug it")
     yield shelf
@@ -163,8 +152,6 @@ def run(monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["balloma-agent", *map(str, arguments)])
         with pytest.raises(SystemExit) as stopped:
             cli.main()
-        if torch := sys.modules.get("torch"):
-            torch.set_flush_denormal(False)  # training sets it, and Hypothesis refuses to run so
         outcome = Outcome(stopped.value.code or 0, *capsys.readouterr())
         assert outcome.status == status, outcome.out + outcome.err
         return outcome

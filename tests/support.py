@@ -1,15 +1,20 @@
 """Helpers that tests of several packages share."""
 
 import csv
+import itertools
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
+from collections import deque
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
+import adbutils
 import cv2
 import numpy as np
 
@@ -204,3 +209,105 @@ def bare_profile(name="bare"):
     Path("templates", name).mkdir(parents=True)
     shutil.copy(BUILT_IN / "practice/profile.yaml", Path("templates", name))
     return load_game(name)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class PrivateAdb:
+    """A real adb server that looks for no USB phone, emulator or network phone."""
+
+    def __init__(self, home, program=None):
+        self._program = program or shutil.which("adb") or adbutils.adb_path()
+        self._home, self.port = str(home), free_port()
+
+    def start(self):
+        off = dict.fromkeys(("ADB_MDNS", "ADB_EMU", "ADB_USB", "ADB_LOCAL_TRANSPORT_MAX_PORT"), "0")
+        self._server = subprocess.Popen(
+            [self._program, "-P", str(self.port), "server", "nodaemon"],
+            env={**os.environ, **off, "HOME": self._home, "ANDROID_USER_HOME": self._home},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+
+        def listens():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+        eventually(listens)
+
+    def connect(self, serial):
+        client = adbutils.AdbClient("127.0.0.1", self.port, socket_timeout=20)
+        client.connect(serial)
+        eventually(lambda: any(p.serial == serial and p.state == "device" for p in client.list()))
+
+    def stop(self):
+        self._server.kill()
+        self._server.wait()
+
+
+class Spy:
+    """Notes when each step began and ended, and which of those an agent's replay was given.
+
+    Times are the virtual phone's: its fast clock, or else `time.monotonic`.
+    """
+
+    def __init__(self):
+        self.steps, self.stored = [], []
+
+    @contextmanager
+    def watching(self):
+        from agents.replay import Replay
+        from device_env.env import GameEnv
+
+        step, add, recent = GameEnv.step, Replay.add, deque(maxlen=200)
+
+        def spied_step(env, action):
+            device, before = env.player.device, env.sight.frame.time_s
+            offset_s = time.monotonic() - device.clock.now() if device.real_time else 0
+            result = step(env, action)
+            times = before + offset_s, env.sight.frame.time_s + offset_s
+            recent.append((result[0], times))
+            if not result[4]["broken"]:
+                self.steps.append(times)
+            return result
+
+        def spied_add(replay, transition):
+            self.stored.append(
+                next(t for o, t in reversed(recent) if o is transition.next_observation)
+            )
+            add(replay, transition)
+
+        with (
+            mock.patch.object(GameEnv, "step", spied_step),
+            mock.patch.object(Replay, "add", spied_add),
+        ):
+            yield self
+
+
+def spanning(transitions, faults):
+    """Those that overlap a fault, each with its kind and its times from that fault's start."""
+    times = np.array(transitions).reshape(-1, 2)
+    return [
+        (
+            fault.kind,
+            *(row - fault.start_s).round(2).tolist(),
+            round(fault.end_s - fault.start_s, 2),
+        )
+        for fault in faults
+        for row in times[(times[:, 0] < fault.end_s - 1e-6) & (times[:, 1] > fault.start_s + 1e-6)]
+    ]
+
+
+def check_whole_log(path):
+    """Returns the rows, of which none may be torn, doubled or out of its place."""
+    rows = csv_rows(path)
+    assert Path(path).read_bytes().endswith(b"\n")
+    assert all(None not in row and None not in row.values() for row in rows)
+    places = [(0, -1), *((int(row["episode"]), int(row["step"])) for row in rows)]
+    for (episode, step), following in itertools.pairwise(places):
+        assert following in ((episode, step + 1), (episode + 1, 0))
+    return rows

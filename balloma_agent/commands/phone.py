@@ -33,6 +33,13 @@ def phone(
     touch_delay_ms: Annotated[
         float, Option(metavar="MS", min=0, help="Before a touch takes effect.")
     ] = 0,
+    fault: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Something to go wrong, such as cable, or all. Repeatable."),
+    ] = None,
+    fault_every: Annotated[
+        float, Option(metavar="S", help="About how long it is between passing faults.")
+    ] = 60,
     level: options.Level = None,
     font: Annotated[
         str | None, Option(metavar="FILE", help="A font file to draw the HUD in.")
@@ -57,13 +64,14 @@ def phone(
         "width": width, "height": height, "cutout_px": cutout, "cutout_right": cutout_right,
         "override": _landscape("--override", override) if override else None, "android": android,
         "capture_delay_ms": capture_delay_ms, "touch_delay_ms": touch_delay_ms, "level": level or 1,
-        "font": font,
+        "font": font, "faults": fault or (), "fault_every_s": fault_every,
     }  # fmt: skip
     settings = validate(VirtualSettings, given, "the flags")
     hardware = settings.hardware().with_reported_delays() if delays else settings.hardware()
     virtual = VirtualPhone(
         hardware, PracticeGame(settings.level, seed, settings.font), time.monotonic
     )
+    virtual.faults.plan(settings.passing_faults, fault_every, seed, time.monotonic())
     cv2.setNumThreads(1)  # leaves the other cores to whatever is playing
     virtual.screen()  # the first picture is slow, since it builds the level's textures
     if emulator and port < 2:
@@ -80,7 +88,7 @@ def phone(
                 f"Port {port} cannot be used: {error.strerror}. Give another --port."
             ) from error
         for server in servers:
-            threading.Thread(target=server.serve_forever, daemon=True).start()
+            threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
             stack.callback(server.shutdown)
         address = f"emu:{port - 1},{port}" if emulator else daemon.serial
         Terminal().say(
@@ -89,7 +97,10 @@ def phone(
         )
         while True:
             time.sleep(0.5)
-            virtual.catch_up()
+            while virtual.faults.forbidden:
+                touch = virtual.faults.forbidden.popleft()
+                excuse = ", already on its way" * touch.on_its_way
+                Terminal().say(f"Forbidden touch: {touch.reason}{excuse}.")
 
 
 def _landscape(flag: str, size: str) -> tuple[int, int]:

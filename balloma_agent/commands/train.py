@@ -41,6 +41,9 @@ def train(
     keep_checkpoints: Annotated[
         int | None, Option(metavar="N", min=0, help="How many of those are kept; 5 unless set.")
     ] = None,
+    max_disk_gb: Annotated[
+        float | None, Option(metavar="GB", help="Keep the run folder under this size.")
+    ] = None,
     record: Annotated[
         bool, Option("--record", help="Also save a recording in the run folder.")
     ] = False,
@@ -95,7 +98,7 @@ def train(
         "pretrain": [str(p) for p in pretrain or ()] or None,
         "env": env, "envs": envs, "workers": workers, "learner.optimizer": optimizer,
         "lesson": lesson, "save_every": save_every, "keep_checkpoints": keep_checkpoints,
-        "continuous": continuous or None, "record": record or None,
+        "continuous": continuous or None, "record": record or None, "max_disk_gb": max_disk_gb,
     }  # fmt: skip
     out = named_folder(out, run_id)
     if resume:

@@ -13,7 +13,8 @@ class Frame:
     """The whole screen, upright and BGR, as it was at `time_s` of the device's clock.
 
     A streamed frame reached us at `arrived_s`, which is long ago if the screen is still. Unless
-    `in_front`, the game's window lacks the focus, and may be covered.
+    `in_front`, the game's window lacks the focus, and may be covered. Two frames of one unbroken
+    stream have the same `breaks`.
     """
 
     image: np.ndarray
@@ -21,6 +22,7 @@ class Frame:
     touch_size: Size
     arrived_s: float | None = None
     in_front: bool = True
+    breaks: int = 0
 
 
 class FrameSource(Protocol):

@@ -6,8 +6,9 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from device_env.capture.stream import Picture
+from device_env.capture.stream import LARGEST_PACKET, Picture
 from device_env.errors import DeviceError
+from device_env.files import MOST_PIXELS
 
 _DELIMITER = b"\0\0\0\1\x09\xf0"
 
@@ -18,9 +19,9 @@ class Decoder:
     def __init__(self) -> None:
         self._codec = av.CodecContext.create("h264", "r")
         self._codec.thread_count = 1  # frame threads hold frames back
-        self._codec.options = {"err_detect": "explode"}  # not conceal
+        self._codec.options = {"err_detect": "explode", "max_pixels": str(MOST_PIXELS)}
         self._reformatter = VideoReformatter()
-        self._released = False
+        self._released, self._unparsed = False, 0
 
     @property
     def size(self) -> tuple[int, int]:
@@ -35,7 +36,11 @@ class Decoder:
         if self._released and data[0] != 0:
             raise DeviceError("the video stalled inside a frame")
         self._released = False
-        return [picture for packet in self._codec.parse(data) for picture in self._decode(packet)]
+        packets = self._codec.parse(data)
+        self._unparsed = 0 if packets else self._unparsed + len(data)
+        if self._unparsed > LARGEST_PACKET:
+            raise DeviceError(f"it sent {self._unparsed:,} bytes without a frame")
+        return [picture for packet in packets for picture in self._decode(packet)]
 
     def release(self) -> list[Picture]:
         """Lets the last frame out. Only call this after a pause, when that frame must be whole."""
@@ -55,4 +60,7 @@ class Decoder:
         return [partial(self._bgr, frame) for frame in frames]
 
     def _bgr(self, frame: av.VideoFrame) -> np.ndarray:
-        return self._reformatter.reformat(frame, format="bgr24").to_ndarray()
+        try:
+            return self._reformatter.reformat(frame, format="bgr24").to_ndarray()
+        except (av.FFmpegError, ValueError) as error:
+            raise DeviceError("the video has colours of an unknown kind") from error

@@ -12,7 +12,15 @@ from pathlib import Path
 from device_env.adb import AdbPhone
 from device_env.capture.h264 import Decoder
 from device_env.capture.resident import Resident
-from device_env.capture.stream import BIT_RATE, LONG_SIDE_PX, Link, Picture, Stream, read_exactly
+from device_env.capture.stream import (
+    BIT_RATE,
+    LARGEST_PACKET,
+    LONG_SIDE_PX,
+    Link,
+    Picture,
+    Stream,
+    read_exactly,
+)
 from device_env.clock import Clock
 from device_env.errors import DeviceError
 from device_env.geometry import Size
@@ -22,7 +30,6 @@ from device_env.status import query_display
 _REMOTE = "/data/local/tmp/balloma-scrcpy-server.jar"
 _LAUNCH = f"CLASSPATH={_REMOTE} app_process / com.genymobile.scrcpy.Server"
 _KNOWN_MAJORS = (2, 3, 4)
-_LARGEST_PACKET = 32 << 20
 _MOST_ROUNDING_PX = 32
 _LAST_TOUCH_S = 1.5
 
@@ -126,7 +133,7 @@ def packets(video: socket.socket, major: int) -> Iterator[tuple[Size, bytes]]:
         if major >= 4 and flags >> 63:
             size = flags & 0xFFFFFFFF, length  # a session packet, which has no payload
             continue
-        if not 0 < length <= _LARGEST_PACKET:
+        if not 0 < length <= LARGEST_PACKET:
             raise DeviceError(f"it announced a packet of {length:,} bytes")
         payload = read_exactly(video, length)
         if flags & config_flag:

@@ -12,6 +12,7 @@ from device_env.capture import Frame
 from device_env.clock import Clock
 from device_env.display import Display
 from device_env.errors import DeviceError
+from device_env.files import decode_picture
 from device_env.geometry import Size, size_of
 from device_env.status import query_display
 
@@ -93,7 +94,7 @@ def decode_png(data: bytes) -> np.ndarray | None:
     start = data.find(_PNG_MAGIC)
     if start < 0 or _PNG_END not in data[-4096:]:
         return None
-    return cv2.imdecode(np.frombuffer(data, np.uint8, offset=start), cv2.IMREAD_COLOR)
+    return decode_picture(data[start:])
 
 
 def decode_raw(data: bytes) -> np.ndarray | None:

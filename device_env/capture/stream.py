@@ -19,6 +19,7 @@ from device_env.status import query_display
 
 LONG_SIDE_PX = 640
 BIT_RATE = 4_000_000
+LARGEST_PACKET = 32 << 20
 _FIRST_FRAME_S = 12
 _TRIES = 3  # breaks in a row, each soon after the last, before the method is given up
 _HEALTHY_S = 5
@@ -69,7 +70,7 @@ class Stream(ABC):
 
     def __init__(self, phone: AdbPhone, clock: Clock) -> None:
         self.phone, self.clock = phone, clock
-        self.frames_received = 0
+        self.frames_received = self._breaks = 0
         self._changed = threading.Condition()
         self._held: _Held | None = None
         self._links: list[Link] = []
@@ -95,7 +96,11 @@ class Stream(ABC):
                 self._changed.wait_for(lambda: self.frames_received > seen, wait_s)
         held = self.current()
         image, now_s = held.picture(), self.clock.now()
-        return Frame(image, now_s, held.link.display.touch_size(size_of(image)), held.arrived_s)
+        touch_size = held.link.display.touch_size(size_of(image))
+        return Frame(image, now_s, touch_size, held.arrived_s, breaks=self._breaks)
+
+    def renew(self) -> None:
+        self.drop(self.current().link)
 
     def current(self) -> _Held:
         """The newest frame, once there is one. The first call starts the stream."""
@@ -156,7 +161,7 @@ class Stream(ABC):
         """Ends a connection, and voids its frame. Another is opened in its place."""
         with self._changed:
             if self._held and self._held.link is link:
-                self._held = None
+                self._held, self._breaks = None, self._breaks + 1
             link.close()
 
     def _drain(self, link: Link, problems: list[str]) -> None:

@@ -64,6 +64,7 @@ class EmulatorTilt:
                 ),
             )
         except OSError as error:
+            self.close()
             raise DeviceError(
                 f"The console of {self._phone.serial} does not answer on port {self._port} "
                 f"({error}). The emulator must run on this computer."

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from device_env.capture.scrcpy import Channel, Scrcpy
 from device_env.control import HURRY_S, injection_refused
+from device_env.control.shell_input import lift_finger
 from device_env.display import Viewport
-from device_env.errors import DeviceError
+from device_env.errors import DeviceError, Refused
 from device_env.geometry import Size
 from device_env.gestures import XY, Gesture, Hold, Lift, Press, Swipe, Tap, Tilt
 
@@ -83,9 +84,8 @@ class ScrcpyTouch:
                     self._move_to(self._server.channel())
                 self._lift()
             if self._finger:  # the server is gone for good
-                x, y = (str(round(a * b)) for a, b in zip(self._finger, self._screen, strict=True))
-                with contextlib.suppress(DeviceError):
-                    self._server.phone.run(["input", "motionevent", "UP", x, y])
+                x, y = (round(a * b) for a, b in zip(self._finger, self._screen, strict=True))
+                lift_finger(self._server.phone, (x, y))
             self._changed.notify_all()
 
     def _move_to(self, channel: Channel) -> None:
@@ -149,4 +149,4 @@ class ScrcpyTouch:
     def _check(self, channel: Channel) -> None:
         """A refusal shows only in the server's log."""
         if any("INJECT_EVENTS" in line for line in list(channel.server.log)):
-            raise DeviceError(injection_refused(self._server.phone.serial))
+            raise Refused(injection_refused(self._server.phone.serial))

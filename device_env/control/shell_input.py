@@ -7,10 +7,16 @@ from functools import cached_property
 from device_env.adb import AdbPhone
 from device_env.control import injection_refused
 from device_env.display import Viewport
-from device_env.errors import DeviceError
+from device_env.errors import DeviceError, Refused
 from device_env.gestures import Gesture, Hold, Press, Swipe, Tap, Tilt
 
 _TIMEOUT_S = 15
+
+
+def lift_finger(phone: AdbPhone, at: tuple[int, int]) -> None:
+    """On the way out, when nothing can be done about a failure."""
+    with contextlib.suppress(DeviceError):
+        phone.run(["input", "motionevent", "UP", *map(str, at)])
 
 
 class ShellInput:
@@ -66,8 +72,7 @@ class ShellInput:
         self._thread.shutdown()
         finger, self._finger = self._finger, None
         if finger:
-            with contextlib.suppress(DeviceError):
-                self._run_all([("motionevent", "UP", *finger)], 0)
+            lift_finger(self._phone, finger)
 
     def _run_all(self, commands: list[tuple[object, ...]], lasts_s: float) -> None:
         for command in commands:
@@ -76,7 +81,7 @@ class ShellInput:
     def _run(self, words: list[str], lasts_s: float) -> None:
         result = self._phone.run(words, _TIMEOUT_S + lasts_s)
         if "INJECT_EVENTS" in result.text:
-            raise DeviceError(injection_refused(self._phone.serial))
+            raise Refused(injection_refused(self._phone.serial))
         # Old versions exit with 0 after printing an error, and some phones print harmless noise.
         if result.status or any(sign in result.text for sign in ("Error", "Exception", "Usage:")):
             said = result.text.strip().splitlines()[:1] or [f"exit status {result.status}"]

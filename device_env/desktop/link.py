@@ -71,4 +71,4 @@ def open_desktop(name: str, title: str | None) -> Device:
 
         hands = DesktopHands(source.focused_rect, window.is_on_top)
         on_error.pop_all()
-    return Device(name, source.clock, source, hands, lambda: None)
+    return Device(name, source.clock, source, hands)

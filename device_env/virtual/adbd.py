@@ -37,6 +37,17 @@ class AdbDaemon(socketserver.ThreadingTCPServer):
 
     def server_close(self) -> None:
         super().server_close()
+        self._drop_links()
+
+    def verify_request(self, request: object, client_address: object) -> bool:
+        return self.shell.phone.faults.active != "cable"
+
+    def service_actions(self) -> None:
+        self.shell.phone.catch_up()
+        if self.shell.phone.faults.active == "cable":
+            self._drop_links()
+
+    def _drop_links(self) -> None:
         for link in list(self.links):
             with contextlib.suppress(OSError):
                 link.shutdown(socket.SHUT_RDWR)

@@ -41,6 +41,10 @@ class PracticeGame:
         self._pull = (0.0, 0.0)
         self._begin(self._first_level)
 
+    def relaunch(self) -> None:
+        self._finger, self._pull = None, (0.0, 0.0)
+        self._begin(self._first_level)
+
     def choose_level(self, level: int) -> None:
         self._first_level = level
         self._begin(level)

@@ -77,6 +77,28 @@ def draw_menu(image: np.ndarray, screen: str, level: int, gathered: int) -> None
             sprite.put(image, middle + offset * unit, _BUTTON_Y * unit)
 
 
+def draw_dialog(image: np.ndarray) -> None:
+    unit, middle = image.shape[0], image.shape[1] // 2
+    image //= 2
+    image[unit // 4 : -unit // 6, middle - unit // 2 : middle + unit // 2] = 235
+    sprites.lettering("SEND A NOTE", 0.07 * unit, (60, 60, 60)).put(image, middle, 0.45 * unit)
+
+
+def draw_buy_button(image: np.ndarray, screen: str) -> None:
+    """A price, where the restart button was."""
+    unit = image.shape[0]
+    x = image.shape[1] / 2 + _MENUS[screen][3]["restart"] * unit
+    for sprite in (sprites.slab(_BUTTON_HALF * unit), sprites.lettering("0.99", 0.07 * unit)):
+        sprite.put(image, x, _BUTTON_Y * unit)
+
+
+def draw_stray_digit(image: np.ndarray) -> None:
+    """The counter as a reader might mistake it."""
+    unit = image.shape[0]
+    image[round(0.07 * unit) : round(0.2 * unit), round(0.17 * unit) : round(0.6 * unit)] = 40
+    sprites.lettering("20 / 7", _DIGIT_HEIGHT * unit).put(image, 0.175 * unit, 0.135 * unit, 0)
+
+
 @lru_cache(maxsize=32)
 def _icon(name: str, size_px: float) -> sprites.Sprite:
     weight = 0.1 if name in ("pause", "clock") else 0.15

@@ -12,6 +12,8 @@ from typing import Protocol
 
 import numpy as np
 
+from device_env.virtual import overlay
+from device_env.virtual.faults import Faults
 from device_env.virtual.world import TICK_S
 
 Pixel = tuple[float, float]
@@ -72,6 +74,9 @@ class VirtualPhone:
         self._lock = threading.RLock()
         self.finger_down: tuple[Pixel, float] | None = None
         self.glass_listeners: list[Callable[[str, Pixel], None]] = []
+        self.settings = {"stay_on_while_plugged_in": "0"}
+        self.streams = 0
+        self.faults = Faults(self)
         self._order = itertools.count()
         self.forget_input()
 
@@ -97,7 +102,7 @@ class VirtualPhone:
         bar = round(self.hardware.cutout_px * scale)
         with self._lock:
             self.catch_up()
-            window = self.app.draw(shown[0] - bar, shown[1])
+            window = self.faults.shown(self.app.draw(shown[0] - bar, shown[1]))
         if window.shape[:2] == (height, width):
             return window
         left = (width - shown[0]) // 2 + (bar if self.hardware.rotation == 1 else 0)
@@ -122,17 +127,25 @@ class VirtualPhone:
         left, unit = (bar if self.hardware.rotation == 1 else 0), self.size[1]
         aspect = (self.size[0] - bar) / unit
         with self._lock:
+            x, y = (at[0] - left) / unit, at[1] / unit
             if phase == "down":
+                self.catch_up()
+                screen = getattr(self.app, "screen", None)
+                button = overlay.button_at(screen, x, y, aspect) if screen else None
                 self.finger_down = (at, self._now() + after_s)
+                self._arrival, self._admitted = (
+                    self.faults.arrival(button),
+                    self.faults.admits(button),
+                )
             if self.finger_down is None:
                 return
             start, since_s = self.finger_down
             held_s = round(self._now() + after_s - since_s, 3)
             if phase == "up":
                 self.touches.append((start, at, held_s))
+                self.faults.judge(start, at, self._arrival)
                 self.finger_down = None
-            if 0 <= start[0] - left < aspect * unit:
-                x, y = (at[0] - left) / unit, at[1] / unit
+            if self._admitted and 0 <= start[0] - left < aspect * unit:
                 self._schedule(after_s, partial(self.app.touch, phase, x, y, held_s, aspect))
 
     def touch_glass(self, phase: str, at: Pixel) -> None:
@@ -151,8 +164,18 @@ class VirtualPhone:
             while self._ticks < due:
                 while self._queue and self._queue[0][0] <= self._ticks:
                     heapq.heappop(self._queue)[2]()
-                self.app.tick()
+                if not self.faults.cover:
+                    self.app.tick()
                 self._ticks += 1
+                self.faults.update(self._started_s + self._ticks * TICK_S)
+
+    def act_out(self, kind: str, lasts_s: float | None = None) -> None:
+        """Begins one of the passing faults now."""
+        with self._lock:
+            self.catch_up()
+            self.faults.update(self._now())
+            self.faults.begin(kind, lasts_s)
+            self.faults.update(self._now())
 
     def _schedule(self, after_s: float, event: Callable[[], None]) -> None:
         tick = self._tick_at(self._now() + self.hardware.touch_delay_s + after_s)

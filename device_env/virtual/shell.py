@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import cv2
 
-from device_env.virtual import programs, scrcpy, touchscreen
+from device_env.virtual import programs, scrcpy, services, touchscreen
 from device_env.virtual.phone import VirtualPhone
 
 _INJECTION_REFUSED = (
@@ -81,10 +81,12 @@ class Shell:
             words = shlex.split(line)
         except ValueError:
             return Output(stderr=b"/system/bin/sh: no closing quote\n", status=1)
-        output = self._dispatch([word for word in words if word != "2>/dev/null"])
+        output = self.dispatch([word for word in words if word != "2>/dev/null"])
         return Output(output.stdout, b"", output.status) if "2>/dev/null" in words else output
 
-    def _dispatch(self, words: list[str]) -> Output:
+    def dispatch(self, words: list[str]) -> Output:
+        if said := services.answer(self.phone, words):
+            return Output(f"{said[0]}\n".encode() * bool(said[0]), status=said[1])
         match words:
             case []:
                 return Output(stderr=b"The virtual phone runs one command at a time.\n", status=1)
@@ -101,8 +103,6 @@ class Shell:
                 return _text(
                     *(f"Display {n} (HWC display {i}): port={i}" for i, n in enumerate(ids))
                 )
-            case ["dumpsys", "window", *section]:
-                return _text(self._dumpsys_window(section))
             case ["dumpsys", service, *_]:
                 return Output(stderr=f"Can't find service: {service}\n".encode())
             case ["getprop"]:
@@ -147,8 +147,8 @@ class Shell:
                     )
                     self.phone.swipe((float(x1), float(y1)), (float(x2), float(y2)), duration_s)
                     time.sleep(duration_s)
-                case ["keyevent", _]:
-                    pass
+                case ["keyevent", code]:
+                    services.press_key(self.phone, code)
                 case _:
                     raise ValueError
         except ValueError:
@@ -174,12 +174,6 @@ class Shell:
         if hardware.android >= 13:
             surface = "InputDeviceOrientation: 0"
         return f"INPUT MANAGER (dumpsys input)\nInput Reader State:\n  {viewport}\n  {surface}"
-
-    def _dumpsys_window(self, section: list[str]) -> str:
-        holds_focus = "displays" if self.phone.hardware.android >= 10 else "windows"
-        package = self.phone.app.package
-        focus = f"\n  mCurrentFocus=Window{{5f3c2d1 u0 {package}/{package}.MainActivity}}"
-        return "WINDOW MANAGER (dumpsys window)" + (focus if section in ([], [holds_focus]) else "")
 
 
 def _text(*lines: str) -> Output:

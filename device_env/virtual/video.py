@@ -20,6 +20,8 @@ def changes(
     """Pictures at up to `fps`, each late by the stream's delay. A still screen gives none."""
     waiting: deque[tuple[float, np.ndarray]] = deque()
     last, draw_at = None, time.monotonic()
+    phone.streams += 1
+    phone.faults.end("frozen-stream")
     while running():
         now = time.monotonic()
         if waiting and waiting[0][0] <= now:
@@ -27,6 +29,8 @@ def changes(
         elif now >= draw_at:
             draw_at = max(draw_at + 1 / fps, now)
             image = draw()
+            if phone.faults.active == "frozen-stream":
+                continue
             if last is None or not np.array_equal(image, last):
                 waiting.append((now + phone.hardware.stream_delay_s, image))
             last = image

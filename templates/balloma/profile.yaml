@@ -21,6 +21,7 @@ screens:
       box: {anchor: centre, edges: [-0.208, -0.195, 0.208, -0.085]}
       ink: "#ffd0b2"
     button: {anchor: [0.216, 0.5], offset: [0, 0.26]}
+    face: {image: restart.png, size: 0.2, ink: "#ffd19a"}
   success:
     template:
       image: success.png

@@ -14,18 +14,21 @@ screens:
       box: {anchor: centre, edges: [-0.28, -0.245, 0.28, -0.095]}
       ink: "#ffe1be"
     button: {anchor: centre, offset: [0.25, 0.22]}
+    face: {image: restart.png, size: 0.16, ink: "#ffc496"}
   fail:
     template:
       image: fail.png
       box: {anchor: centre, edges: [-0.3, -0.245, 0.3, -0.095]}
       ink: "#ffe1be"
     button: {anchor: centre, offset: [-0.25, 0.22]}
+    face: {image: restart.png, size: 0.16, ink: "#ffc496"}
   success:
     template:
       image: success.png
       box: {anchor: top, edges: [-0.41, 0.085, 0.41, 0.235]}
       ink: "#ffe1be"
     button: {anchor: centre, offset: [-0.25, 0.22]}
+    face: {image: restart.png, size: 0.16, ink: "#ffc496"}
 
 fonts:
   hud: {folder: digits, ink: "#ffc496"}

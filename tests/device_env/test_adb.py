@@ -10,8 +10,9 @@ import pytest
 from device_env.adb import AdbPhone, parse_devices
 from device_env.capture.screencap import Screencap, decode_png, decode_raw
 from device_env.clock import RealClock
+from device_env.connect import foreground_app
 from device_env.errors import DeviceError
-from device_env.status import foreground_app, parse_display, parse_foreground
+from device_env.status import app_among, parse_display, parse_focus
 from device_env.virtual.shell import Output, Shell
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (360, 780, 3), np.uint8)
@@ -35,7 +36,7 @@ def test_a_capture_is_the_screen_byte_for_byte(shelf, android, png):
     frame = source.grab()
     assert np.array_equal(frame.image, PICTURE)
     assert frame.touch_size == (780, 360)
-    assert foreground_app(AdbPhone(serial)) == Still.package
+    assert foreground_app(serial) == Still.package
 
 
 def test_a_cut_off_capture_is_an_error_not_a_picture(shelf):
@@ -132,4 +133,4 @@ def test_rotation(dump, rotation):
     ],
 )
 def test_the_foreground_app_in_real_dumps(real, file, package):
-    assert parse_foreground((real / "android" / file).read_text()) == package
+    assert app_among(parse_focus((real / "android" / file).read_text())) == package

@@ -1,0 +1,203 @@
+"""Gets play going again after any trouble: it waits, reconnects, unlocks or relaunches.
+
+It never touches the screen itself. docs/unattended.md lists each trouble and its remedy.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from device_env.errors import DeviceError, Refused, Trouble
+from device_env.lookout import Care, Lookout, obstruction
+from device_env.player import Player
+from device_env.sight import Sight
+from device_env.vision.pixels import resized
+
+PATIENCE_S = 120
+RESUMED = "resumed"
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 2
+# A remedy's first use, and then the pauses between uses, which double.
+_LAUNCH_AFTER_S, _BACK_AFTER_S, _AFRESH_AFTER_S, _LONGEST_BETWEEN_S = 1, 35, 60, 900
+_SETTLED_S = 60  # of play, after which leaving the game is no longer taken for a habit
+_PRIVATE = ("backgrounded", "call", "locked")
+_IN_THE_GAME = ("unknown-screen", "stuck", "frozen", "button")
+
+
+@dataclass(frozen=True)
+class Event:
+    """`picture` is the screen at the time, or the last one seen."""
+
+    kind: str
+    message: str
+    unix_s: float
+    picture: np.ndarray | None = None
+
+
+class Keeper:
+    """Until it is `trusted`, which the first play makes it, a wrong set-up is an error at once.
+
+    `on_wait` is called as it waits, and may raise to end that.
+    """
+
+    def __init__(self, player: Player, care: Care) -> None:
+        self._player, self._device = player, player.device
+        self._handset, self._app = player.device.handset, player.game.profile.app
+        self._patience_s = PATIENCE_S if care.patience_s is None else care.patience_s
+        handset, clock = self._handset, self._device.clock
+        self._lookout = Lookout(handset, self._app, care, clock) if handset else None
+        self.on_event: Callable[[Event], None] = _warn
+        self.on_wait: Callable[[], None] = lambda: None
+        self.trusted = self._started = False
+        self._trouble: Trouble | None = None
+        self._since_s = 0.0
+        self._reported: set[str] = set()
+        self._due_s: dict[str, tuple[float, float]] = {}  # each remedy's next use, and its pause
+        self._launch_after_s, self._launched_s = float(_LAUNCH_AFTER_S), -float("inf")
+        self.thawed: Callable[[Sight], bool] = lambda sight: True
+        player.guard, player.on_unknown = self._guard, self._on_unknown
+
+    def begin(self, restart: Callable[[], Sight]) -> Sight:
+        """The first sight of a new game, however long that takes."""
+        clock, pause_s = self._device.clock, _FIRST_PAUSE_S
+        while True:
+            try:
+                self._start()
+                if self._trouble:
+                    self._mend(self._trouble)
+                sight = restart()
+                break
+            except Refused:
+                raise
+            except DeviceError as error:
+                trouble = self.note(error)
+                waited_s = clock.now() - self._since_s
+                if waited_s >= self._patience_for(trouble):
+                    long = f" That has lasted {waited_s:,.0f} s." * self.trusted
+                    raise DeviceError(f"{trouble}{long}") from error
+            self.on_wait()
+            clock.wait_until(clock.now() + pause_s)
+            pause_s = min(1.3 * pause_s, _LONGEST_PAUSE_S)
+        if self._trouble:
+            message = f"Play goes on after {clock.now() - self._since_s:,.0f} s."
+            self.report(Trouble(RESUMED, message), sight)
+        self._trouble, self.trusted = None, True
+        self._reported.clear()
+        self._due_s.clear()
+        return sight
+
+    def note(self, error: DeviceError, sight: Sight | None = None) -> Trouble:
+        """Takes what has stopped play. Each kind is reported once until play goes on."""
+        trouble = error if isinstance(error, Trouble) else Trouble("lost", str(error))
+        if trouble.kind in _IN_THE_GAME and self._lookout:
+            try:
+                trouble = self._lookout.ask(thoroughly=True) or trouble
+            except DeviceError as gone:
+                trouble = Trouble("lost", str(gone))
+        if self._trouble is None:
+            self._since_s = self._device.clock.now()
+        self._trouble = trouble
+        if trouble.kind not in self._reported:
+            self._reported.add(trouble.kind)
+            self.report(trouble, sight)
+        return trouble
+
+    def report(self, trouble: Trouble, sight: Sight | None = None) -> None:
+        clock, sight = self._device.clock, sight or self._player.last_sight
+        picture = sight.frame.image if sight else None
+        if picture is not None and trouble.kind in _PRIVATE:  # it may show the user's own affairs
+            height, width = picture.shape[:2]
+            picture = resized(picture, max(1, 24 * width // height), 24)
+        self.on_event(
+            Event(trouble.kind, str(trouble), clock.started_unix_s + clock.now(), picture)
+        )
+
+    def close(self) -> None:
+        if self._lookout and self._handset:
+            self._lookout.close()
+            if self._started and self._device.real_time:
+                self._handset.put_back()
+
+    def _start(self) -> None:
+        if self._started or not (self._handset and self._lookout):
+            return
+        if self._device.real_time:
+            self._handset.press("nothing")  # so that a phone that refuses touches says so now
+            self._handset.keep_awake()
+            self._lookout.start_thread()
+        self._started = True
+        if trouble := self._lookout.ask(thoroughly=True):
+            raise trouble
+
+    def _patience_for(self, trouble: Trouble) -> float:
+        if self.trusted or trouble.kind in ("heat", "battery", "locked"):
+            return self._patience_s
+        return min(self._patience_s, 20) if trouble.kind in ("backgrounded", "crashed") else 0
+
+    def _guard(self) -> None:
+        if self._lookout and (trouble := self._lookout.newest()):
+            raise trouble
+
+    def _on_unknown(self, sight: Sight) -> None:
+        if self.trusted:
+            self.note(Trouble("unknown-screen", "A screen that the profile lacks is up."), sight)
+
+    def _mend(self, trouble: Trouble) -> None:
+        """Raises what is still wrong. Each remedy has its own back-off."""
+        handset, lookout = self._handset, self._lookout
+        if handset is None or lookout is None:
+            return
+        if trouble.kind == "lost":
+            handset.reconnect()
+            self._trouble = Trouble("found", "")
+        if found := lookout.ask(thoroughly=True):
+            self._remedy(self.note(found))
+            if found := lookout.ask(thoroughly=True):
+                raise found
+        elif trouble.kind in _IN_THE_GAME:
+            if self._is_due("renew", 0, 5):
+                handset.renew()
+            self._remedy(trouble)
+            if trouble.kind == "frozen" and not self.thawed(self._player.look()):
+                raise trouble
+
+    def _remedy(self, trouble: Trouble) -> None:
+        handset, app, now_s = self._handset, self._app, self._device.clock.now()
+        assert handset
+        if trouble.kind == "locked":
+            if not handset.keyguard().secure and self._is_due("unlock", 0, 2):
+                handset.unlock()
+        elif not (app and self.trusted):
+            return  # a profile is not to open an app that the user has not
+        elif trouble.kind in ("heat", "battery"):
+            if self._is_due("rest", 0, 60) and not obstruction(handset, app):
+                handset.press("home")  # a game that is drawn stays hot
+                self._reported.add("backgrounded")
+        elif trouble.kind in _IN_THE_GAME:
+            if self._is_due("afresh", _AFRESH_AFTER_S, 2 * _AFRESH_AFTER_S):
+                handset.launch(app, afresh=True)
+            elif self._is_due("back", _BACK_AFTER_S, _LONGEST_BETWEEN_S):
+                handset.press("back")
+        elif trouble.kind != "call":
+            # Someone who keeps leaving the game wants their phone, and gets it for ever longer.
+            left = trouble.kind == "backgrounded" and not self._reported & {"heat", "battery"}
+            if now_s - self._launched_s > _SETTLED_S:
+                self._launch_after_s = _LAUNCH_AFTER_S
+            if self._is_due("launch", self._launch_after_s * left, 5):
+                handset.launch(app, afresh=trouble.kind == "crashed")
+                if left:
+                    self._launched_s = now_s
+                    self._launch_after_s = min(2 * self._launch_after_s, _SETTLED_S / 2)
+
+    def _is_due(self, remedy: str, first_s: float, pause_s: float) -> bool:
+        """`first_s` counts from when it is first asked about."""
+        now_s = self._device.clock.now()
+        due_s, pause_s = self._due_s.setdefault(remedy, (now_s + first_s, pause_s))
+        if now_s >= due_s:
+            self._due_s[remedy] = now_s + pause_s, min(2 * pause_s, _LONGEST_BETWEEN_S)
+        return now_s >= due_s
+
+
+def _warn(event: Event) -> None:
+    logging.getLogger(__name__).warning(event.message)

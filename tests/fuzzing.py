@@ -1,0 +1,139 @@
+"""Each parser that we wrote, as a function of any bytes, with a valid sample to start from.
+
+The tests give them a few hundred mutations; benchmarks/fuzz.py gives them minutes.
+"""
+
+import contextlib
+import io
+import struct
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from device_env import footage, getevent, recording, status
+from device_env.adb import parse_devices
+from device_env.capture import minicap, scrcpy, screencap
+from device_env.capture.h264 import Decoder
+from device_env.errors import BallomaError
+from device_env.gestures import Hold, Press, Swipe, Tap
+from device_env.touches import Touch
+from device_env.virtual import touchscreen, video
+from device_env.virtual.game import PracticeGame
+from device_env.virtual.phone import Hardware, VirtualPhone
+from device_env.virtual.shell import Shell
+
+PICTURE = np.random.default_rng(0).integers(0, 255, (16, 32, 3), np.uint8)
+_PARTS = (recording.HEADER_FILE, recording.ROWS_FILE, recording.TOUCHES_FILE, recording.VIDEO_FILE)
+_BETWEEN = b"\n--next file--\n"
+
+
+class Wire(io.BytesIO):
+    recv = io.BytesIO.read
+
+
+def _screencap(data):
+    for image in (screencap.decode_raw(data), screencap.decode_png(data)):
+        assert image is None or image.shape[2] == 3
+
+
+def _scrcpy(data):
+    with contextlib.suppress(EOFError, BallomaError):
+        decoder = Decoder()
+        for _, packet in scrcpy.packets(Wire(data[1:]), 3 + sum(data[:1]) % 2):
+            assert all(picture().ndim == 3 for picture in decoder.packet(packet))
+    if data:
+        stream = Decoder()
+        assert all(picture().ndim == 3 for picture in stream.feed(data) + stream.release())
+
+
+def _minicap(data):
+    with contextlib.suppress(EOFError):
+        for jpeg in minicap.jpegs(Wire(data), 1):
+            assert minicap.decoded(jpeg).ndim == 3
+
+
+def _getevent(data):
+    text, tracker = data.decode(errors="replace"), getevent.FingerTracker()
+    panel = getevent.parse_panel(text)
+    for touch in filter(None, map(tracker.feed, text.splitlines())):
+        assert panel is None or np.isfinite(panel.on_screen(touch.at, 1)).all()
+
+
+def _dumpsys(data):
+    text = data.decode(errors="replace")
+    display, titles = status.parse_display(text, text), status.parse_focus(text)
+    assert display is None or display.rotation in (None, 0, 1, 2, 3)
+    assert status.in_front_of(status.app_among(titles) or "none", titles) in (None, *titles)
+    assert (status.parse_health(text, text).level or 0) >= 0
+    status.parse_keyguard(text, text)
+    parse_devices(text)
+
+
+def _recording(data):
+    with tempfile.TemporaryDirectory() as folder:
+        for name, part in zip(_PARTS, data.split(_BETWEEN), strict=False):
+            Path(folder, name).write_bytes(part)
+        strokes = recording.read_touches(Path(folder))
+        for shot in footage.shots(Path(folder)):
+            for kind in (Swipe, Tap, Press, Hold) if strokes and shot.row else ():
+                strokes.gesture(kind, shot.time_s - 0.2, shot.time_s)
+
+
+def samples():
+    shell = Shell(VirtualPhone(Hardware(), PracticeGame(seed=0), lambda: 0))
+    encoder = video.Encoder((32, 16), 100_000, 30)
+    frames = [encoder.encode(np.roll(PICTURE, i))[0] for i in range(3)]
+    sets, jpeg = encoder.parameter_sets, cv2.imencode(".jpg", PICTURE)[1].tobytes()
+    packets = [(1 << 63, sets), *((0, frame) for frame in frames)]
+    dumps = ("wm size", "dumpsys input", "dumpsys window displays", "dumpsys window policy")
+    dumps += ("dumpsys battery", "dumpsys power", "dumpsys thermalservice")
+    events = (
+        "0003 0039 00000007",
+        "0003 0035 00000100",
+        "0003 0036 00000200",
+        "0000 0000 00000000",
+    )
+    events += ("0000 0002 00000000", "0003 0039 ffffffff", "0000 0000 00000000")
+    with tempfile.TemporaryDirectory() as folder:
+        header = recording.Header(
+            game="practice", device="d", actions="swipe", continuous=False, rate_hz=5,
+            started_unix_s=0,
+        )  # fmt: skip
+        writer = recording.RecordingWriter(Path(folder), header)
+        for i in range(3):
+            writer.add(PICTURE, recording.Row(1, i / 5, i or None, {"angle": 45}))
+        writer.add_touches([Touch(0.1, "down", (0.5, 0.5)), Touch(0.3, "up", (0.6, 0.5))])
+        writer.close()
+        stored = _BETWEEN.join(Path(folder, name).read_bytes() for name in _PARTS)
+    return {
+        "screencap": [
+            struct.pack("<IIII", 4, 2, 1, 1) + bytes(32),
+            cv2.imencode(".png", PICTURE)[1].tobytes(),
+        ],
+        "scrcpy": [
+            b"\0" + struct.pack(">II", 32, 16)
+            + b"".join(struct.pack(">QI", flags, len(p)) + p for flags, p in packets),
+            sets + b"".join(frames),
+        ],
+        "minicap": [struct.pack("<BBIIIIIBBI", 1, 24, 1, 2, 3, 4, 5, 1, 2, len(jpeg)) + jpeg],
+        "getevent": [(touchscreen._LISTING + "".join(f"[ 1.5] {e}\n" for e in events)).encode()],
+        "dumpsys": [b"".join(shell.run(command).stdout for command in dumps)],
+        "recording": [stored],
+    }  # fmt: skip
+
+
+PARSERS = {
+    "screencap": _screencap, "scrcpy": _scrcpy, "minicap": _minicap, "getevent": _getevent,
+    "dumpsys": _dumpsys, "recording": _recording,
+}  # fmt: skip
+
+
+def feed(name, data):
+    """Returns whether it was taken. No error may come of it but our own."""
+    try:
+        PARSERS[name](data)
+    except BallomaError:
+        return False
+    return True
