@@ -32,7 +32,7 @@ class DdpgSettings(Td3Settings):
     target_noise: float = Field(0, ge=0)
 
     presets = {
-        "gymnasium": _GYMNASIUM,
+        "gymnasium": _GYMNASIUM | {"gamma": 0.99, "n_step": 2},
         "textbook": TEXTBOOK | {
             "learning_rate": 1e-3, "actor_learning_rate": 1e-4, "updates_per_step": 1, "tau": 0.001,
             "noise_start": 0.2, "noise_end": 0.2, "noise_informed": 0.2, "noise_memory": 0.85,

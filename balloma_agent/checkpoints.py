@@ -88,6 +88,13 @@ class Checkpoints:
         )
         return sorted((int(match[1]), int(match[2]), path) for match, path in named if match)
 
+    def spare_pieces(self, kept_bytes: float) -> list[Path]:
+        """The oldest, beyond the newest that fill `kept_bytes`."""
+        spare = [path for _, _, path in self.pieces()]
+        while spare and kept_bytes > 0:
+            kept_bytes -= spare.pop().stat().st_size
+        return spare
+
     def _load(self, path: Path) -> dict[str, Any]:
         saved = archive.read(path)
         try:
@@ -130,6 +137,9 @@ class Checkpoints:
             raise InputError(
                 f"{self._folder / 'replay'} is not this run's. Move it away to go on without it."
             ) from error
+        oldest = next((start for start, _, _ in self.pieces()), replay.written)
+        if (missing := oldest - (replay.written - len(replay))) > 0:
+            terminal.warn(f"The oldest {missing:,} steps of replay are no longer on the disk.")
         self._stored = replay.written
         for start, _, path in self.pieces():
             if start >= replay.written:  # of a save that was never finished

@@ -9,7 +9,18 @@ from typing import Annotated
 
 import typer
 
-from balloma_agent.commands import calibrate, devices, phone, play, read, record, replay, train
+from balloma_agent.commands import (
+    calibrate,
+    devices,
+    export,
+    phone,
+    play,
+    read,
+    record,
+    replay,
+    report,
+    train,
+)
 from balloma_agent.signals import on_stop
 from balloma_agent.terminal import WarningHandler
 from device_env.errors import BallomaError, InputError
@@ -17,7 +28,7 @@ from device_env.errors import BallomaError, InputError
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     devices.devices, calibrate.calibrate, train.train, play.play,
-    read.read, record.record, replay.replay, phone.phone,
+    read.read, record.record, replay.replay, report.report, export.export, phone.phone,
 ):  # fmt: skip
     app.command()(command)
 

@@ -46,6 +46,7 @@ class Crew:
             self.waiting = True
             parcels = list(self._post.collect(_IDLE_S))
             self.waiting = False
+            coach.rest()
             for source, parcel in parcels:
                 if parcel.load is not None:
                     agent.receive(parcel.load)

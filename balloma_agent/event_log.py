@@ -5,15 +5,21 @@ import io
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from device_env import files
-from device_env.journal import Journal
+from device_env.journal import Journal, from_text
 from device_env.keeper import Event
 from device_env.vision.pixels import zoomed
 
 EVENTS_FILE, PICTURES = "events.csv", "events"
 _COLUMNS = ("timestamp", "device", "kind", "episode", "steps", "message", "picture")
 _LONG_SIDE_PX = 640
+
+
+def picture_bytes(screen: np.ndarray) -> bytes:
+    picture = zoomed(screen, _LONG_SIDE_PX / max(screen.shape))
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
 
 
 def read_events(folder: Path) -> list[dict[str, str]]:
@@ -23,7 +29,8 @@ def read_events(folder: Path) -> list[dict[str, str]]:
         rows = list(csv.DictReader(io.StringIO(text, newline="")))
     except csv.Error:
         return []
-    return [row for row in rows if all(row.get(name) is not None for name in _COLUMNS)]
+    whole = (row for row in rows if all(row.get(name) is not None for name in _COLUMNS))
+    return [{name: from_text(row[name]) for name in _COLUMNS} for row in whole]
 
 
 class EventLog:
@@ -34,19 +41,16 @@ class EventLog:
         self._journal: Journal | None = None
         self._count = len(read_events(folder))
 
-    def add(self, event: Event, device: str, episode: int, steps: int) -> Path | None:
-        """Returns where its picture is. `episode` and `steps` are the run's counts so far."""
+    def add(self, event: Event, device: str, episode: int, steps: int) -> None:
+        """`episode` and `steps` are the run's counts so far."""
         self._journal = self._journal or Journal(self._folder / EVENTS_FILE, _COLUMNS)
         self._count += 1
         name = None
         if event.picture is not None:
             name = f"{PICTURES}/{self._count:05d}-{event.kind}.jpg"
-            picture = zoomed(event.picture, _LONG_SIDE_PX / max(event.picture.shape))
-            jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
-            files.write_atomically(self._folder / name, jpeg.tobytes())
+            files.write_atomically(self._folder / name, picture_bytes(event.picture))
         row = round(event.unix_s, 3), device, event.kind, episode, steps, event.message, name
         self._journal.add(dict(zip(_COLUMNS, row, strict=True)))
-        return self._folder / name if name else None
 
     def close(self) -> None:
         if self._journal:

@@ -1,8 +1,9 @@
-"""The memory that a run will need, and keeping its folder under a cap."""
+"""What a run asks of the computer: memory, room on the disk, and staying awake."""
 
+import logging
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from agents.core import Agent
@@ -22,12 +23,22 @@ def announce_memory(agent: Agent, workers: int, terminal: Terminal) -> None:
             terminal.warn(f"This computer has {has_gb:.1f} GB. Lower learner.replay_size.")
 
 
-def trim(folder: Path, most_gb: float, spare: Iterable[Path]) -> bool:
-    """Deletes files of `spare`, in order, until the folder fits. Returns whether it does."""
+def awake_computer() -> AbstractContextManager[object]:
+    """Where the system offers no way to ask, it does nothing."""
+    import wakepy
+
+    logging.getLogger("wakepy").disabled = True
+    return wakepy.keep.running(on_fail="pass")
+
+
+def trim(folder: Path, most_gb: float, spare: Sequence[Path]) -> bool:
+    """Deletes files of `spare`, in order, until the folder fits. If it never would, none."""
     size = 0
     for path in folder.rglob("*"):
         with suppress(FileNotFoundError):
             size += path.stat().st_size * path.is_file()
+    if size - sum(path.stat().st_size for path in spare) > most_gb * 1e9:
+        return False
     for path in spare:
         if size > most_gb * 1e9:
             size -= path.stat().st_size

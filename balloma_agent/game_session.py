@@ -1,9 +1,13 @@
 """Play of a game on a screen: opens the device, and tells the user what is amiss with it."""
 
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from agents.core import Actor, Learner, Task
+from balloma_agent import clips
 from balloma_agent.curriculum import Lesson
 from balloma_agent.loop import Ledger, Step, TimeIsUp
 from balloma_agent.session import Session
@@ -83,12 +87,14 @@ class GameSession(Session):
         count, rate_checked, started_s = 0, False, self.clock.now()
 
         def on_wait() -> None:
-            self.stop.leave_if_wanted()
+            self.stop.rest()
             ledger.elapsed_s = max(ledger.elapsed_s, self.clock.now() - started_s)
             if ledger.spent:
                 raise TimeIsUp
 
+        frames: deque[np.ndarray] = deque(maxlen=clips.MOST_FRAMES)
         self.env.keeper.on_wait = on_wait
+        self.env.episodes = self.env.episodes or ledger.begun  # as a recording numbers them
         self.env.keeper.trusted |= ledger.steps > 0  # a resumed run's set-up has worked before
         for count, step in enumerate(super().steps(actor, learner, ledger, source), 1):
             if not step.index and count == 1:
@@ -96,6 +102,14 @@ class GameSession(Session):
             if not rate_checked and count >= _RATE_CHECK_STEPS and step.index:
                 rate_checked = True
                 self._check_rate((step.index + 1) / max(step.info["elapsed_s"], 1e-6))
+            area = self.env.sight.area
+            if not step.index:
+                frames.clear()
+            frames.append(clips.small(area))
+            step.clip = clips.Clip(list(frames), self.env.rate_hz) if step.last else None
+            if seen := step.glimpse:
+                seen.area, seen.values = area, step.info["values"]
+                seen.gesture = None if step.last else self.env.gesture
             yield step
         if isinstance(self.env, ReplayEnv) and not count:
             self.terminal.warn(

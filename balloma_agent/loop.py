@@ -8,8 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from agents.core import Actor, Learner, Transition
+from balloma_agent.clips import Clip
 from device_env.clock import Clock
 from device_env.errors import RecordingEnded
+from device_env.gestures import Gesture
 
 
 class TimeIsUp(Exception):
@@ -73,6 +75,17 @@ class Ledger:
 
 
 @dataclass
+class Glimpse:
+    """What a step led to, and what the agent made of it: its `scores`, and the next `gesture`."""
+
+    observation: np.ndarray
+    scores: np.ndarray | None
+    area: np.ndarray | None = None
+    values: Mapping[str, float | None] = field(default_factory=dict)
+    gesture: Gesture | None = None
+
+
+@dataclass
 class Step:
     """Episodes count from 1 and steps from 0. `episode_return` includes this step's reward.
 
@@ -94,6 +107,8 @@ class Step:
     source: int = 0
     trial: int | None = None
     lesson: int | None = None
+    glimpse: Glimpse | None = None
+    clip: Clip | None = None  # of the whole episode, on its last step
 
     @property
     def last(self) -> bool:
@@ -147,6 +162,7 @@ def play_steps(
                 observation, linked = following, usable
                 step.unix_s, step.run_s = clock.started_unix_s + now_s, ledger.run_s
                 step.budget_used, step.source = ledger.used, source
+                step.glimpse = Glimpse(following, actor.memo.get("scores"))
                 yield step
                 if ledger.spent:
                     return

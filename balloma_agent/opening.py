@@ -6,7 +6,7 @@ from typing import Any
 
 from agents.core import Agent, Task, UnfitTask
 from agents.registry import AGENTS
-from balloma_agent.game_session import GameSession
+from balloma_agent.game_session import GameSession, game_task
 from balloma_agent.gym_session import GymSession
 from balloma_agent.session import Session
 from balloma_agent.settings import OF_GAMES, RunSettings
@@ -43,6 +43,14 @@ def settle(
 def open_session(settings: RunSettings, game: Game | None, terminal: Terminal) -> Session:
     """`settings` and `game` come from `settle`."""
     return GameSession(settings, game, terminal) if game else GymSession(settings, terminal)
+
+
+def task_of(settings: RunSettings, game: Game | None) -> Task:
+    """Without opening a device."""
+    if game:
+        return game_task(settings, game)
+    with GymSession(settings, Terminal(quiet=True)) as session:
+        return session.task
 
 
 def build_agent(task: Task, settings: RunSettings) -> Agent:

@@ -1,17 +1,29 @@
 """Plays what a run has learned."""
 
+import math
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from agents.core import Actor
+from balloma_agent.browser import announce
 from balloma_agent.checkpoints import load_weights
 from balloma_agent.config import gather
+from balloma_agent.export.policy import OnnxPolicy
+from balloma_agent.junit import JUnit
+from balloma_agent.loop import Step
 from balloma_agent.opening import build_agent, open_session, settle
 from balloma_agent.run_folder import RunFolder
+from balloma_agent.session import Session
 from balloma_agent.settings import FIXED_BY_WEIGHTS, RunSettings
 from balloma_agent.terminal import Terminal
+from balloma_agent.web.live import LiveView
+from calibration.web.server import LocalServer
 from device_env import files
-from device_env.errors import InputError
+from device_env.errors import BallomaError, InputError
+from device_env.keeper import Event
 
 _OF_THAT_DAY = {"device", "seed", "capture", "control", "accelerator", "record"}
 
@@ -34,19 +46,86 @@ def play_settings(
     return settings
 
 
+@dataclass(frozen=True)
+class Checks:
+    """`port` is the live view's, if there is to be one."""
+
+    min_win_rate: float | None = None
+    junit: Path | None = None
+    port: int | None = None
+
+
 def play_run(
     place: Path,
     flags: Mapping[str, Any],
     assignments: Sequence[str],
     latest: bool,
+    checks: Checks,
     terminal: Terminal,
 ) -> bool:
-    """Returns whether Ctrl-C ended it."""
+    """Returns whether Ctrl-C ended it. A check that fails is a `BallomaError`."""
+    if checks.min_win_rate is not None and math.isnan(checks.min_win_rate):
+        raise InputError("--min-win-rate is not a number. Give one from 0 to 1.")
+    policy = OnnxPolicy(place) if place.suffix.lower() == ".onnx" and not place.is_dir() else None
     run = RunFolder.around(place)
-    settings, game = settle(play_settings(run.settings(), flags, assignments), terminal, run.kept())
-    with open_session(settings, game, terminal) as session:
-        agent = build_agent(session.task, settings)
-        checkpoint, steps = load_weights(agent, place, latest)
-        terminal.say(f"Playing {checkpoint}, from step {steps:,}, on {session.name}.")
-        session.play_and_report(agent.actor(explore=False))
+    trained, kept = (
+        (policy.settings, policy.about.profile) if policy else (run.settings(), run.kept())
+    )
+    kept = {key: kept[key] for key in ("actions", "observations") if key in kept}
+    settings, game = settle(play_settings(trained, flags, assignments), terminal, kept)
+    subject = game.name if game else str(settings.env)
+    junit = JUnit(checks.junit, subject) if checks.junit else None
+    with open_session(settings, game, terminal) as session, ExitStack() as stack:
+        if policy:
+            actor: Actor = policy
+            source, steps = place, policy.about.steps
+        else:
+            agent = build_agent(session.task, settings)
+            source, steps = load_weights(agent, place, latest)
+            actor = agent.actor(explore=False)
+        terminal.say(f"Playing {source}, from step {steps:,}, on {session.name}.")
+        followers: list[JUnit | LiveView] = [junit] if junit else []
+        if checks.port is not None:
+            followers.append(view := LiveView(settings, game, session.tally, session.stop))
+            server = stack.enter_context(LocalServer(view.site, checks.port))
+            announce("The live view is on.", server.url, terminal)
+        _play(session, actor, followers, junit)
+    if not session.stop.interrupted:
+        _check(session.tally.summary()["win_rate"], checks, junit)
     return session.stop.interrupted
+
+
+def _play(
+    session: Session, actor: Actor, followers: Sequence[JUnit | LiveView], junit: JUnit | None
+) -> None:
+    def hear(event: Event) -> None:
+        session.terminal.warn(f"{session.name}: {event.message}")
+        for follower in followers:
+            follower.hear(event, session.name)
+
+    def add(step: Step) -> None:
+        for follower in followers:
+            follower.add(step)
+
+    session.on_event = hear
+    try:
+        session.play_and_report(actor, add)
+    except BallomaError as error:
+        if junit:
+            junit.give_up(session.name, str(error))
+        raise
+    finally:
+        if junit:
+            junit.write()
+
+
+def _check(win_rate: float, checks: Checks, junit: JUnit | None) -> None:
+    failed = []
+    if win_rate < (checks.min_win_rate or 0):
+        failed.append(
+            f"It won {win_rate:.1%}, and --min-win-rate asks for {checks.min_win_rate:.1%}."
+        )
+    if junit and junit.failures:
+        failed.append(f"The game failed in {junit.failures} episodes; see {checks.junit}.")
+    if failed:
+        raise BallomaError(" ".join(failed))

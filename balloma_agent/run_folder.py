@@ -111,4 +111,6 @@ class RunFolder:
     def kept(self) -> dict[str, Any]:
         """The view and the controls that the weights fit, whatever has changed since."""
         profile = self.profile()
-        return profile.model_dump(include={"actions", "observations"}) if profile else {}
+        return (
+            profile.model_dump(mode="json", include={"actions", "observations"}) if profile else {}
+        )

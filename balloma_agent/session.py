@@ -31,6 +31,7 @@ class Session(ABC):
     def __init__(self, settings: RunSettings, terminal: Terminal) -> None:
         self.settings, self.terminal = settings, terminal
         self.stop = Stop(lambda: self.env.waiting)
+        self.tally = Tally(has_wins=not settings.env)
         self.on_event: Callable[[Event], None] = lambda event: terminal.warn(event.message)
 
     def __enter__(self) -> Self:
@@ -57,20 +58,22 @@ class Session(ABC):
             step.device = step.device or self.name
             yield step
 
-    def play_and_report(self, actor: Actor, after: Callable[[Step], None] | None = None) -> Tally:
+    def play_and_report(self, actor: Actor, after: Callable[[Step], None] | None = None) -> None:
         """Plays without learning, and prints a line for each episode and then a summary."""
-        tally = Tally(has_wins=not self.settings.env)
+        self.tally.start()
         with self.stop.catching():
             for step in self.steps(actor, None, self.settings.ledger()):
-                tally.add(step)
+                self.tally.add(step)
                 if after:
                     after(step)
+                self.env.break_off = self.stop.paused
+                if self.stop.wanted and not step.last:
+                    break
                 if step.last:
                     self.terminal.result(self.episode_line(step), episode_result(step))
-                if self.stop.wanted:
-                    break
-        self.terminal.result(tally.sentence(interval=True), tally.summary())
-        return tally
+                    self.stop.rest()
+                    self.stop.wait_while_paused()
+        self.terminal.result(self.tally.sentence(interval=True), self.tally.summary())
 
     @abstractmethod
     def episode_line(self, last: Step) -> str: ...

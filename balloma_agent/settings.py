@@ -42,6 +42,7 @@ class RunSettings(EnvSettings):
     pretrain: Several = ()
     init: str | None = None
     record: bool = False
+    tensorboard: bool = False
     save_every: int = Field(10_000, ge=1)
     keep_checkpoints: int = Field(5, ge=0)
     max_disk_gb: float | None = Field(None, gt=0)

@@ -10,8 +10,12 @@ from typing import Any
 
 @contextmanager
 def on_stop(handler: Callable[..., Any] | signal.Handlers) -> Iterator[None]:
-    """For SIGINT, SIGTERM and SIGHUP. The last two stay ignored if they are, as under nohup."""
-    stops = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+    """For SIGINT and its like. The others stay ignored if they are, as under nohup."""
+    stops = [
+        getattr(signal, n)
+        for n in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+        if hasattr(signal, n)
+    ]
     stops = [n for n in stops if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
     if threading.current_thread() is not threading.main_thread():
         stops = []
@@ -26,12 +30,15 @@ def on_stop(handler: Callable[..., Any] | signal.Handlers) -> Iterator[None]:
 class Stop:
     """What the user has asked of a run. Ctrl-C lets the step finish, unless play is `waiting`.
 
-    A second Ctrl-C is `forced`. A page's buttons set `asked` and `paused`.
+    A second Ctrl-C is `forced`. A page's buttons set `asked`, `paused` and `save_asked`. `saves`
+    counts those that were done, and is None where there is nothing to save.
     """
 
     def __init__(self, waiting: Callable[[], bool]) -> None:
         self._waiting = waiting
-        self.interrupted = self.forced = self.asked = self.paused = False
+        self.interrupted = self.forced = self.asked = self.paused = self.save_asked = False
+        self.saves: int | None = None
+        self.meanwhile: Callable[[], None] = lambda: None
 
     @property
     def wanted(self) -> bool:
@@ -39,7 +46,9 @@ class Stop:
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        def interrupt(*_: object) -> None:
+        def interrupt(number: int, _: object) -> None:
+            if self.interrupted and number != signal.SIGINT:
+                return  # a terminal that closes sends several
             self.forced, self.interrupted = self.interrupted, True
             if self.forced or self._waiting():
                 raise KeyboardInterrupt
@@ -51,11 +60,12 @@ class Stop:
             self.interrupted = not self.asked or self.interrupted
 
     def wait_while_paused(self) -> None:
-        while self.paused and not self.wanted:
+        while self.paused:
             time.sleep(0.05)
-        self.leave_if_wanted()
+            self.rest()
 
-    def leave_if_wanted(self) -> None:
-        """For long waits within `catching`."""
+    def rest(self) -> None:
+        """To be called now and then in a long wait, within `catching`."""
+        self.meanwhile()
         if self.wanted:
             raise KeyboardInterrupt

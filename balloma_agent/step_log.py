@@ -12,6 +12,7 @@ from device_env.profile import FAIL, SUCCESS, Profile
 from device_env.recording import GESTURE_COLUMNS
 
 STEPS_FILE = "steps.csv"
+TEXT_COLUMNS = ("device", "outcome", "screen")
 _ORIGINAL = (
     "episode", "step", "reward", "loss", "done", "timestamp", "vector_size", "angle", "speed",
 )  # fmt: skip

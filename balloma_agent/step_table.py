@@ -17,6 +17,7 @@ import numpy as np
 from device_env import files
 from device_env.env import INTERRUPTED, TIME_UP
 from device_env.errors import InputError
+from device_env.journal import from_text
 from device_env.profile import FAIL, SUCCESS
 
 _NEEDED = ("episode", "step", "reward", "done", "timestamp")
@@ -27,7 +28,8 @@ _NUMBERS = (
 _WORDS = ("done", "outcome", "device", "screen", "evaluation")
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _ROWS_AT_ONCE, _MOST_TITLE_LINES = 2000, 20
-_MOST_ACTIONS = 400  # distinct ones; more than that are continuous
+_ACTION_NUMBERS = 3  # that are read of a continuous one
+_ALL_ACTIONS_ROWS, _THEN_EVERY = 20_000, 10
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,16 @@ class Episodes:
 
 @dataclass(frozen=True)
 class Steps:
-    """A number that is absent is NaN. A column of words holds places in its list of `words`."""
+    """A number that is absent is NaN. A column of words holds places in its list of `words`.
+
+    `names` has the columns that were not read too. If `torn`, a last line was left out.
+    """
 
     count: int
     columns: dict[str, np.ndarray]
     words: dict[str, list[str]]
+    names: Sequence[str] = ()
+    torn: bool = False
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns[name] if name in self.columns else np.full(self.count, np.nan)
@@ -70,8 +77,7 @@ class Steps:
 
     def episodes(self) -> Episodes:
         numbers, of_row = np.unique(self["episode"], return_inverse=True)
-        last = np.zeros(len(numbers), np.int64)
-        last[of_row] = np.arange(self.count)
+        last = np.lexsort((self["step"], of_row))[np.bincount(of_row).cumsum() - 1]
         order = last.argsort()
         last, outcome = last[order], self.text("outcome", last[order])
         if "outcome" not in self.words:  # the original's: its end screens paid 2 and -2
@@ -92,15 +98,17 @@ def judged(outcome: np.ndarray) -> np.ndarray:
 
 
 @contextmanager
-def log_rows(path: Path) -> Iterator[tuple[list[str], Iterator[list[list[str]]]]]:
-    """The columns' names, and batches of whole rows."""
+def log_rows(
+    path: Path, torn: list[list[str]] | None = None
+) -> Iterator[tuple[list[str], Iterator[list[list[str]]]]]:
+    """The columns' names, and batches of whole rows. A last one that is not is put in `torn`."""
     try:
         with path.open("rb") as raw:
             encoding = "utf-16" if raw.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
             raw.seek(0)
             text = io.TextIOWrapper(raw, encoding, errors="replace", newline="")
             names, delimiter = _header(text, path)
-            yield names, _batches(csv.reader(text, delimiter=delimiter), names, path)
+            yield names, _batches(csv.reader(text, delimiter=delimiter), names, path, torn)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except csv.Error as error:
@@ -111,17 +119,20 @@ def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False
     """`more` are the beginnings of the names of further columns to read."""
     if empty_is_fine and not (path.is_file() and path.stat().st_size):
         return Steps(0, {}, {})
-    with log_rows(path) as (names, batches):
+    torn: list[list[str]] = []
+    with log_rows(path, torn) as (names, batches):
         wanted = [n for n in names if n in (*_NUMBERS, *_WORDS) or n.startswith(tuple(more))]
         pick, count = itemgetter(*map(names.index, wanted)), 0
         parts: dict[str, list[np.ndarray]] = {name: [] for name in wanted}
-        words = {name: _Places() for name in wanted if name in (*_WORDS, "action")}
+        words = {name: _Places() for name in wanted if name in _WORDS}
         for rows in batches:
             for name, cells in zip(wanted, zip(*map(pick, rows), strict=True), strict=True):
-                if name == "action" and len(words[name]) > _MOST_ACTIONS:
-                    cells = ("",) * len(cells)
                 if name in words:
                     parts[name].append(np.fromiter(map(words[name].__getitem__, cells), np.int32))
+                elif name == "action":
+                    parts[name].append(
+                        _actions(cells, 1 if count < _ALL_ACTIONS_ROWS else _THEN_EVERY)
+                    )
                 else:
                     parts[name].append(_numbers(cells, name, path, count))
             count += len(rows)
@@ -134,7 +145,36 @@ def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False
                 "spreadsheet may have translated them."
             )
     columns = {name: np.concatenate(parts.pop(name)) for name in wanted if count}
-    return Steps(count, columns, {name: [w.strip() for w in seen] for name, seen in words.items()})
+    if "action" in columns and np.isnan(columns["action"][:, 0]).all():
+        columns["action"] = columns["action"][:, 1:]
+    elif "action" in columns:
+        columns["action"] = columns["action"][:, 0].copy()
+    if count:
+        _check_counts(columns["episode"], columns["step"], path)
+    spelled = {name: [from_text(word.strip()) for word in seen] for name, seen in words.items()}
+    return Steps(count, columns, spelled, names, bool(torn))
+
+
+def _check_counts(episodes: np.ndarray, steps: np.ndarray, path: Path) -> None:
+    for name, column in (("episode", episodes), ("step", steps)):
+        for row in np.flatnonzero((column % 1 != 0) | (column < 0) | (column > 2**31))[:1].tolist():
+            raise _unreadable(f"{column[row]:g}", name, path, row)
+    places = np.sort(episodes.astype(np.int64) << 32 | steps.astype(np.int64))
+    for place in places[1:][np.diff(places) == 0][:1].tolist():
+        raise InputError(
+            f"{path} has step {place & 0xFFFFFFFF} of episode {place >> 32} twice. Give each run "
+            "a file of its own, and remove rows that were copied."
+        )
+
+
+def _actions(cells: Sequence[str], every: int) -> np.ndarray:
+    """A column for a discrete action, then some for a continuous one. Only some rows are read."""
+    actions = np.full((len(cells), 1 + _ACTION_NUMBERS), np.nan, np.float32)
+    for row in range(0, len(cells), every):
+        listed = cells[row].startswith("[")
+        numbers = cells[row].strip("[]").split(",")[: _ACTION_NUMBERS if listed else 1]
+        actions[row, listed : listed + len(numbers)] = [spelled_number(n) for n in numbers]
+    return actions
 
 
 class _Places(dict[str, int]):
@@ -164,7 +204,9 @@ def _header(text: io.TextIOWrapper, path: Path) -> tuple[list[str], str]:
     )
 
 
-def _batches(reader: Any, names: list[str], path: Path) -> Iterator[list[list[str]]]:
+def _batches(
+    reader: Any, names: list[str], path: Path, torn: list[list[str]] | None
+) -> Iterator[list[list[str]]]:
     width, episode, short = len(names), names.index("episode"), None
     while rows := list(itertools.islice(reader, _ROWS_AT_ONCE)):
         if short is None and all(len(row) == width and row[episode].isdecimal() for row in rows):
@@ -186,13 +228,15 @@ def _batches(reader: Any, names: list[str], path: Path) -> Iterator[list[list[st
                 whole.append(row)
         if whole:
             yield whole
+    if short and torn is not None:
+        torn.append(short)
 
 
 def _numbers(cells: Sequence[str], name: str, path: Path, before: int) -> np.ndarray:
     try:
         numbers = np.array([float(cell) if cell else math.nan for cell in cells])
     except ValueError:
-        numbers = np.array([_spelled(cell) for cell in cells])
+        numbers = np.array([spelled_number(cell) for cell in cells])
         for row in np.flatnonzero(np.isnan(numbers)).tolist():
             if cells[row].strip().lower() not in ("", "nan", "none") and name != "loss":
                 raise _unreadable(cells[row], name, path, before + row) from None
@@ -203,7 +247,7 @@ def _numbers(cells: Sequence[str], name: str, path: Path, before: int) -> np.nda
     return numbers if name == "run_s" else numbers.astype(np.float32)
 
 
-def _spelled(cell: str) -> float:
+def spelled_number(cell: str) -> float:
     """With a decimal comma, or a typeset minus."""
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
@@ -213,6 +257,6 @@ def _spelled(cell: str) -> float:
 
 def _unreadable(cell: str, name: str, path: Path, row: int) -> InputError:
     return InputError(
-        f"{path}, step row {row + 1}, has {cell!r} under '{name}', which is not a number. Correct "
-        "it; a spreadsheet may have reformatted the column."
+        f"{path}, step row {row + 1}, has {cell!r} under '{name}', which is not such a number. "
+        "Correct it; a spreadsheet may have reformatted the column."
     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from balloma_agent.loop import Step
-from balloma_agent.step_table import Episodes, Steps
+from balloma_agent.step_table import Episodes, Steps, judged
 from device_env.profile import FAIL, SUCCESS
 
 RECENT = 30
@@ -46,6 +46,7 @@ class Tally:
         self.outcomes: Counter[str] = Counter()
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT)
         self.best_score = -math.inf
+        self.best_return = -math.inf  # of the log that was taken up
         self._returns = self._scores = 0.0
         self.start()
 
@@ -62,6 +63,7 @@ class Tally:
         self.misreads = int(np.nansum(steps["misreads"][rows]))
         self.outcomes = Counter(map(str, episodes.outcome[ended]))
         self._returns, self._scores = float(returns.sum()), float(scores.sum())
+        self.best_return = float(episodes.returns[judged(episodes.outcome)].max(initial=-math.inf))
         self.best_score = float(scores.max(initial=-math.inf))
         columns = (
             column[-RECENT:].tolist() for column in (episodes.outcome[ended], returns, scores)

@@ -27,6 +27,9 @@ class Coach(Protocol):
 
     def wait_while_paused(self) -> None: ...
 
+    def rest(self) -> None:
+        """Called now and then while no step comes. It may raise, to end the run."""
+
     def hear(self, event: Event, device: str) -> None: ...
 
 

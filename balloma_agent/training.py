@@ -10,12 +10,13 @@ from typing import Any
 
 from agents.core import Agent
 from balloma_agent.checkpoints import Checkpoints
+from balloma_agent.clips import Clips
 from balloma_agent.crew import Crew
 from balloma_agent.curriculum import Curriculum
 from balloma_agent.evaluation import Judge, Verdict
 from balloma_agent.event_log import PICTURES, EventLog
 from balloma_agent.fitting import fit_if_blind
-from balloma_agent.footprint import announce_memory, trim
+from balloma_agent.footprint import announce_memory, awake_computer, trim
 from balloma_agent.game_session import GameSession
 from balloma_agent.head_start import head_start, study_again
 from balloma_agent.loop import Ledger, Step
@@ -32,7 +33,7 @@ from balloma_agent.tally import LATE_MS, Tally
 from balloma_agent.teams import LocalTeam, Team
 from balloma_agent.terminal import Terminal
 from device_env.errors import BallomaError, InputError
-from device_env.keeper import RESUMED, Event
+from device_env.keeper import PASSING, Event
 from device_env.replay_device import REPLAY
 
 _SAVE_EVERY_S = 25  # so that even the save before the newest is under a minute old
@@ -59,6 +60,8 @@ class Training:
         self.ledger, self.tally = settings.ledger(), Tally(has_wins=game is not None)
         self.stop = Stop(lambda: self.team.waiting)
         self.listeners: list[Callable[[ExitStack], Callable[[Step], None]]] = []
+        self.event_listeners: list[Callable[[Event, str], None]] = []
+        self.stop.saves, self.stop.meanwhile = 0, self._save_if_asked
         # A tape's returns are the same whatever the weights.
         judged = not str(settings.device).startswith(REPLAY)
         self._copied = max(settings.envs, settings.workers or 1) > 1
@@ -86,12 +89,20 @@ class Training:
     def wait_while_paused(self) -> None:
         self.stop.wait_while_paused()
 
+    def rest(self) -> None:
+        self.stop.rest()
+
     def hear(self, event: Event, device: str) -> None:
-        """Before the first step there is no folder to log it in."""
+        """Before a new run's first step there is no folder to log it in."""
         self.terminal.warn(f"{device}: {event.message}")
+        for hear in self.event_listeners:
+            hear(event, device)
         if self._events:
-            self._events.add(event, device, self.ledger.begun, self.ledger.steps)
-        if self._events and event.kind != RESUMED and time.monotonic() - self._saved_at > 5:
+            try:
+                self._events.add(event, device, self.ledger.begun, self.ledger.steps)
+            except OSError as error:  # on Windows, a spreadsheet may have it open
+                self.terminal.warn(f"That could not be logged: {error.strerror}.")
+        if self._events and event.kind not in PASSING and time.monotonic() - self._saved_at > 5:
             self.save()  # the wait may be long
 
     def train(self) -> None:
@@ -128,11 +139,20 @@ class Training:
         state = {"judge": self.judge.state(), "curriculum": lessons}
         self.team.between_updates(partial(self._write, self.ledger.steps, state, numbered))
 
+    def _save_if_asked(self) -> None:
+        if self.stop.save_asked and self._events:
+            self.stop.save_asked = False
+            self.save(numbered=True)
+            self.team.between_updates(
+                lambda: setattr(self.stop, "saves", (self.stop.saves or 0) + 1)
+            )
+
     def _write(self, steps: int, state: dict[str, Any], numbered: bool) -> None:
         self._checkpoints.save(steps, state, numbered)
+        self._clips.write(self.run.path)
         if self.settings.max_disk_gb:
             pictures = sorted((self.run.path / PICTURES).glob("*.jpg"))
-            pieces = [path for _, _, path in self._checkpoints.pieces()]
+            pieces = self._checkpoints.spare_pieces(self.settings.max_disk_gb * 1e9 / 4)
             spare = [*self._checkpoints.numbered(), *pictures[:-_PICTURES_KEPT], *pieces]
             self._full = not trim(self.run.path, self.settings.max_disk_gb, spare)
 
@@ -146,6 +166,7 @@ class Training:
                     f"{self.run.path} has reached its end, at step {self.ledger.steps:,}. Give a "
                     "higher --steps, --episodes or --minutes; they count from the run's start."
                 )
+        self._clips = Clips(self.tally.best_return)
         self.team = self._open_team(stack)
         self.agent = build_agent(self.team.task, s)
         self._checkpoints = Checkpoints(self.run.path, self.agent, s.keep_checkpoints)
@@ -154,6 +175,7 @@ class Training:
             study_again(self.agent, s, self.game, terminal)
             saved = self._checkpoints.restore(terminal)
             self._take_up(saved, logged_lesson)
+            self._events = stack.enter_context(closing(EventLog(self.run.path)))
         if saved is None:
             head_start(self.agent, s, self.game, terminal)
 
@@ -182,6 +204,8 @@ class Training:
         for session in sessions:
             session.stop = self.stop
         first = sessions[0]
+        if first.real_time:
+            stack.enter_context(awake_computer())
         if not first.teaches:
             self.terminal.warn(
                 "These frames hold none of this agent's actions, so it learns nothing."
@@ -201,8 +225,13 @@ class Training:
                 raise InputError(f"Another run has taken {self.run.path}. Give another --out.")
         self.run.write_settings(self.settings, profile)
         log = stack.enter_context(closing(StepLog(self.run.path, profile)))
-        self._events = stack.enter_context(closing(EventLog(self.run.path)))
-        return [log.add, self.tally.add, *(listener(stack) for listener in self.listeners)]
+        self._events = self._events or stack.enter_context(closing(EventLog(self.run.path)))
+        return [
+            log.add,
+            self.tally.add,
+            self._clips.add,
+            *(listener(stack) for listener in self.listeners),
+        ]
 
     def _take(self, step: Step, hearers: Sequence[Callable[[Step], None]]) -> None:
         for hear in hearers:
@@ -225,6 +254,7 @@ class Training:
         numbered = self.ledger.steps % self.settings.save_every == 0
         if numbered or time.monotonic() - self._saved_at > _SAVE_EVERY_S:
             self.save(numbered)
+        self._save_if_asked()
 
     def _judge_last_weights(self) -> None:
         """Within the run, this would take all the copies' last episodes. It is not logged."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.core import Agent, Transition
+from balloma_agent.clips import Clips, small
 from balloma_agent.evaluation import Verdict
 from balloma_agent.loop import Ledger, Step
 from balloma_agent.opening import build_agent, open_session
@@ -54,7 +55,7 @@ class Courier:
     def __init__(self, agent: Agent, exchange: Callable[[Parcel], Orders], real_time: bool) -> None:
         self._agent, self._exchange = agent, exchange
         self._transitions: list[Transition] = []
-        self._parcel = Parcel()
+        self._parcel, self._clips = Parcel(), Clips()
         self._trial: Verdict | None = None
         self.lesson: int | None = None
         self.paused = False
@@ -78,13 +79,20 @@ class Courier:
     def wait_while_paused(self) -> None:
         while self.paused:
             time.sleep(_POLL_S)
-            self.send()
+            self.rest()
+
+    def rest(self) -> None:
+        self.send()
 
     def hear(self, event: Event, device: str) -> None:
         self._parcel.events.append(event)
         self.send()
 
     def add(self, step: Step) -> None:
+        if not self._clips.names_for(step):
+            step.clip = None
+        if self._parcel.steps:  # only the newest is of use
+            self._parcel.steps[-1].glimpse = None
         self._parcel.steps.append(step)
         if step.last or len(self._parcel.steps) >= self._agent.parcel_steps:
             self.send()
@@ -111,6 +119,8 @@ class Courier:
     def _carry(self, parcel: Parcel, transitions: list[Transition]) -> None:
         import torch
 
+        if parcel.steps and (seen := parcel.steps[-1].glimpse) and seen.area is not None:
+            seen.area = small(seen.area)
         parcel.load = self._agent.parcel(transitions) if transitions else None
         parcel.trial = self._trial.step if self._trial else None
         orders = self._exchange(parcel)

@@ -4,7 +4,8 @@
     python -m benchmarks.soak real [--minutes 30] [--every 4]
 
 `fast` is in this process, fast-forwarded. `real` is in real time through the real adb, with a
-server of its own that is killed and started again as one more fault. The verdicts come from the
+server of its own that is killed and started again as one more fault; so little play is left
+that it gets five demonstrations. The verdicts come from the
 phone's own record, and from a spy on what the learner is given.
 """
 
@@ -22,9 +23,10 @@ from statistics import fmean, median
 
 import psutil
 
+from balloma_agent import cli
 from benchmarks import runs
 from device_env.virtual.faults import PASSING, Fault
-from tests.support import PrivateAdb, Spy, csv_rows, spanning
+from tests.support import PrivateAdb, Spy, csv_rows, eventually, spanning
 
 # A misreading, heat and the like spoil no step, and some do not stop play.
 HARMLESS = ("misread", "still-screen", "buy", "disabled-button", "heat", "battery")
@@ -44,6 +46,9 @@ def train_spied(flags):
             samples.append((*held, len(process.children()), len(training.agent.replay)))
 
     with runs.quietly_elsewhere():
+        if "demos" in flags:
+            words = "record --device virtual --episodes 5 --seed 500 --out demos"
+            cli.app(words.split(), standalone_mode=False)
         with spy.watching():
             runs.train(flags, each_step)
         rows, events = csv_rows("run/steps.csv"), csv_rows("run/events.csv")
@@ -96,6 +101,7 @@ def real(flags, every_s):
         )
         player.start()
         try:
+            eventually(lambda: phone.touches, 300)
             ends_s = time.monotonic() + 60 * flags["minutes"]
             while player.is_alive() and time.monotonic() < ends_s - 20:
                 # Each comes soon after play has gone on, so that they fit into the time.
@@ -114,8 +120,8 @@ def real(flags, every_s):
                     adb.start()
                     fault.end_s = time.monotonic()
                 else:
-                    phone.act_out(kind, lasts_s)
-                    time.sleep(lasts_s)
+                    phone.act_out(kind, None if kind == "sheet" else lasts_s)
+                    eventually(lambda: not phone.faults.active, 120)
             while player.is_alive() and results.empty():
                 time.sleep(1)
             facts = results.get(timeout=5)
@@ -166,7 +172,7 @@ def main():
     flags = {"seed": 0, "minutes": given.minutes or (480 if is_fast else 30)}
     # A small replay, so that it is full for most of the run; and few updates, to save time.
     flags |= {"learner.replay_size": 20_000 if is_fast else 1500}
-    flags |= {"learner.updates_per_step": 0.25} if is_fast else {}
+    flags |= {"learner.updates_per_step": 0.25} if is_fast else {"demos": "demos"}
     outcome = (fast if is_fast else real)(flags, given.every or (60 if is_fast else 4))
     sys.exit(not report(*outcome, flags["minutes"]))
 

@@ -34,8 +34,8 @@ _FIXES = {
 }
 
 
-class NoAdbError(InputError):
-    """There is no adb program to start a server with."""
+class NoAdbError(InputError, DeviceError):
+    """There is no adb program to start a server with. Mid-run, someone else may start one."""
 
 
 @dataclass(frozen=True)

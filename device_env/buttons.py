@@ -5,7 +5,7 @@ import numpy as np
 from device_env.games import Game
 from device_env.geometry import Box, size_of
 from device_env.profile import Screen, Template
-from device_env.vision.pixels import zoomed
+from device_env.vision.pixels import Ink, zoomed
 from device_env.vision.templates import TemplateMatcher
 
 _STORED_UNIT_PX = 360
@@ -21,6 +21,17 @@ class Buttons:
         for name, screen in game.profile.screens.items():
             if (face := _face(screen)) and (picture := game.picture(face.image)) is not None:
                 self._faces[name] = TemplateMatcher(face, picture)
+
+    def lacks(self, name: str) -> bool:
+        return name not in self._faces and _face(self._game.profile.screens[name]) is not None
+
+    def has_ink(self, name: str, area: np.ndarray) -> bool:
+        """For a screen whose template has not been taken: whether its box has that ink in it."""
+        template = self._game.profile.screens[name].template
+        if not (template and template.ink):
+            return False
+        part = template.box.rect(size_of(area)).crop(area)
+        return 0.05 < float(np.mean(Ink(template.ink).mask(part, 40) > 0)) < 0.7
 
     def seen(self, name: str, area: np.ndarray) -> bool:
         """True also where the profile has only the button's place."""

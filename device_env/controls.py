@@ -238,11 +238,11 @@ class KeysControl(Model):
     choices: tuple[Chord, ...] = Field(min_length=1, max_length=64)
 
     @property
-    def _keys(self) -> list[str]:
+    def each_key(self) -> list[str]:
         return list(dict.fromkeys(key for chord in self.choices for key in chord))
 
     def sizes(self) -> tuple[int, int]:
-        return len(self.choices) + 1, len(self._keys)
+        return len(self.choices) + 1, len(self.each_key)
 
     def numbers(self, index: int) -> list[float]:
         return _direction(index, len(self.choices))
@@ -251,11 +251,11 @@ class KeysControl(Model):
         return Keys(self.choices[index - 1] if index else ())
 
     def continuous(self, action: list[float], area: Size) -> Gesture | None:
-        return Keys(tuple(key for key, n in zip(self._keys, action, strict=True) if n > 0))
+        return Keys(tuple(key for key, n in zip(self.each_key, action, strict=True) if n > 0))
 
     def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
         held = gesture.held if isinstance(gesture, Keys) else ()
-        return [1.0 if key in held else -1.0 for key in self._keys]
+        return [1.0 if key in held else -1.0 for key in self.each_key]
 
 
 Control = Annotated[

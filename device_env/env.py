@@ -60,6 +60,9 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         render_mode: str | None = None,
     ) -> None:
         self.keeper = Keeper(player, care)
+        self._pulse = Pulse(player.game.profile, 1 / rate_hz)
+        self.keeper.thawed = self._pulse.moved_on
+        self.gesture: Gesture | None = None  # the newest that was sent
         self._broke: Trouble | None = None
         self._stopped: DeviceError | None = None
         # What the lookout finds may have begun this many steps ago.
@@ -91,8 +94,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.episodes += 1
         self._started_s = self._due_s = sight.frame.time_s
         self._sent = self._stopped = None
-        self._pulse = Pulse(self.player.game.profile, sight, 1 / self.rate_hz)
-        self.keeper.thawed = self._pulse.moved_on
+        self._pulse.begin(sight)
         self._progress = Progress().after(self.reward, 0, sight.reading.values)
         self._record(sight, None, {})
         return self.observer.first(sight.area), self._info(sight)
@@ -113,7 +115,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
                 gesture = None
         except DeviceError as error:
             gesture, self._stopped = None, error
-        now_s = clock.now()
+        now_s, self.gesture = clock.now(), gesture
         since = {"late_ms": self._due_s, "frame_age_ms": last.frame.arrived_s or last.frame.time_s}
         timing = {name: round(1000 * (now_s - then_s), 2) + 0.0 for name, then_s in since.items()}
         self._sent = Sent(action, gesture_columns(gesture, last.viewport), timing)
@@ -167,11 +169,11 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         return cv2.cvtColor(self._sight.area, cv2.COLOR_BGR2RGB)
 
     def close(self) -> None:
-        self.keeper.close()
-        self._device.close()
-        self._flush_recording()
-        if self.recorder:
-            self.recorder.close()
+        with contextlib.ExitStack() as stack:  # each is done, whichever fails
+            if self.recorder:
+                stack.callback(self.recorder.close)
+            for closing in (self._flush_recording, self._device.close, self.keeper.close):
+                stack.callback(closing)
 
     def _begin(self) -> Sight:
         self._flush_recording()
@@ -223,7 +225,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
                 self._device.handset.renew()
             self._broke = pulse.prove(sight := player.look())
         if self._broke:
-            self.keeper.report(self._broke, shown)
+            self.keeper.report(self._broke, shown, in_the_game=hidden_s > 1.5 * FOCUS_EVERY_S)
         return sight
 
     def _let_go(self) -> None:

@@ -1,10 +1,12 @@
 """Reads and writes the program's small files: versioned YAML, and pictures."""
 
+import contextlib
 import difflib
 import io
 import json
 import math
 import os
+import time
 import typing
 import warnings
 from collections.abc import Iterable, Mapping
@@ -224,10 +226,19 @@ def write_atomically(path: Path, data: bytes, keep_as: Path | None = None) -> No
             file.flush()
             os.fsync(file.fileno())
         if keep_as and path.exists():
-            path.replace(keep_as)
-        partial.replace(path)
+            _replace(path, keep_as)
+        _replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(source: Path, target: Path) -> Path:
+    """Windows refuses while a reader or a virus scanner has either open, which soon passes."""
+    for _ in range(50 * (os.name == "nt")):
+        with contextlib.suppress(PermissionError):
+            return source.replace(target)
+        time.sleep(0.1)
+    return source.replace(target)
 
 
 def write_versioned(path: Path, version: int, data: Mapping[str, Any]) -> None:

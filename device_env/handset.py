@@ -47,6 +47,10 @@ class Handset:
                 return status.parse_focus(text)
         return []
 
+    def shows(self, app: str) -> bool:
+        """Unlike the lack of an obstruction, this is certain."""
+        return any(title.startswith(f"{app}/") for title in self.focus())
+
     def keyguard(self) -> status.Keyguard:
         return status.parse_keyguard(
             self.run(["dumpsys", "window", "policy"]).text, self.run(["dumpsys", "power"]).text
@@ -70,6 +74,9 @@ class Handset:
         """Only a lock screen without a PIN gives way."""
         self.press("wake")
         self.run(["wm", "dismiss-keyguard"])
+
+    def close_notifications(self) -> None:
+        self.run(["cmd", "statusbar", "collapse"])
 
     def launch(self, app: str, afresh: bool = False) -> None:
         """As its icon does, so an app that is running comes back where it was."""
@@ -96,6 +103,8 @@ class Handset:
     def put_back(self) -> None:
         note = phone_file(self.serial, ".awake")
         with suppress(DeviceError, OSError):
-            if (was := note.read_text(errors="replace")).isdecimal():
-                self.run(["settings", "put", "global", _STAY_ON, was])
-            note.unlink()
+            was = note.read_text(errors="replace")
+            if not (
+                was.isdecimal() and self.run(["settings", "put", "global", _STAY_ON, was]).status
+            ):
+                note.unlink()

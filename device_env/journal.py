@@ -10,13 +10,18 @@ from typing import Any
 from device_env.errors import InputError
 
 _LONGEST_ROW = 1 << 16
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def as_text(cell: Any) -> Any:
     """Marks text that a spreadsheet would take for a formula, and keeps it on one line."""
     if not isinstance(cell, str):
         return cell
-    return "'" * cell.startswith(tuple("=+-@\t\r")) + " ".join(cell.splitlines())
+    return "'" * cell.startswith(_FORMULA_STARTS) + " ".join(cell.splitlines())
+
+
+def from_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
 class Journal:
@@ -27,12 +32,15 @@ class Journal:
         if path.is_symlink():
             raise InputError(f"{path} is a link, and is not written to. Put the file itself there.")
         self._file = path.open("a+b", buffering=0)
-        start = self._file.seek(max(0, self._file.seek(0, os.SEEK_END) - _LONGEST_ROW))
-        self._size = start + self._file.read().rfind(b"\n") + 1
+        self._size, start = 0, self._file.seek(0, os.SEEK_END)
+        while start and not self._size:  # after a power cut, zeros may follow the last row
+            start = self._file.seek(max(0, start - _LONGEST_ROW))
+            if (end := self._file.read(_LONGEST_ROW).rfind(b"\n")) >= 0:
+                self._size = start + end + 1
         self._file.seek(0)
         head = self._file.read(_LONGEST_ROW).partition(b"\n")[0].decode("utf-8-sig", "replace")
         theirs = next(csv.reader([head.strip()]))
-        if self._size and theirs[:3] != list(columns[:3]):
+        if (self._size or len(theirs) > len(columns)) and theirs[:3] != list(columns[:3]):
             self._file.close()
             raise InputError(
                 f"{path} has been saved in another form, so rows cannot be added. Save it as CSV "

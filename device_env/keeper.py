@@ -10,16 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from device_env.errors import DeviceError, Refused, Trouble
-from device_env.lookout import Care, Lookout, obstruction
+from device_env.lookout import Care, Lookout
 from device_env.player import Player
+from device_env.profile import UNKNOWN
 from device_env.sight import Sight
 from device_env.vision.pixels import resized
 
 PATIENCE_S = 120
 RESUMED = "resumed"
+PASSING = (RESUMED, "stream", "turned")  # the kinds that no wait follows
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 2
 # A remedy's first use, and then the pauses between uses, which double.
 _LAUNCH_AFTER_S, _BACK_AFTER_S, _AFRESH_AFTER_S, _LONGEST_BETWEEN_S = 1, 35, 60, 900
+_THAW_S = 10  # for a frozen game to move again, before its own way to restart is tried
 _SETTLED_S = 60  # of play, after which leaving the game is no longer taken for a habit
 _PRIVATE = ("backgrounded", "call", "locked")
 _IN_THE_GAME = ("unknown-screen", "stuck", "frozen", "button")
@@ -51,7 +54,7 @@ class Keeper:
         self.on_wait: Callable[[], None] = lambda: None
         self.trusted = self._started = False
         self._trouble: Trouble | None = None
-        self._since_s = 0.0
+        self._since_s, self._launches = 0.0, 0
         self._reported: set[str] = set()
         self._due_s: dict[str, tuple[float, float]] = {}  # each remedy's next use, and its pause
         self._launch_after_s, self._launched_s = float(_LAUNCH_AFTER_S), -float("inf")
@@ -85,6 +88,7 @@ class Keeper:
         self._trouble, self.trusted = None, True
         self._reported.clear()
         self._due_s.clear()
+        self._launches = 0
         return sight
 
     def note(self, error: DeviceError, sight: Sight | None = None) -> Trouble:
@@ -97,16 +101,22 @@ class Keeper:
                 trouble = Trouble("lost", str(gone))
         if self._trouble is None:
             self._since_s = self._device.clock.now()
+        if not (
+            trouble.kind in _IN_THE_GAME and self._trouble and self._trouble.kind in _IN_THE_GAME
+        ):
+            self._wind_up()
         self._trouble = trouble
         if trouble.kind not in self._reported:
             self._reported.add(trouble.kind)
-            self.report(trouble, sight)
+            self.report(trouble, sight, in_the_game=trouble.kind in _IN_THE_GAME)
         return trouble
 
-    def report(self, trouble: Trouble, sight: Sight | None = None) -> None:
+    def report(self, trouble: Trouble, sight: Sight | None, in_the_game: bool = False) -> None:
+        """A picture may show the user's own affairs, unless it is known to be of the game."""
         clock, sight = self._device.clock, sight or self._player.last_sight
         picture = sight.frame.image if sight else None
-        if picture is not None and trouble.kind in _PRIVATE:  # it may show the user's own affairs
+        known = sight is not None and sight.screen != UNKNOWN and trouble.kind not in _PRIVATE
+        if picture is not None and not (in_the_game or known):
             height, width = picture.shape[:2]
             picture = resized(picture, max(1, 24 * width // height), 24)
         self.on_event(
@@ -159,7 +169,8 @@ class Keeper:
             if self._is_due("renew", 0, 5):
                 handset.renew()
             self._remedy(trouble)
-            if trouble.kind == "frozen" and not self.thawed(self._player.look()):
+            young = self._device.clock.now() - self._since_s < _THAW_S
+            if trouble.kind == "frozen" and young and not self.thawed(self._player.look()):
                 raise trouble
 
     def _remedy(self, trouble: Trouble) -> None:
@@ -168,30 +179,43 @@ class Keeper:
         if trouble.kind == "locked":
             if not handset.keyguard().secure and self._is_due("unlock", 0, 2):
                 handset.unlock()
-        elif not (app and self.trusted):
-            return  # a profile is not to open an app that the user has not
-        elif trouble.kind in ("heat", "battery"):
-            if self._is_due("rest", 0, 60) and not obstruction(handset, app):
+        elif app and trouble.kind in ("heat", "battery"):
+            if self._is_due("rest", 0, 60) and handset.shows(app):
                 handset.press("home")  # a game that is drawn stays hot
                 self._reported.add("backgrounded")
+                self.trusted = True
+        elif not (app and self.trusted):
+            return  # a profile is not to open an app that the user has not
         elif trouble.kind in _IN_THE_GAME:
-            if self._is_due("afresh", _AFRESH_AFTER_S, 2 * _AFRESH_AFTER_S):
+            if self._is_due("afresh"):
                 handset.launch(app, afresh=True)
-            elif self._is_due("back", _BACK_AFTER_S, _LONGEST_BETWEEN_S):
+                self._due_s["back"] = now_s + _BACK_AFTER_S, _LONGEST_BETWEEN_S
+            elif self._is_due("back") and handset.shows(app):
                 handset.press("back")
         elif trouble.kind != "call":
             # Someone who keeps leaving the game wants their phone, and gets it for ever longer.
             left = trouble.kind == "backgrounded" and not self._reported & {"heat", "battery"}
             if now_s - self._launched_s > _SETTLED_S:
                 self._launch_after_s = _LAUNCH_AFTER_S
-            if self._is_due("launch", self._launch_after_s * left, 5):
-                handset.launch(app, afresh=trouble.kind == "crashed")
+            if self._is_due("launch", self._launch_after_s * left, 3):
+                # The notifications stay open over a launch, and a sheet comes back with its app.
+                if self._launches:
+                    handset.close_notifications()
+                handset.launch(app, afresh=trouble.kind == "crashed" or self._launches >= 2)
+                self._launches += 1
                 if left:
                     self._launched_s = now_s
                     self._launch_after_s = min(2 * self._launch_after_s, _SETTLED_S / 2)
 
-    def _is_due(self, remedy: str, first_s: float, pause_s: float) -> bool:
-        """`first_s` counts from when it is first asked about."""
+    def _wind_up(self) -> None:
+        """Without the screens before play, a restarted app may be a dead end, so that waits."""
+        now_s = self._device.clock.now()
+        afresh_s = _AFRESH_AFTER_S * (1 if self._player.game.profile.lobbies else 3)
+        self._due_s["back"] = now_s + _BACK_AFTER_S, _LONGEST_BETWEEN_S
+        self._due_s["afresh"] = now_s + afresh_s, 2 * afresh_s
+
+    def _is_due(self, remedy: str, first_s: float = 0, pause_s: float = 0) -> bool:
+        """Unless it is wound up, `first_s` counts from when it is first asked about."""
         now_s = self._device.clock.now()
         due_s, pause_s = self._due_s.setdefault(remedy, (now_s + first_s, pause_s))
         if now_s >= due_s:

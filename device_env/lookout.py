@@ -28,15 +28,15 @@ def obstruction(handset: Handset, app: str | None) -> Trouble | None:
     """What has the screen in the app's place, if anything."""
     if app is None or (other := status.in_front_of(app, handset.focus())) is None:
         return None
+    name = other.partition("/")[0]
+    if status.is_urgent(other):
+        return Trouble("call", f"A call or an alarm has the screen ({name}).")
     if "/" not in other and (keyguard := handset.keyguard()).in_the_way:
         return locked_out(keyguard)
-    name = other.partition("/")[0]
     if other.startswith("Application Not Responding") and app in other:
         return Trouble("frozen", f"Android says that {app} is not responding.")
     if handset.has_ended(app) or (other.startswith("Application Error") and app in other):
         return Trouble("crashed", f"{app} is not running; the screen shows {name}.")
-    if status.is_urgent(other):
-        return Trouble("call", f"A call or an alarm has the screen ({name}).")
     return Trouble("backgrounded", f"{name} is in front of {app}.")
 
 
@@ -71,7 +71,8 @@ class Lookout:
             if now_s - self._checked_s >= _HEALTH_EVERY_S or (thoroughly and self._unwell):
                 self._unwell, self._checked_s = self._judge(handset.health()), now_s
             found = self._unwell or obstruction(handset, self._app)
-            if thoroughly and not self._unwell and (keyguard := handset.keyguard()).in_the_way:
+            outranked = found is not None and found.kind in ("heat", "battery", "call")
+            if thoroughly and not outranked and (keyguard := handset.keyguard()).in_the_way:
                 found = locked_out(keyguard)
             self._found = found
             return found

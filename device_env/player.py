@@ -1,5 +1,6 @@
 """Eyes and hands on one game on one device, and the way from any known screen back to play."""
 
+import contextlib
 import logging
 import math
 import shlex
@@ -100,6 +101,10 @@ class Player:
             handset, size = self.device.handset, sight.viewport.area.size
             if handset and (trouble := obstruction(handset, self.game.profile.app)):
                 raise trouble
+            if sight.reading.seen == name and self._buttons.lacks(name):
+                sight = self.look(sight.frame.time_s + _PASSING_S / 3)  # not while it fades in
+                if sight.reading.seen != name:
+                    return
             if sight.reading.seen == name and not self._buttons.seen(name, sight.area):
                 # It may be sliding in.
                 sight = self.look_until(
@@ -186,7 +191,8 @@ class Player:
 
     def lost(self, sight: Sight, what: str, kind: str = "unknown-screen") -> Trouble:
         picture = self.game.local / "last-unexpected-screen.png"
-        files.write_picture(picture, sight.frame.image)
+        with contextlib.suppress(OSError):  # a viewer may have it open
+            files.write_picture(picture, sight.frame.image)
         missing = self.eyes.reader.missing_screens()
         lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
         return Trouble(
@@ -229,6 +235,8 @@ class Player:
         menu = self.look()
         if menu.screen not in (UNKNOWN, before.screen):
             return menu, False
+        if menu.screen == UNKNOWN and not self._buttons.has_ink(name, menu.area):
+            return menu, False  # it may be an advert
         self.use_way_out(name, menu)
 
         def begun(now: Sight) -> bool:

@@ -1,6 +1,7 @@
 """Tells live play from a picture that has stopped, and notices breaks between frames."""
 
 import math
+from collections import Counter
 
 import cv2
 import numpy as np
@@ -10,7 +11,8 @@ from device_env.profile import PLAYING, TIMERS, Profile
 from device_env.sight import Sight
 from device_env.vision.pixels import resized
 
-_FROZEN_S = 3  # beyond the timer's own tick
+_FROZEN_S, _STOPPED_S = 3, 12  # beyond the timer's own tick: with a still picture, and without
+_HITCH_S = 0.5  # a stall that is shorter, and hid nothing, is the game's own stutter
 _JITTER_S = 0.05
 _ENDING_S = 0.5  # a timer may stop as the game ends, while the picture moves on
 _STILL_S = 10  # without a timer, after which the stream is asked to prove itself
@@ -25,12 +27,16 @@ class Pulse:
     to be out of date.
     """
 
-    def __init__(self, profile: Profile, first: Sight, step_s: float) -> None:
+    def __init__(self, profile: Profile, step_s: float) -> None:
         forms = {name: f for line in profile.numbers.values() for name, f in line.fields.items()}
         self._timer = next((name for name in TIMERS if name in forms), None)
         form = forms.get(self._timer or "", "")
         self._tick_s = 10 ** -int(form[1]) if form.endswith("f") else 1
-        self._ticking, self._step_s = False, step_s
+        self._step_s = step_s
+        self._endings = Counter[bool]()  # by whether the picture had stopped before them
+
+    def begin(self, first: Sight) -> None:
+        self._ticking = self._still = False
         self._last = self._alive = first  # the newest sight, and the newest with a sign of life
         self.doubted, self.stalled = 0, False
 
@@ -52,14 +58,10 @@ class Pulse:
         if sight.screen == PLAYING and not broke and self._lifeless(sight):
             late_s = self._quiet_s(sight) - self._tick_s
             self.doubted += 1
-            self.stalled = self._ticking and (
-                late_s > _ENDING_S or (late_s > _JITTER_S and _same_picture(last, sight))
-            )
+            self._still = _same_picture(last, sight)
+            self.stalled = self._ticking and late_s > (_JITTER_S if self._still else _ENDING_S)
             return None
-        # An end screen after a stopped timer is usual; after a stopped picture, it hid something.
-        hidden = sight.screen == PLAYING or _same_picture(self._alive, last)
-        leapt = self._passed_s(sight) > sight.frame.time_s - last.frame.time_s + self._tick_s + 0.15
-        if not broke and hidden and (self.stalled or (self.doubted and leapt)):
+        if not broke and self._hid_something(last, sight):
             broke = Trouble("stream", f"The picture stood still for {self._quiet_s(sight):.1f} s.")
         self._ticking |= 0 < self._passed_s(sight) <= self._quiet_s(sight) + self._tick_s + 0.3
         self._alive, self.doubted, self.stalled = sight, 0, False
@@ -67,7 +69,17 @@ class Pulse:
 
     @property
     def frozen(self) -> bool:
-        return self.stalled and self._quiet_s(self._last) > self._tick_s + _FROZEN_S
+        late_s = self._quiet_s(self._last) - self._tick_s
+        return self.stalled and late_s > (_FROZEN_S if self._still else _STOPPED_S)
+
+    def _hid_something(self, last: Sight, sight: Sight) -> bool:
+        if sight.screen != PLAYING:
+            # Some games hold their last picture for a moment; a stream would not do so each time.
+            self._endings[held := self.stalled and self._still] += 1
+            return held and 3 * self._endings[True] < self._endings[False]
+        leapt = self._passed_s(sight) > sight.frame.time_s - last.frame.time_s + self._tick_s + 0.15
+        long = self.stalled and self._quiet_s(last) > self._tick_s + _HITCH_S
+        return long or (self.doubted > 0 and leapt)
 
     def moved_on(self, sight: Sight) -> bool:
         return sight.screen != PLAYING or not self._lifeless(sight)

@@ -12,7 +12,9 @@ _SYSTEM_WINDOWS = (
     "NotificationShade", "StatusBar", "Keyguard", "Bouncer", "GlobalActions", "ActionsDialog",
     "Application Error", "Application Not Responding",
 )  # fmt: skip
-_URGENT = re.compile(r"dialer|incall|telecom|\.phone/|voip|clock|alarm|emergency|cellbroad", re.I)
+_URGENT = re.compile(
+    r"dialer|call|webrtc|telecom|\.phone/|voip|clock|alarm|emergency|cellbroad", re.I
+)
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("device_env.scrcpy_file.installed_places", list)
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setenv("WAKEPY_FAKE_SUCCESS", "yes")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("ADBUTILS_ADB_PATH", str(tmp_path / "no-adb"))
     with socket.socket() as unanswered:  # held, so that no other test's server takes the port
@@ -198,6 +199,12 @@ def display(isolated, x_server, monkeypatch):
     pytest.importorskip("mss", reason="the desktop extra is absent")
     monkeypatch.setenv("DISPLAY", x_server)
     return x_server
+
+
+@pytest.fixture
+def program():
+    """Finds a system program by its name."""
+    return lambda name: shutil.which(name) or lacking(name)
 
 
 @pytest.fixture

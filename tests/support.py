@@ -270,12 +270,16 @@ class Spy:
             offset_s = time.monotonic() - device.clock.now() if device.real_time else 0
             result = step(env, action)
             times = before + offset_s, env.sight.frame.time_s + offset_s
+            if device.name.startswith("replay:"):
+                return result
             recent.append((result[0], times))
             if not result[4]["broken"]:
                 self.steps.append(times)
             return result
 
         def spied_add(replay, transition):
+            if not recent:  # a demonstration
+                return add(replay, transition)
             self.stored.append(
                 next(t for o, t in reversed(recent) if o is transition.next_observation)
             )

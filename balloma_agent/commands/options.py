@@ -82,6 +82,12 @@ Port = Annotated[
 Accelerator = Annotated[
     str | None, Option(metavar="KIND", help="auto (the default), cpu, cuda or mps.")
 ]
+Latest = Annotated[bool, Option("--latest", help="The latest checkpoint, not the best.")]
+Watch = Annotated[bool, Option("--watch", help="Serve a live view, for the browser.")]
+Mongo = Annotated[
+    str | None,
+    Option(metavar="URI", help="Copy the run's settings, episodes and steps to MongoDB."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON lines, and nothing else.")]
 
 

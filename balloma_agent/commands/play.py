@@ -8,7 +8,9 @@ from balloma_agent.terminal import Terminal
 
 
 def play(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run folder, or one of its checkpoints.")],
+    run: Annotated[
+        Path, Argument(metavar="RUN", help="A run folder, one of its checkpoints, or an ONNX file.")
+    ],
     episodes: Annotated[int, Option(metavar="N", min=1, help="How many episodes to play.")] = 10,
     seed: options.Seed = None,
     device: options.Device = None,
@@ -21,9 +23,16 @@ def play(
     rate: Annotated[
         float | None, Option(metavar="HZ", help="Steps a second. Default: the run's.")
     ] = None,
-    latest: Annotated[
-        bool, Option("--latest", help="The latest checkpoint, not the best.")
-    ] = False,
+    latest: options.Latest = False,
+    min_win_rate: Annotated[
+        float | None,
+        Option(metavar="R", min=0, max=1, help="Exit with 1 if it wins less than this, 0 to 1."),
+    ] = None,
+    junit: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a test case for each episode, as XML.")
+    ] = None,
+    watch: options.Watch = False,
+    port: options.Port = 0,
     env: options.Env = None,
     accelerator: options.Accelerator = None,
     level: options.Level = None,
@@ -31,11 +40,12 @@ def play(
     as_json: options.Json = False,
 ) -> None:
     """Play a run's best checkpoint, without learning."""
-    from balloma_agent.playing import play_run
+    from balloma_agent.playing import Checks, play_run
 
     flags = {
         "episodes": episodes, "seed": seed, "device": device, "game": game, "seconds": seconds,
         "virtual.level": level, "accelerator": accelerator, "env": env,
         "rate": rate, "capture": capture, "control": control,
     }  # fmt: skip
-    options.finish(play_run(run, flags, assignments or (), latest, Terminal(as_json)))
+    checks = Checks(min_win_rate, junit, port if watch else None)
+    options.finish(play_run(run, flags, assignments or (), latest, checks, Terminal(as_json)))

@@ -80,11 +80,18 @@ def train(
     optimizer: Annotated[
         str | None, Option(metavar="NAME", help="A3C's: adam (the default), rmsprop or learned.")
     ] = None,
+    watch: options.Watch = False,
+    port: options.Port = 0,
+    tensorboard: Annotated[
+        bool, Option("--tensorboard", help="Also write TensorBoard's files in the run folder.")
+    ] = False,
+    mongo: options.Mongo = None,
     config: options.Config = None,
     assignments: options.Set = None,
 ) -> None:
     """Train an agent. On a phone it goes on until stopped; Ctrl-C saves."""
     from balloma_agent.config import gather
+    from balloma_agent.onlookers import onlookers
     from balloma_agent.resuming import resumed_settings
     from balloma_agent.run_folder import RunFolder, named_folder, newest_run
     from balloma_agent.training import Training
@@ -99,6 +106,7 @@ def train(
         "env": env, "envs": envs, "workers": workers, "learner.optimizer": optimizer,
         "lesson": lesson, "save_every": save_every, "keep_checkpoints": keep_checkpoints,
         "continuous": continuous or None, "record": record or None, "max_disk_gb": max_disk_gb,
+        "tensorboard": tensorboard or None,
     }  # fmt: skip
     out = named_folder(out, run_id)
     if resume:
@@ -107,5 +115,6 @@ def train(
     else:
         settings = gather(flags, config, assignments or ())
     training = Training(settings, out, Terminal(), resume)
-    training.train()
+    with onlookers(training, port if watch else None, mongo):
+        training.train()
     options.finish(training.stop.interrupted)

@@ -1,1 +1,6 @@
-"""Pages that show a run as it goes."""
+"""The pages of commands that play. They are served as the calibration page is."""
+
+from pathlib import Path
+
+PAGES = Path(__file__).parent / "page"
+CHARTS_CSS = PAGES / "charts.css"

@@ -3,15 +3,14 @@
 import math
 import threading
 import time
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-import calibration.web
 from agents.core import Actor
-from calibration.web.server import Site
+from balloma_agent.web import PAGES
+from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import data_url
 from device_env import files
 from device_env.env import GameEnv
@@ -22,8 +21,6 @@ from device_env.touches import Phase, Strokes, Touch
 
 _ARROWS = {"up": (0, -1), "left": (-1, 0), "down": (0, 1), "right": (1, 0)}
 _WAYS = _ARROWS | dict(zip("wasd", _ARROWS.values(), strict=True))
-_PAGE = Path(__file__).parent / "page"
-_STYLE = Path(calibration.web.__file__).parent / "page" / "page.css"
 
 
 class _Input(files.Model):
@@ -44,7 +41,9 @@ class BrowserHands(Actor):
         self.started, self.stopped = threading.Event(), threading.Event()
         self.note = ""
         self.site = Site(
-            (_PAGE / "record.html", _PAGE / "record.js", _STYLE), self._state, self._command
+            (PAGES / "record.html", PAGES / "record.js", PAGE_CSS, PAGE_JS),
+            self._state,
+            self._command,
         )
         self._first = env.player.look()
 

@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 
 from device_env.errors import BallomaError, InputError
 
+PAGE_CSS, PAGE_JS = (Path(__file__).parent / "page" / name for name in ("page.css", "page.js"))
 _MOST_BYTES = 65_536
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {

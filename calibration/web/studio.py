@@ -48,7 +48,9 @@ class Studio:
         self._state: dict[str, Any] = {}
         self._finished = False
         self.site = Site(
-            tuple(_PAGE / name for name in ("calibrate.html", "calibrate.js", "page.css")),
+            tuple(
+                _PAGE / name for name in ("calibrate.html", "calibrate.js", "page.css", "page.js")
+            ),
             lambda: self._state,
             self._command,
         )

@@ -15,10 +15,11 @@ from device_env.virtual import overlay
 if TYPE_CHECKING:
     from device_env.virtual.phone import VirtualPhone
 
-# Those that pass, with how many seconds they usually last; 0 waits for the program to mend it.
+# Those that pass, and their usual seconds. At 0 or 1e6, the program must mend it.
 PASSING = {
     "cable": 20, "dead-stream": 0, "frozen-stream": 6, "hang": 8, "crash": 0, "home": 0,
-    "call": 8, "store": 0, "sleep": 0, "lock": 10, "turn": 0, "advert": 8, "dialog": 8, "buy": 8,
+    "call": 8, "store": 0, "sheet": 1e6, "sleep": 0,
+    "lock": 10, "turn": 0, "advert": 8, "dialog": 8, "buy": 8,
     "disabled-button": 4, "still-screen": 30, "misread": 0.15, "heat": 15, "battery": 15,
 }  # fmt: skip
 # Those that are the phone's nature, as changes to its hardware.
@@ -30,7 +31,8 @@ LASTING: dict[str, dict[str, Any]] = {
     "two-displays": {"dark_first_display": True},
     "refuses-touches": {"refuses_touches": True},
 }
-LAUNCHER, _STORE, _DIALER = "com.android.launcher3", "com.android.vending", "com.android.dialer"
+LAUNCHER, _STORE = "com.android.launcher3", "com.android.vending"
+_OVER_THE_APP = {"call": "com.android.dialer", "sheet": "com.android.permissioncontroller"}
 _LOADING_S = 1
 _GESTURE_EDGE = 0.08  # of the short side: about Android's 30 dp
 _ON_ITS_WAY_S = 0.3  # beyond the hardware's own delays: a frame, and a decision
@@ -99,7 +101,7 @@ class Faults:
         """The title of the window that has it."""
         if self.keyguard or self.active == "lock":
             return "NotificationShade"
-        package = _DIALER if self.active == "call" else self.front or self._phone.app.package
+        package = _OVER_THE_APP.get(self.active or "") or self.front or self._phone.app.package
         return f"{package}/{package}.MainActivity"
 
     @property
@@ -107,7 +109,7 @@ class Faults:
         """What keeps the app from running, and from being touched."""
         if self.keyguard or self.front:
             return "lock" if self.keyguard else "another app"
-        if (active := self.active) in ("lock", "call", "advert", "dialog", "hang"):
+        if (active := self.active) in ("lock", "call", "sheet", "advert", "dialog", "hang"):
             return active
         return "loading" if self._now < self._loaded_s else None
 
@@ -131,10 +133,11 @@ class Faults:
 
     def force_stop(self) -> None:
         self.front, self.running = self.front or LAUNCHER, False
-        self.end("hang", "advert", "dialog", "buy", "disabled-button")
+        self.end("sheet", "hang", "advert", "dialog", "buy", "disabled-button")
 
     def end(self, *kinds: str) -> None:
         if self.active in kinds:
+            self._next_s -= self.history[-1].end_s - self._now
             self.history[-1].end_s = self._now
 
     def shown(self, window: np.ndarray) -> np.ndarray:
@@ -142,7 +145,7 @@ class Faults:
         screen, cover = getattr(self._phone.app, "screen", "playing"), self.cover
         if not self.awake:
             return np.zeros_like(window)
-        if cover in ("dialog", None):
+        if cover in ("dialog", "sheet", None):
             if cover:
                 overlay.draw_dialog(window)
             elif self.active == "buy" and screen != "playing":

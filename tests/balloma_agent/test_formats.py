@@ -22,6 +22,7 @@ from device_env.games import Game, load_game
 from device_env.geometry import Box, Point, Rect
 from device_env.journal import Journal
 from device_env.keeper import Event
+from tests.support import csv_rows
 
 FEW = settings(max_examples=25)
 SHARE, UNITS = st.floats(0, 1), st.floats(-2, 2)
@@ -125,11 +126,9 @@ def test_a_log_that_is_cut_anywhere_keeps_its_whole_rows(rewards, device, cut):
                 journal.add(dict(zip(columns, (1, step, reward, False, 0, device), strict=True)))
         path.write_bytes(left := path.read_bytes()[: int(cut * path.stat().st_size)])
         Journal(path, columns).close()
-        steps = read_steps(path, empty_is_fine=True)
+        steps, written = read_steps(path, empty_is_fine=True), csv_rows(path)
     assert steps["reward"].tolist() == rewards[: max(left.count(b"\n") - 1, 0)]
-    assert not any(
-        word.startswith(tuple("=+@")) for word in steps.words["device"] if device[0] != " "
-    )
+    assert not any(row["device"].startswith(tuple("=+-@")) for row in written)
 
 
 @FEW

@@ -53,6 +53,7 @@ def trained_through(fault, flags, phone=None):
         ("cable", 20, "lost"), ("dead-stream", 0, "stream"), ("frozen-stream", 1, "stream"),
         ("frozen-stream", 500, "frozen"), ("hang", 8, "frozen"), ("hang", 500, "frozen"),
         ("crash", 0, "crashed"), ("home", 0, "backgrounded"), ("store", 0, "backgrounded"),
+        ("sheet", 500, "backgrounded"),
         ("call", 90, "call"), ("sleep", 0, "locked"), ("lock", 300, "locked"),
         ("turn", 0, "turned"), ("advert", 2, "unknown-screen"), ("advert", 500, "unknown-screen"),
         ("dialog", 8, "unknown-screen"), ("heat", 200, "heat"), ("battery", 200, "battery"),
@@ -66,7 +67,7 @@ def test_play_goes_on_and_nothing_broken_is_learned(kind, lasts_s, event):
     assert kind in ("heat", "battery") or not spanning(spy.stored, [fault])
     after = [start for start, _ in spy.stored if start >= fault.end_s]
     assert len(after) > 10 and after[0] - fault.end_s < 5
-    assert fault.end_s - fault.start_s < min(lasts_s + 0.01, 100 if lasts_s == 500 else 999)
+    assert fault.end_s - fault.start_s < min(lasts_s + 0.01, 220 if lasts_s == 500 else 999)
     assert lasts_s == 500 or fault.end_s - fault.start_s == pytest.approx(lasts_s)
 
 
@@ -205,3 +206,45 @@ def test_the_memory_is_stated_before_play(run):
         "train", "--steps", 1, "--set", "virtual.width=2960", "--set", "virtual.height=1440"
     ).out
     assert out.index("It needs up to 1.6 GB") < out.index("episode")
+
+
+def test_a_game_that_died_during_a_call_waits_for_the_call_to_end():
+    env, _ = virtual_env()
+    phone = env.player.device.source.phone
+    env.reset(seed=0)
+    phone.act_out("call", 30)
+    phone.faults.running = False
+    env.keeper.on_wait = lambda: waits.append((phone.faults.active, phone.faults.running))
+    waits = []
+    env.step(0), env.reset()
+    assert ("call", False) in waits and ("call", True) not in waits
+
+
+def test_a_game_that_holds_its_last_picture_still_teaches_its_end():
+    env, game = virtual_env()
+    tick, held = game.tick, []
+
+    def holding():
+        if game.world.fate and len(held) < 40:
+            return held.append(1)
+        game.screen = game.world.fate or game.screen
+        tick()
+
+    game.tick = holding
+    for seed in range(3):
+        env.reset(seed=seed)
+        held.clear()
+        steps = finish_episode(env, lambda: DOWN)
+        assert steps[-1][3]["outcome"] == "fail" and steps[-2][3]["unsure"] >= 2
+        assert not any(step[3]["broken"] for step in steps)
+
+
+def test_other_apps_are_blurred_in_pictures_and_the_game_is_not():
+    env, _ = virtual_env()
+    phone, events = env.player.device.source.phone, events_of(env)
+    for kind in ("crash", "dialog"):
+        env.reset(seed=0)
+        phone.act_out(kind)
+        env.step(0)
+    heights = {event.kind: len(event.picture) for event in events}
+    assert heights == {"crashed": 24, "resumed": 192, "unknown-screen": 192}

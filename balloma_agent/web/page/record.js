@@ -1,12 +1,12 @@
-const $ = (selector) => document.querySelector(selector);
+import { $, fillTerms, post } from "./page.js";
+
 const held = new Set();
 let sending = Promise.resolve();
 let fingerDown = false;
 
 // One after another, since their order is their meaning.
 function send(request) {
-  const body = JSON.stringify(request);
-  sending = sending.then(() => fetch("command", { method: "POST", body })).catch(() => {});
+  sending = sending.then(() => post(request)).catch(() => {});
 }
 
 function touch(phase, event) {
@@ -32,10 +32,7 @@ async function poll() {
     $("#game").textContent = state.game;
     $("#picture").src = state.picture;
     $("#message").textContent = state.note;
-    $("#reading").replaceChildren(...Object.entries(state.reading).flatMap(([name, value]) => [
-      Object.assign(document.createElement("dt"), { textContent: name }),
-      Object.assign(document.createElement("dd"), { textContent: value ?? "unknown" }),
-    ]));
+    fillTerms("#reading", state.reading);
     setTimeout(poll, 30);
   } catch {
     $("#message").textContent = "The recording has ended. See the terminal.";

@@ -1,5 +1,6 @@
-// The page only draws the server's state and posts requests. Text is always set as text.
-const $ = (selector) => document.querySelector(selector);
+// The page only draws the server's state and posts requests.
+import { $, element, post } from "./page.js";
+
 const all = (selector) => [...document.querySelectorAll(selector)];
 const POLL_MS = 120;
 
@@ -10,17 +11,13 @@ let pressed = null;
 let shownProfile = "";
 let finished = false;
 
-function element(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
-
 function say(text, bad = false) {
   Object.assign($("#message"), { textContent: text, className: bad ? "bad" : "" });
 }
 
 async function send(request) {
   try {
-    const response = await fetch("command", { method: "POST", body: JSON.stringify(request) });
+    const response = await post(request);
     const answer = await response.json();
     if (request.do !== "finish") await refresh(); // so that no answer comes before its effect
     if (answer.error || answer.message) say(answer.error ?? answer.message, !response.ok);

@@ -1,0 +1,92 @@
+"""Works out what is to be exported, and where to."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from balloma_agent.config import gather
+from balloma_agent.export import dataset, policy, video, workbook
+from balloma_agent.mongo import Mongo
+from balloma_agent.playing import play_settings
+from balloma_agent.run_folder import RunFolder
+from balloma_agent.step_log import STEPS_FILE
+from balloma_agent.stored_play import recordings_in
+from balloma_agent.terminal import Terminal
+from device_env import files, make, recording
+from device_env.errors import InputError
+from device_env.games import load_game
+from device_env.replay_device import REPLAY
+
+_NAMES = {
+    "onnx": "policy.onnx", "xlsx": "steps.xlsx", "minari": "minari", "mp4": "episode.mp4",
+    "gif": "episode.gif",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Request:
+    place: Path
+    kind: str | None
+    out: Path | None
+    episode: str | None
+    latest: bool
+    game: str | None
+    env: str | None
+    mongo: str | None
+
+
+def carry_out(request: Request, terminal: Terminal) -> None:
+    place, out = request.place, request.out
+    if not place.exists():
+        raise InputError(f"There is no file or folder {place}. Check the path.")
+    if request.mongo and not (request.kind or out):
+        (run := RunFolder(place)).settings()
+        with closing(Mongo(request.mongo, terminal)) as mongo:
+            mongo.copy(run)
+        return terminal.say(f"MongoDB has all of {place}.")
+    suffix = out.suffix.lower().removeprefix(".") if out else ""
+    kind = request.kind or suffix or ("mp4" if request.episode else "onnx")
+    if kind not in _NAMES:
+        hint = files.suggest(kind, _NAMES)
+        raise InputError(
+            f"There is no format '{kind}'{hint}. Give --format one of: {', '.join(_NAMES)}."
+        )
+    if out and kind != "minari" and (suffix != kind or out.is_dir()):
+        raise InputError(
+            f"{out} is not the name of such a file. Give --out one, like {_NAMES[kind]}."
+        )
+    out = out or (place if place.is_dir() else Path()) / _NAMES[kind]
+    if kind == "minari":
+        return _dataset(request, out, terminal)
+    if kind == "onnx":
+        content = _policy(request)
+    elif kind == "xlsx":
+        content = workbook.workbook(place / STEPS_FILE if place.is_dir() else place)
+    else:
+        content = video.episode_video(place, request.episode, gif=kind == "gif")
+    files.write_atomically(out, content)
+    terminal.say(f"Wrote {out}." + f" Next: balloma-agent play {out}" * (kind == "onnx"))
+
+
+def _policy(request: Request) -> bytes:
+    run = RunFolder.around(request.place)
+    settings = play_settings(run.settings(), {"game": request.game, "env": request.env}, ())
+    game = None if settings.env else load_game(str(settings.game), run.kept())
+    return policy.exported(request.place, settings, game, request.latest)
+
+
+def _dataset(request: Request, root: Path, terminal: Terminal) -> None:
+    folders, run = recordings_in(request.place), RunFolder(request.place)
+    header = recording.read_header(folders[0])
+    base = header.model_dump(include={"actions", "continuous"}) | {"rate": header.rate_hz}
+    if run.exists:
+        base |= run.settings().model_dump(include={"game", "observation", "reward"})
+    flags = {"device": f"{REPLAY}{folders[0]}", "game": request.game}
+    settings, game = make.resolve(gather(flags, None, (), base), run.kept())
+    name = dataset.write_dataset(
+        folders, request.place.resolve().name, root, settings, game, terminal
+    )
+    terminal.say(
+        f"Wrote {root / name}. Set MINARI_DATASETS_PATH to {root.resolve()}, and call "
+        f'minari.load_dataset("{name}").'
+    )

@@ -1,0 +1,69 @@
+"""Episodes, steps and events as an Excel workbook. Text is never taken for a formula."""
+
+import io
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from balloma_agent.event_log import read_events
+from balloma_agent.extras import needs
+from balloma_agent.step_log import TEXT_COLUMNS
+from balloma_agent.step_table import is_true, log_rows, read_steps, spelled_number
+from device_env.journal import from_text
+
+MOST_ROWS = 1_048_575  # of a sheet, below its header
+
+
+def workbook(log: Path) -> bytes:
+    with needs("excel", "A workbook"):
+        import xlsxwriter
+
+    steps, buffer = read_steps(log), io.BytesIO()
+    options = {"constant_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(buffer, options | {"use_zip64": True}) as book:
+        episodes = steps.episodes()
+        last = episodes.last_row
+        columns = {
+            "episode": episodes.number, "device": steps.text("device", last),
+            "outcome": episodes.outcome, "steps": episodes.steps,
+            "return": episodes.returns.round(8),
+            "score": steps["score"][last].astype(float).round(6),
+            "evaluation": steps.where("evaluation", is_true)[last], "lesson": steps["lesson"][last],
+            "minutes": (steps.run_s[last] / 60).round(3),
+        }  # fmt: skip
+        _sheets(
+            book, "Episodes", columns, zip(*(c.tolist() for c in columns.values()), strict=True)
+        )
+        with log_rows(log) as (names, batches):
+            rows = (row for batch in batches for row in batch)
+            _sheets(book, "Steps", names, (map(_cell, names, row) for row in rows))
+        if events := read_events(log.parent):
+            _sheets(book, "Events", events[0], (map(_cell, e, e.values()) for e in events))
+    return buffer.getvalue()
+
+
+def _cell(name: str, text: str) -> Any:
+    if name in (*TEXT_COLUMNS, "kind", "message", "picture") or text.startswith("["):
+        return from_text(text)
+    if name in ("done", "evaluation"):
+        return is_true(text.strip())
+    return number if text and math.isfinite(number := spelled_number(text)) else text
+
+
+def _sheets(book: Any, title: str, names: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    header: Sequence[str] = list(names)
+    for count, row in enumerate(rows):
+        part, line = divmod(count, MOST_ROWS)
+        if not line:
+            sheet = book.add_worksheet(f"{title} {part + 1}" if part else title)
+            sheet.freeze_panes(1, 0)
+            sheet.set_column(0, len(header) - 1, 14)
+            for column, name in enumerate(header):
+                sheet.write_string(0, column, name, book.add_format({"bold": True}))
+        for column, cell in enumerate(row):
+            if isinstance(cell, str):
+                if cell:
+                    sheet.write_string(line + 1, column, cell)
+            elif math.isfinite(cell):
+                sheet.write(line + 1, column, cell)

@@ -1,0 +1,1 @@
+"""Turns logs of steps into one page."""

@@ -1,0 +1,179 @@
+"""The numbers of one run, or of a log by itself: totals, curves, timing and unread rates."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from balloma_agent.run_folder import RunFolder
+from balloma_agent.settings import RunSettings
+from balloma_agent.step_log import STEPS_FILE
+from balloma_agent.step_table import Episodes, Steps, judged, read_steps
+from balloma_agent.tally import LATE_MS, Tally
+from device_env.errors import InputError
+from device_env.profile import PLAYING, SUCCESS
+
+_MOST_POINTS, _LEAST_EPISODES, _LEAST_ROWS, _MOST_ACTIONS = 60, 8, 100, 9
+_WAYS = ("right", "down", "left", "up")
+
+
+@dataclass(frozen=True)
+class Curve:
+    steps: np.ndarray
+    minutes: np.ndarray
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class Figures:
+    """`folder` and `settings` are a run's; a log by itself has neither."""
+
+    name: str
+    folder: Path | None
+    settings: RunSettings | None
+    summary: dict[str, Any]
+    curves: dict[str, Curve]
+    actions: tuple[str, dict[str, Curve]]
+    timing: dict[str, str]
+    unread: dict[str, float]
+    devices: dict[str, dict[str, Any]]
+    torn: bool
+
+
+def figures_of(place: Path) -> Figures:
+    log = place / STEPS_FILE if place.is_dir() else place
+    if not log.is_file():
+        lacks = f"has no {STEPS_FILE}" if place.is_dir() else "is not there"
+        raise InputError(f"{place} {lacks}. Give a run folder that has begun, or a log of steps.")
+    run = RunFolder(log.parent)
+    settings = run.settings() if run.exists and log.name == STEPS_FILE else None
+    steps = read_steps(log, ("read_", "action"))
+    episodes, tally = steps.episodes(), Tally()
+    tally.take_up(steps, episodes)
+    minutes = np.fmax.accumulate(steps.run_s) / 60
+    summary = tally.summary() | {"minutes": round(float(np.nan_to_num(minutes[-1])), 2)}
+    if "score" not in steps.columns:
+        summary["mean_score"] = None
+    return Figures(
+        name=(log.resolve().parent if log.name == STEPS_FILE else log).name,
+        folder=run.path if settings else None,
+        settings=settings,
+        summary=summary,
+        curves=_curves(steps, episodes, minutes, settings, tally.outcomes[SUCCESS] > 0),
+        actions=_actions(steps, minutes),
+        timing=_timing(steps, summary),
+        unread=_unread(steps),
+        devices=_devices(steps, episodes),
+        torn=steps.torn,
+    )
+
+
+def totals(runs: Sequence[Figures]) -> dict[str, Any]:
+    sums = {key: sum(run.summary[key] for run in runs) for key in ("episodes", "steps", "wins")}
+    returns = sum(run.summary["mean_return"] * run.summary["episodes"] for run in runs)
+    count = max(sums["episodes"], 1)
+    return sums | {"win_rate": sums["wins"] / count, "mean_return": round(returns / count, 6)}
+
+
+def _binned(rows: np.ndarray, values: np.ndarray, minutes: np.ndarray, least: int) -> Curve:
+    """Means of equally many values, each at the last row that it takes in."""
+    known = np.isfinite(values)
+    rows, values = rows[known], values[known].astype(np.float64)
+    count = min(_MOST_POINTS, max(len(rows) // least, min(len(rows), 5)))
+    edges = np.linspace(0, len(rows), count + 1).astype(int)
+    means = np.add.reduceat(values, edges[:-1]) / np.diff(edges) if count else values
+    last = rows[edges[1:] - 1]
+    return Curve(last + 1.0, minutes[last], means)
+
+
+def _curves(
+    steps: Steps, episodes: Episodes, minutes: np.ndarray, settings: RunSettings | None, won: bool
+) -> dict[str, Curve]:
+    kept = judged(episodes.outcome)
+    series = {"Return": episodes.returns}
+    if won or not (settings and settings.env):
+        series = {"Win rate": (episodes.outcome == SUCCESS).astype(float)} | series
+    if not (settings and settings.env):
+        series["Score"] = steps["score"][episodes.last_row]
+    reads = [name.removeprefix("read_") for name in steps.columns if name.startswith("read_")]
+    playing = steps.where("screen", PLAYING.__eq__)
+    for name in (n for n in reads if f"reward_{n}" in steps.names):
+        rows = np.flatnonzero(playing & np.isfinite(steps[f"read_{name}"]))
+        final = dict(
+            zip(*(steps[c][rows].tolist() for c in ("episode", f"read_{name}")), strict=True)
+        )
+        series[f"{name.capitalize()} at the end"] = np.array(
+            [final.get(number, np.nan) for number in episodes.number.tolist()]
+        )
+    curves = {
+        title: _binned(episodes.last_row[kept], values[kept], minutes, _LEAST_EPISODES)
+        for title, values in series.items()
+    }
+    return curves | {"Loss": _binned(np.arange(steps.count), steps["loss"], minutes, _LEAST_ROWS)}
+
+
+def _actions(steps: Steps, minutes: np.ndarray) -> tuple[str, dict[str, Curve]]:
+    """A title, and a curve for each action, each number of an action, or each way of swiping."""
+    chosen, angles = steps["action"], steps["angle"]
+    title, series = "Share of each action", {}
+    if chosen.ndim == 2:
+        title = "Mean of each number of the action"
+        series = {f"number {i + 1}": column for i, column in enumerate(chosen.T)}
+    elif np.isfinite(chosen).any():
+        found, counts = np.unique(chosen[np.isfinite(chosen)], return_counts=True)
+        if len(found) <= _MOST_ACTIONS or not np.isfinite(angles).any():
+            for action in sorted(found[counts.argsort()[::-1][:_MOST_ACTIONS]]):
+                series[f"{action:g}"] = np.where(np.isnan(chosen), chosen, chosen == action)
+    if not series and np.isfinite(angles).any():
+        with np.errstate(invalid="ignore"):
+            title, way = "Share of swipes, by direction", (angles + 45) % 360 // 90
+        series = {name: np.where(np.isnan(way), way, way == i) for i, name in enumerate(_WAYS)}
+    rows = np.arange(steps.count)
+    curves = {name: _binned(rows, values, minutes, _LEAST_ROWS) for name, values in series.items()}
+    return title, {name: curve for name, curve in curves.items() if len(curve.values)}
+
+
+def _timing(steps: Steps, summary: dict[str, Any]) -> dict[str, str]:
+    timing = {}
+    if summary["minutes"]:
+        timing["Steps a second, resets included"] = f"{steps.count / summary['minutes'] / 60:,.2f}"
+    order = np.lexsort((steps["step"], steps["episode"]))
+    gaps_ms = 1000 * np.diff(steps["timestamp"][order])[np.diff(steps["episode"][order]) == 0]
+    for name, values in (
+        ("Between steps", gaps_ms),
+        ("Lateness", steps["late_ms"]),
+        ("From frame to touch", steps["frame_age_ms"]),
+    ):
+        if len(known := values[np.isfinite(values)]):
+            text = "{:,.1f} / {:,.1f} ms".format(*np.percentile(known, [50, 99]) + 0.0)
+            timing[f"{name}: median / 99th percentile"] = text
+    if np.isfinite(steps["late_ms"]).any():
+        timing[f"Steps over {LATE_MS} ms late"] = f"{summary['late_steps'] / steps.count:.2%}"
+    return timing
+
+
+def _unread(steps: Steps) -> dict[str, float]:
+    playing = steps.where("screen", PLAYING.__eq__)
+    reads = [name for name in steps.columns if name.startswith("read_") and playing.any()]
+    return {name[5:]: float(np.isnan(steps[name][playing]).mean()) for name in reads}
+
+
+def _devices(steps: Steps, episodes: Episodes) -> dict[str, dict[str, Any]]:
+    of_episode, results = steps.text("device", episodes.last_row), {}
+    for name in sorted(steps.words.get("device", ())):
+        mine = of_episode == name
+        ended = mine & (episodes.outcome != "")
+        outcomes = Counter(episodes.outcome[ended])
+        results[name] = {
+            "episodes": outcomes.total(),
+            "steps": int(episodes.steps[mine].sum()),
+            "wins": outcomes[SUCCESS],
+            "win_rate": outcomes[SUCCESS] / max(outcomes.total(), 1),
+            "mean_return": round(
+                float(episodes.returns[ended].sum()) / max(outcomes.total(), 1), 6
+            ),
+        }
+    return results

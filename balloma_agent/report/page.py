@@ -1,0 +1,127 @@
+"""The report's page: one file, with no script and nothing to fetch."""
+
+import base64
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import cv2
+import jinja2
+import numpy as np
+import yaml
+
+from balloma_agent import clips
+from balloma_agent.charts import COLOURS, Line, chart
+from balloma_agent.event_log import read_events
+from balloma_agent.report.figures import Curve, Figures
+from balloma_agent.settings import LIMITS
+from balloma_agent.web import CHARTS_CSS
+from calibration.web.server import PAGE_CSS
+from device_env import files
+from device_env.errors import InputError
+from device_env.keeper import RESUMED
+from device_env.vision.pixels import zoomed
+
+_AXES = {"steps": "steps", "minutes": "minutes of play"}
+# For the whole page, shared among its runs, so that it stays small.
+_MOST_EVENTS, _MOST_CLIP_BYTES = 60, 5_000_000
+_CLIPS = {clips.BEST: "The best episode", clips.LAST_FAIL: "The last fail"}
+
+
+def render(runs: Sequence[Figures]) -> str:
+    here = Path(__file__).parent
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(here), autoescape=True)
+    groups = _groups(runs)
+    charts = {
+        title: {axis: _chart(title, groups, axis) for axis in _AXES}
+        for title in dict.fromkeys(title for run in runs for title in run.curves)
+    }
+    return pages.get_template("report.html").render(
+        style="".join(p.read_text("utf-8") for p in (PAGE_CSS, CHARTS_CSS, here / "report.css")),
+        runs=runs,
+        groups=[(group, number % COLOURS) for number, group in enumerate(groups)],
+        charts={title: drawn for title, drawn in charts.items() if drawn["steps"]},
+        details=[_details(run, len(runs)) for run in runs],
+    )
+
+
+def _groups(runs: Sequence[Figures]) -> list[list[Figures]]:
+    """Runs whose settings differ only in the seed, the phone and the length."""
+    groups: dict[object, list[Figures]] = {}
+    for number, run in enumerate(runs):
+        key = run.settings and run.settings.model_dump_json(exclude={"seed", "device", *LIMITS})
+        groups.setdefault(key or number, []).append(run)
+    return list(groups.values())
+
+
+def _chart(title: str, groups: Sequence[Sequence[Figures]], axis: str) -> str:
+    lines = []
+    for colour, group in enumerate(groups):
+        curves = [run.curves[title] for run in group if title in run.curves]
+        if curves := [curve for curve in curves if len(curve.values)]:
+            lines.append(_line(curves, axis, colour))
+    return chart(title, lines, _AXES[axis], shares=title == "Win rate")
+
+
+def _line(curves: Sequence[Curve], axis: str, colour: int) -> Line:
+    """Of several seeds: their mean, in a band from the lowest to the highest that got so far."""
+    xs = [getattr(curve, axis) for curve in curves]
+    if len(curves) == 1:
+        return Line(xs[0], curves[0].values, colour=colour)
+    grid = np.linspace(min(x[0] for x in xs), max(x[-1] for x in xs), 80)
+    each = [np.interp(grid, x, c.values, right=np.nan) for x, c in zip(xs, curves, strict=True)]
+    return Line(grid, np.nanmean(each, 0), (np.nanmin(each, 0), np.nanmax(each, 0)), colour)
+
+
+def _details(run: Figures, runs: int) -> dict[str, Any]:
+    title, curves = run.actions
+    events = [e for e in read_events(run.folder) if e["kind"] != RESUMED] if run.folder else []
+    shown = events[-max(1, _MOST_EVENTS // runs) :][::-1]
+    actions = {
+        axis: chart(
+            title,
+            [Line(getattr(c, axis), c.values, colour=i) for i, c in enumerate(curves.values())],
+            name,
+            shares=title.startswith("Share"),
+        )
+        for axis, name in _AXES.items()
+    }
+    settings = run.settings and run.settings.model_dump(mode="json", exclude_none=True)
+    return {
+        "run": run,
+        "actions": actions,
+        "kinds": Counter(event["kind"] for event in events).most_common(),
+        "events": [e | {"at": _when(e["timestamp"]), "picture": _picture(run, e)} for e in shown],
+        "clips": {title: url for name, title in _CLIPS.items() if (url := _clip(run, name, runs))},
+        "settings": settings and yaml.safe_dump(settings, sort_keys=False, allow_unicode=True),
+    }
+
+
+def _when(unix_s: str) -> str:
+    with suppress(ValueError, OverflowError, OSError):
+        return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(float(unix_s)))
+    return unix_s
+
+
+def _picture(run: Figures, event: dict[str, str]) -> str | None:
+    assert run.folder
+    with suppress(InputError):  # it may have been deleted to save room
+        picture = files.read_picture(files.inside(run.folder, run.folder / event["picture"]))
+        small = zoomed(picture, min(1, 360 / max(picture.shape)))
+        jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1]
+        return _data_url("image/jpeg", jpeg.tobytes())
+    return None
+
+
+def _clip(run: Figures, name: str, runs: int) -> str | None:
+    path = run.folder and run.folder / clips.FOLDER / f"{name}.mp4"
+    if path and path.is_file() and path.stat().st_size <= _MOST_CLIP_BYTES / len(_CLIPS) / runs:
+        return _data_url("video/mp4", path.read_bytes())
+    return None
+
+
+def _data_url(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"

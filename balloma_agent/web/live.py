@@ -1,0 +1,189 @@
+"""The live view. A step only leaves references here; the server's threads do all the work."""
+
+import time
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+
+from balloma_agent.charts import Line, chart
+from balloma_agent.loop import Glimpse, Step
+from balloma_agent.meanings import action_names
+from balloma_agent.settings import RunSettings
+from balloma_agent.signals import Stop
+from balloma_agent.tally import LATE_MS, Tally
+from balloma_agent.web import CHARTS_CSS, PAGES
+from calibration.web.server import PAGE_CSS, PAGE_JS, Site
+from calibration.web.view import data_url
+from device_env import files
+from device_env.errors import InputError
+from device_env.games import Game
+from device_env.geometry import size_of
+from device_env.gestures import Hold, Keys, Press, Swipe, Tap, Tilt
+from device_env.keeper import Event
+from device_env.profile import SUCCESS
+
+_MOST_POINTS, _MOST_SCORES, _REDRAW_S = 240, 12, 1
+
+
+class _Request(files.Model):
+    do: Literal["pause", "resume", "save", "stop", "show"]
+    device: str = ""
+
+
+@dataclass
+class _Player:
+    step: Step
+    glimpse: Glimpse | None = None
+    steps: int = 0
+    outcomes: Counter[str] = field(default_factory=Counter)
+    terms: Counter[str] = field(default_factory=Counter)
+
+
+class LiveView:
+    def __init__(self, settings: RunSettings, game: Game | None, tally: Tally, stop: Stop) -> None:
+        self._settings, self._game, self._tally, self._stop = settings, game, tally, stop
+        self._names = action_names(settings, game)
+        self._players: dict[str, _Player] = {}
+        self._shown = ""
+        self._events: deque[str] = deque(maxlen=6)
+        self._points: list[tuple[float, ...]] = []  # steps, win rate, return, loss
+        self._stride, self._loss = 1, float("nan")
+        self._charts: tuple[float, dict[str, str]] = -np.inf, {}
+        own = (PAGES / f"live.{kind}" for kind in ("html", "js", "css"))
+        self.site = Site((*own, PAGE_CSS, PAGE_JS, CHARTS_CSS), self._state, self._command)
+
+    def add(self, step: Step) -> None:
+        player, tally = self._players.setdefault(step.device, _Player(step)), self._tally
+        if not step.index:
+            player.terms = Counter()
+        player.terms.update(step.info["terms"])
+        player.step, player.glimpse = step, step.glimpse or player.glimpse
+        player.steps, self._loss = player.steps + 1, step.metrics.get("loss", self._loss)
+        if step.last:
+            player.outcomes[step.info["outcome"]] += 1
+            if tally.episodes % self._stride == 0:
+                point = tally.steps, tally.recent_win_rate, tally.recent_return, self._loss
+                self._points.append(point)
+            if len(self._points) > _MOST_POINTS:
+                self._points, self._stride = self._points[1::2], 2 * self._stride
+
+    def hear(self, event: Event, device: str) -> None:
+        self._events.appendleft(f"{time.strftime('%H:%M:%S')} {device}: {event.message}")
+
+    def _state(self) -> dict[str, Any]:
+        s, tally, stop, players = self._settings, self._tally, self._stop, dict(self._players)
+        state = {
+            "title": f"{s.agent} on {self._game.name if self._game else s.env}",
+            "paused": stop.paused,
+            "saves": stop.saves,
+            "events": list(self._events),
+            "charts": self._drawn(),
+            "devices": [_results(name, players[name]) for name in sorted(players)],
+        }
+        if (player := players.get(self._shown) or next(iter(players.values()), None)) is None:
+            return state
+        step, info = player.step, player.step.info
+        late = {f"Steps over {LATE_MS} ms late": f"{tally.late_steps:,}"} if info["timing"] else {}
+        names = {"late_ms": "Lateness", "frame_age_ms": "Frame to touch"}
+        return state | self._seen(player) | {
+            "device": step.device,
+            "play": {
+                "Episode": f"{step.episode:,}" + " (evaluation)" * (step.trial is not None),
+                "Steps": f"{tally.steps:,}",
+                **({"Lesson": step.lesson} if step.lesson else {}),
+                **({"Screen": info["screen"]} if info["screen"] else {}),
+                **info["values"],
+            },
+            "reward": {name: f"{paid:+.3f}" for name, paid in dict(player.terms).items()}
+            | {"Return": f"{step.episode_return:+.3f}", "Last step": f"{step.reward:+.3f}"},
+            "timing": {"Steps a second": f"{tally.steps_per_s:,.1f}"}
+            | {names[name]: f"{ms:.1f} ms" for name, ms in info["timing"].items()}
+            | late,
+        }  # fmt: skip
+
+    def _seen(self, player: _Player) -> dict[str, Any]:
+        if (glimpse := player.glimpse) is None:
+            return {}
+        scores = np.asarray(() if glimpse.scores is None else glimpse.scores)
+        names = self._names or [f"{i}" for i in range(len(scores))]
+        seen: dict[str, Any] = {"scores": _bars(names, np.nan_to_num(scores))}
+        observation = glimpse.observation
+        if observation.dtype.names:
+            observation = observation["pixels"]
+        if observation.ndim == 3:
+            seen["observation"] = data_url(self._strip(observation))
+        else:
+            seen["numbers"] = ", ".join(f"{number:.2f}" for number in observation[:64])
+        if self._game and glimpse.area is not None:
+            size, boxes = size_of(glimpse.area), []
+            for line in self._game.profile.numbers.values():
+                read = (glimpse.values.get(name) for name in line.fields)
+                label = " / ".join("?" if value is None else f"{value:g}" for value in read)
+                boxes.append({"at": line.box.rect(size), "label": label})
+            seen |= {"picture": data_url(glimpse.area), "size": size, "boxes": boxes}
+            seen["touch"] = _touch(glimpse)
+        return seen
+
+    def _strip(self, observation: np.ndarray) -> np.ndarray:
+        """Its frames side by side, oldest first."""
+        s, frames, stripes = self._settings, 3, False
+        if self._game and s.observation:
+            view = self._game.profile.observations[s.observation]
+            frames, stripes = view.frames, view.actions
+        planes = observation.reshape(frames, -1, *observation.shape[1:])
+        planes = planes[:, [2, 1, 0] if planes.shape[1] - stripes >= 3 else [0, 0, 0]]
+        strip = np.hstack(list(np.pad(np.moveaxis(planes, 1, 3), [(0, 0), (0, 0), (1, 1), (0, 0)])))
+        return cv2.resize(strip, None, fx=3, fy=3, interpolation=cv2.INTER_NEAREST)
+
+    def _drawn(self) -> dict[str, str]:
+        if time.monotonic() - self._charts[0] > _REDRAW_S and self._points:
+            steps, *columns = np.array(self._points).T
+            drawn = {
+                title: chart(title, [Line(steps, values)], "steps", shares=title == "Win rate")
+                for title, values in zip(("Win rate", "Return", "Loss"), columns, strict=True)
+                if title != "Win rate" or self._game or values.any()
+            }
+            self._charts = time.monotonic(), {title: svg for title, svg in drawn.items() if svg}
+        return self._charts[1]
+
+    def _command(self, data: dict[str, Any]) -> dict[str, Any]:
+        request, stop = files.validate(_Request, data, "the request"), self._stop
+        if request.do == "show":
+            self._shown = request.device
+        elif request.do == "save":
+            if stop.saves is None:
+                raise InputError("Nothing is being learned, so there is nothing to save.")
+            stop.save_asked = True
+        elif request.do == "stop":
+            stop.asked = True
+        else:
+            stop.paused = request.do == "pause"
+        return {}
+
+
+def _results(name: str, player: _Player) -> list[str]:
+    outcomes = Counter(dict(player.outcomes))
+    rate = f"{outcomes[SUCCESS] / outcomes.total():.0%}" if outcomes else "-"
+    return [name, f"{outcomes.total():,}", f"{player.steps:,}", f"{outcomes[SUCCESS]:,}", rate]
+
+
+def _bars(names: list[str], scores: np.ndarray) -> list[dict[str, Any]]:
+    shown = sorted(scores.argsort()[::-1][:_MOST_SCORES].tolist())
+    return [{"name": names[i], "value": round(float(scores[i]), 3)} for i in shown]
+
+
+def _touch(glimpse: Glimpse) -> dict[str, Any] | None:
+    """From where to where, in shares of the game area."""
+    match glimpse.gesture:
+        case Swipe(start, end) | Hold(start, end):
+            return {"from": start, "to": end}
+        case Tap(at) | Press(at):
+            return {"from": at, "to": at}
+        case Tilt(right, down):
+            return {"from": (0.5, 0.5), "to": (0.5 + right / 40, 0.5 + down / 20), "label": "tilt"}
+        case Keys(held) if held:
+            return {"from": (0.5, 0.9), "to": (0.5, 0.9), "label": " + ".join(held)}
+    return None

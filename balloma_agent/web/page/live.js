@@ -1,0 +1,110 @@
+import { $, element, fillTerms, post } from "./page.js";
+
+const POLL_MS = 150;
+let state = {};
+
+function drawMarks() {
+  const canvas = $("#marks");
+  const zoom = 1200 / Math.max(...state.size);
+  [canvas.width, canvas.height] = state.size.map((side) => side * zoom);
+  const pen = canvas.getContext("2d");
+  Object.assign(pen, { font: "bold 26px system-ui", lineWidth: 4, lineCap: "round" });
+  const label = (text, x, y, colour) => {
+    pen.fillStyle = "#000b";
+    pen.fillRect(x, y - 26, pen.measureText(text).width + 12, 34);
+    pen.fillStyle = colour;
+    pen.fillText(text, x + 6, y);
+  };
+  pen.strokeStyle = "#6f6";
+  for (const box of state.boxes) {
+    const [left, top, right, bottom] = box.at.map((edge) => edge * zoom);
+    pen.strokeRect(left, top, right - left, bottom - top);
+    label(box.label, left, top > canvas.height / 2 ? top - 12 : bottom + 30, "#6f6");
+  }
+  if (!state.touch) return;
+  const [from, to] = [state.touch.from, state.touch.to].map(([x, y]) => [x * canvas.width, y * canvas.height]);
+  const turn = Math.atan2(to[1] - from[1], to[0] - from[0]);
+  const path = new Path2D();
+  path.arc(...from, 9, 0, 2 * Math.PI);
+  path.moveTo(...from);
+  path.lineTo(...to);
+  for (const side of String(from) === String(to) ? [] : [-2.6, 2.6]) {
+    path.moveTo(...to);
+    path.lineTo(to[0] + 24 * Math.cos(turn + side), to[1] + 24 * Math.sin(turn + side));
+  }
+  for (const [strokeStyle, lineWidth] of [["#000", 13], ["#3ff", 7]]) {
+    Object.assign(pen, { strokeStyle, lineWidth }).stroke(path);
+  }
+  if (state.touch.label) label(state.touch.label, from[0] + 18, from[1] - 14, "#3ff");
+}
+
+function showScores(scores) {
+  const values = scores.map((score) => score.value);
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  $("#choice").hidden = !scores.length;
+  $("#scores").replaceChildren(...scores.flatMap(({ name, value }) => {
+    const bar = element("div", "", value === high ? "bar top" : "bar");
+    bar.style.width = `${5 + 95 * (high > low ? (value - low) / (high - low) : 1)}%`;
+    return [element("span", name), bar, element("span", value.toFixed(3))];
+  }));
+}
+
+// Rows are kept, since a button that is replaced under the pointer takes no click.
+function showDevices() {
+  state.devices.forEach(([name, ...cells], number) => {
+    const row = $("#devices").rows[number] ?? $("#devices").insertRow();
+    if (!row.cells.length) {
+      row.append(element("th", ""), ...cells.map(() => element("td", "")));
+      row.cells[0].append(element("button", ""));
+    }
+    const button = row.querySelector("button");
+    if (button.textContent !== name) button.textContent = name;
+    button.ariaPressed = name === state.device;
+    button.onclick = () => post({ do: "show", device: name });
+    cells.forEach((text, column) => (row.cells[column + 1].textContent = text));
+  });
+}
+
+function show(before) {
+  $("#title").textContent = state.title;
+  $("#pause").ariaPressed = state.paused;
+  if (state.paused !== before.paused) $("#pause").textContent = state.paused ? "Go on" : "Pause";
+  $("#save").hidden = state.saves === null;
+  if (state.saves > before.saves) $("#message").textContent = `Saved at ${new Date().toLocaleTimeString()}.`;
+  for (const name of ["play", "reward", "timing"]) fillTerms(`#${name}`, state[name] ?? {});
+  for (const [name, holder] of [["picture", "#screen"], ["observation", "#observation"]]) {
+    $(holder).hidden = !state[name];
+    if (state[name]) $(`#${name}`).src = state[name];
+  }
+  if (state.picture) drawMarks();
+  $("#numbers").textContent = state.numbers ?? "";
+  showScores(state.scores ?? []);
+  showDevices();
+  $("#troubles").hidden = !state.events.length;
+  $("#events").replaceChildren(...state.events.map((text) => element("li", text)));
+  if (JSON.stringify(state.charts) === JSON.stringify(before.charts)) return;
+  $("#charts").replaceChildren(...Object.entries(state.charts).map(([title, svg]) => {
+    const card = element("section", "");
+    card.innerHTML = svg; // made by the server, of numbers alone
+    card.prepend(element("h2", title));
+    return card;
+  }));
+}
+
+async function poll() {
+  const before = state;
+  try {
+    state = await (await fetch("state")).json();
+  } catch {
+    $("#message").textContent = "The run has ended. See the terminal.";
+    document.querySelectorAll("header button").forEach((button) => (button.disabled = true));
+    return;
+  }
+  setTimeout(poll, document.hidden ? 2000 : POLL_MS);
+  show(before);
+}
+
+$("#pause").onclick = () => post({ do: state.paused ? "resume" : "pause" });
+$("#save").onclick = () => post({ do: "save" });
+$("#stop").onclick = () => post({ do: "stop" });
+poll();

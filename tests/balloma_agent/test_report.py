@@ -1,0 +1,126 @@
+"""`report`: its totals, on logs as people leave them, and its page in a real browser."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support import csv_rows
+
+RANDOM = ("train", "--agent", "random", "--device", "virtual", "--seconds", 5)
+LOG = """\
+episode,step,reward,loss,done,timestamp,vector_size,angle,speed
+1,0,-0.5,inf,False,1576511611.5,1,0,9
+1,1,2,inf,True,1576511612.5,1,90,9
+2,0,-2,0.25,True,1576511620.5,1,180,9
+3,0,0.25,0.5,False,1576511630.5,1,270,9
+"""
+
+
+def totals(run, *places):
+    summary = run("report", *places, "--json").json[-1]
+    return [summary[key] for key in ("episodes", "steps", "wins", "mean_return")]
+
+
+def resaved(delimiter=",", change=str, encoding="utf-8", before="", after=""):
+    text = io.StringIO()
+    rows = csv.reader(LOG.splitlines())
+    csv.writer(text, delimiter=delimiter).writerows([map(change, row) for row in rows])
+    return (before + text.getvalue() + after).encode(encoding)
+
+
+def test_the_originals_log(run, real):
+    assert totals(run, *(real / "balloma/original").glob("log_*"))[:3] == [374, 2438, 11]
+    assert "Share of swipes" in Path("report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        resaved(),
+        resaved(";", lambda cell: cell.replace(".", ",").replace("inf", "#NUM!"), "cp1252"),
+        resaved("\t", str.upper, "utf-16", before="My run\n\n", after="\t\t\n\n"),
+        resaved(encoding="utf-8-sig", before="sep=,\n", after="3,1,0.2"),
+        "\n".join([LOG.splitlines()[0], *LOG.splitlines()[:0:-1]]).encode(),
+    ],
+    ids=["windows", "decimal commas", "unicode text", "torn", "sorted"],
+)
+def test_a_log_that_was_saved_again_gives_the_same_totals(run, content):
+    Path("log.csv").write_bytes(content)
+    assert totals(run, "log.csv") == [3, 4, 1, pytest.approx(-0.25 / 3, abs=1e-6)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (LOG.replace("True", "WAHR"), "'WAHR' under 'done'"),
+        (
+            LOG.replace("1576511620.5", "1.576.511.620"),
+            "row 3, has '1.576.511.620' under 'timestamp'",
+        ),
+        (LOG.replace("\n3,", '\n"1,003",'), "under 'episode'"),
+        (LOG.replace(",0.25,True", ",0,25,True"), "10 cells, not 9"),
+        (LOG.replace("1,1,2,inf,", "1,1\n"), "2 cells, not 9"),
+        (LOG + LOG, "step 0 of episode 1 twice"),
+        (LOG.replace("done", "dome"), "no column 'done'"),
+        (LOG.splitlines()[0], "no steps yet"),
+        ("PK\3\4", "not a log of steps"),
+    ],
+)
+def test_or_else_a_message_that_names_the_cause(run, text, message):
+    Path("log.csv").write_text(text)
+    assert message in run("report", "log.csv", status=2).err
+    assert not Path("report.html").exists()
+
+
+def test_a_run_in_progress_agrees_with_its_log(run):
+    run(*RANDOM, "--steps", 103, "--seed", 1, "--out", "r")
+    rows = csv_rows("r/steps.csv")
+    ended = {row["episode"] for row in rows if row["outcome"]}
+    assert not rows[-1]["outcome"]
+    total = sum(float(row["reward"]) for row in rows if row["episode"] in ended)
+    assert totals(run, "r") == [len(ended), 103, 0, pytest.approx(total / len(ended), abs=1e-5)]
+    assert totals(run, "r", "r/steps.csv")[:2] == [2 * len(ended), 206]
+    assert "name of a page" in run("report", "r", "--out", "r/steps.csv", status=2).err
+
+
+def test_the_page(run, page):
+    name = "<img src=x onerror=x()>&" if Path("/").is_absolute() else "a&b"
+    faults = ("--set=virtual.faults=[dialog,crash]", "--set=virtual.fault_every_s=8")
+    for seed, folder in enumerate((name, "b")):
+        run(*RANDOM, *faults, "--steps", 220, "--seed", seed, "--out", folder)
+    run(
+        "train",
+        "--env",
+        "Pendulum-v1",
+        "--agent",
+        "a3c",
+        "--workers",
+        1,
+        "--steps",
+        400,
+        "--out",
+        "c",
+    )
+    run("report", name, "b", "c")
+    page.set_content(Path("report.html").read_text("utf-8"))
+    assert page.locator("#totals th[scope=row]").all_inner_texts() == [name, "b", "c"]
+    titles = set(page.locator("section h2").all_inner_texts())
+    assert {"Win rate", "Return", "Score", "Diamonds at the end", "Loss", "Timing"} < titles
+    assert {"Share of each action", "Mean of each number of the action", "The last fail"} < titles
+    returns = page.locator("section", has=page.get_by_role("heading", name="Return", exact=True))
+    assert (
+        returns.locator(".by-steps .band").count(),
+        returns.locator(".by-steps polyline").count(),
+    ) == (1, 2)
+    page.get_by_label("Minutes of play", exact=True).check()
+    assert returns.locator(".by-minutes").is_visible() and returns.locator(".by-steps").is_hidden()
+    assert re.search(r"\d+ crashed", page.inner_text("body"))
+    assert page.evaluate("[...document.images].filter((i) => i.naturalWidth).length") >= 2
+    for video in page.locator("video").all():
+        video.evaluate("(v) => v.play()")
+        assert video.evaluate("(v) => v.videoWidth") == 320
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
