@@ -22,14 +22,14 @@ class Line:
 
 
 def chart(title: str, lines: Sequence[Line], x_name: str, shares: bool = False) -> str:
-    """Empty if there is nothing to draw. With `shares`, y runs from 0 to 100%."""
+    """Empty if there is nothing to draw. `shares` are shown as percentages, from 0."""
     known = [(line, np.isfinite(line.x) & np.isfinite(line.y)) for line in lines]
     if not (known := [(line, rows) for line, rows in known if rows.any()]):
         return ""
     xs = np.concatenate([line.x[rows] for line, rows in known])
     ys = np.concatenate([y[rows] for line, rows in known for y in (line.y, *(line.band or ()))])
     x_end = max(float(xs.max()), 1e-6)
-    y_ticks = [0, 0.25, 0.5, 0.75, 1] if shares else _ticks(float(ys.min()), float(ys.max()))
+    y_ticks = _ticks(0, max(float(ys.max()), 0.2)) if shares else _ticks(ys.min(), ys.max())
 
     def place(x: float, y: float) -> tuple[float, float]:
         up = (y - y_ticks[0]) / (y_ticks[-1] - y_ticks[0])

@@ -9,6 +9,7 @@ import csv
 import hashlib
 import itertools
 import json
+import os
 import threading
 import warnings
 from collections.abc import Iterator
@@ -33,6 +34,7 @@ class Mongo:
         with needs("mongo", "--mongo"):
             import pymongo
 
+        uri = os.environ.get("BALLOMA_MONGO_URI", "") if uri == "env" else uri
         self._terminal, self._errors = terminal, pymongo.errors
         try:
             with warnings.catch_warnings(action="ignore"):

@@ -27,9 +27,9 @@ _NUMBERS = (
 )  # fmt: skip
 _WORDS = ("done", "outcome", "device", "screen", "evaluation")
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
-_ROWS_AT_ONCE, _MOST_TITLE_LINES = 2000, 20
+_ROWS_AT_ONCE, _MOST_TITLE_LINES = 300, 20  # a batch fits the processor's cache
 _ACTION_NUMBERS = 3  # that are read of a continuous one
-_ALL_ACTIONS_ROWS, _THEN_EVERY = 20_000, 10
+_ALL_ACTIONS_ROWS, _THEN_EVERY = 20_000, 25
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,8 @@ def _batches(
 ) -> Iterator[list[list[str]]]:
     width, episode, short = len(names), names.index("episode"), None
     while rows := list(itertools.islice(reader, _ROWS_AT_ONCE)):
-        if short is None and all(len(row) == width and row[episode].isdecimal() for row in rows):
+        even = short is None and set(map(len, rows)) == {width}
+        if even and all(map(str.isdecimal, map(itemgetter(episode), rows))):
             yield rows
             continue
         whole = []
@@ -234,7 +235,11 @@ def _batches(
 
 def _numbers(cells: Sequence[str], name: str, path: Path, before: int) -> np.ndarray:
     try:
-        numbers = np.array([float(cell) if cell else math.nan for cell in cells])
+        if cells.count(cells[0]) == len(cells):  # many columns seldom change
+            numbers = np.full(len(cells), float(cells[0] or "nan"))
+        else:
+            filled = [cell or "nan" for cell in cells] if "" in cells else cells
+            numbers = np.fromiter(map(float, filled), np.float64, len(cells))
     except ValueError:
         numbers = np.array([spelled_number(cell) for cell in cells])
         for row in np.flatnonzero(np.isnan(numbers)).tolist():

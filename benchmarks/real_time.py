@@ -9,7 +9,6 @@ import contextlib
 import csv
 import os
 import re
-import socket
 import subprocess
 import sys
 import tempfile
@@ -18,6 +17,8 @@ from pathlib import Path
 
 import adbutils
 import numpy as np
+
+from tests.support import PrivateAdb
 
 PROGRAM = [sys.executable, "-m", "balloma_agent"]
 LATE_MS = 20
@@ -34,15 +35,13 @@ def running(command, **options):
 
 @contextlib.contextmanager
 def private_adb(scratch: str):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    off = dict.fromkeys(("ADB_MDNS", "ADB_EMU", "ADB_USB", "ADB_LOCAL_TRANSPORT_MAX_PORT"), "0")
-    command = [adbutils.adb_path(), "-P", str(port), "server", "nodaemon"]
-    with running(command, env={**os.environ, **off, "HOME": scratch}, stderr=subprocess.DEVNULL):
-        time.sleep(1)
-        os.environ["ANDROID_ADB_SERVER_PORT"] = str(port)
-        yield adbutils.AdbClient("127.0.0.1", port)
+    server = PrivateAdb(scratch)
+    try:
+        server.start()
+        os.environ["ANDROID_ADB_SERVER_PORT"] = str(server.port)
+        yield adbutils.AdbClient("127.0.0.1", server.port)
+    finally:
+        server.stop()
 
 
 @contextlib.contextmanager

@@ -86,7 +86,7 @@ Latest = Annotated[bool, Option("--latest", help="The latest checkpoint, not the
 Watch = Annotated[bool, Option("--watch", help="Serve a live view, for the browser.")]
 Mongo = Annotated[
     str | None,
-    Option(metavar="URI", help="Copy the run's settings, episodes and steps to MongoDB."),
+    Option(metavar="URI", help="Copy the run to MongoDB. 'env' takes BALLOMA_MONGO_URI."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON lines, and nothing else.")]
 

@@ -145,11 +145,11 @@ def _timing(steps: Steps, summary: dict[str, Any]) -> dict[str, str]:
     for name, values in (
         ("Between steps", gaps_ms),
         ("Lateness", steps["late_ms"]),
-        ("From frame to touch", steps["frame_age_ms"]),
+        ("Frame to touch", steps["frame_age_ms"]),
     ):
         if len(known := values[np.isfinite(values)]):
             text = "{:,.1f} / {:,.1f} ms".format(*np.percentile(known, [50, 99]) + 0.0)
-            timing[f"{name}: median / 99th percentile"] = text
+            timing[name] = text
     if np.isfinite(steps["late_ms"]).any():
         timing[f"Steps over {LATE_MS} ms late"] = f"{summary['late_steps'] / steps.count:.2%}"
     return timing

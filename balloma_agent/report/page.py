@@ -16,12 +16,15 @@ import yaml
 from balloma_agent import clips
 from balloma_agent.charts import COLOURS, Line, chart
 from balloma_agent.event_log import read_events
+from balloma_agent.meanings import action_names
 from balloma_agent.report.figures import Curve, Figures
+from balloma_agent.run_folder import RunFolder
 from balloma_agent.settings import LIMITS
 from balloma_agent.web import CHARTS_CSS
 from calibration.web.server import PAGE_CSS
 from device_env import files
 from device_env.errors import InputError
+from device_env.games import Game
 from device_env.keeper import RESUMED
 from device_env.vision.pixels import zoomed
 
@@ -93,11 +96,24 @@ def _details(run: Figures, runs: int) -> dict[str, Any]:
     return {
         "run": run,
         "actions": actions,
+        "action_names": _action_names(run),
         "kinds": Counter(event["kind"] for event in events).most_common(),
         "events": [e | {"at": _when(e["timestamp"]), "picture": _picture(run, e)} for e in shown],
         "clips": {title: url for name, title in _CLIPS.items() if (url := _clip(run, name, runs))},
         "settings": settings and yaml.safe_dump(settings, sort_keys=False, allow_unicode=True),
     }
+
+
+def _action_names(run: Figures) -> list[str]:
+    """As the run's own profile has them, if it has one."""
+    keys, profile = list(run.actions[1]), run.folder and RunFolder(run.folder).profile()
+    if not (run.settings and profile and run.settings.actions in profile.actions):
+        return keys
+    names = action_names(run.settings, Game(run.name, profile, ()))
+    known = {
+        f"number {i + 1}" if run.settings.continuous else f"{i}": n for i, n in enumerate(names)
+    }
+    return [known.get(key, key) for key in keys]
 
 
 def _when(unix_s: str) -> str:

@@ -91,7 +91,8 @@ class LiveView:
         return state | self._seen(player) | {
             "device": step.device,
             "play": {
-                "Episode": f"{step.episode:,}" + " (evaluation)" * (step.trial is not None),
+                "Episode": f"{step.episode:,}",
+                **({} if step.trial is None else {"Evaluation": "yes"}),
                 "Steps": f"{tally.steps:,}",
                 **({"Lesson": step.lesson} if step.lesson else {}),
                 **({"Screen": info["screen"]} if info["screen"] else {}),

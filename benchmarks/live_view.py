@@ -1,0 +1,41 @@
+"""Late steps at 10 a second while DQN learns, with the live view open in Chromium and without it.
+
+The path is that of benchmarks/real_time.py, with the delays on.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.real_time import PROGRAM, bench, report, served_phone, train
+
+EARLY = ("--set", "learner.warmup_steps=20")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=2)
+    minutes = parser.parse_args().minutes
+    with bench() as (client, scratch), served_phone(client, "--delays") as serial:
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            polls = []
+            page.on("response", polls.append)
+            words = (
+                f"train --device {serial} --seed 0 --rate 10 --minutes {minutes} --watch --out w"
+            )
+            command = [*PROGRAM, *words.split(), *EARLY]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=scratch) as run:
+                page.goto(re.search(r"http\S+", run.stdout.readline())[0])
+                run.communicate()
+            page.wait_for_selector("text=The run has ended")
+        report(f"watched, with {len(polls)} answers to the page", scratch / "w")
+        train(serial, scratch / "alone", 10, minutes, *EARLY)
+        report("not watched", scratch / "alone")
+
+
+if __name__ == "__main__":
+    main()
