@@ -17,6 +17,7 @@ _METRICS_EVERY = 50  # steps
 def check_installed() -> None:
     with needs("tensorboard", "--tensorboard"):
         import tensorboard  # noqa: F401
+        import torch.utils.tensorboard  # noqa: F401  (slow, and so not left to the first step)
 
 
 class Board:

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -74,5 +75,8 @@ class Clips:
             self._unwritten |= dict.fromkeys(self.names_for(step), step.clip)
 
     def write(self, run: Path) -> None:
-        for name in list(self._unwritten):
-            files.write_atomically(run / FOLDER / f"{name}.mp4", self._unwritten.pop(name).video())
+        for name, clip in list(self._unwritten.items()):
+            with suppress(OSError):  # on Windows a player may have it open; it is tried again
+                files.write_atomically(run / FOLDER / f"{name}.mp4", clip.video())
+                if self._unwritten[name] is clip:
+                    del self._unwritten[name]

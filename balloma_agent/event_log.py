@@ -25,8 +25,9 @@ def picture_bytes(screen: np.ndarray) -> bytes:
 def read_events(folder: Path) -> list[dict[str, str]]:
     path = folder / EVENTS_FILE
     text = files.read_text(path) if path.is_file() else ""
+    delimiter = max(",;\t|", key=text.partition("\n")[0].count)  # it may have been saved again
     try:
-        rows = list(csv.DictReader(io.StringIO(text, newline="")))
+        rows = list(csv.DictReader(io.StringIO(text, newline=""), delimiter=delimiter))
     except csv.Error:
         return []
     whole = (row for row in rows if all(row.get(name) is not None for name in _COLUMNS))

@@ -31,12 +31,15 @@ class _Case:
 class JUnit:
     """What happens between two episodes belongs to the second. Each device is a suite."""
 
-    def __init__(self, path: Path, subject: str) -> None:
+    def __init__(self, path: Path) -> None:
         if path.suffix.lower() != ".xml" or path.is_dir():
             raise InputError(
                 f"{path} is not the name of an XML file. Give --junit one, like it.xml."
             )
-        self._path, self._subject = path, subject
+        self._path, self.subject = path, "balloma-agent"
+        self._folder = path.with_name(f"{path.stem}-pictures")
+        for stale in (path, *self._folder.glob("[0-9][0-9][0-9][0-9]-*.jpg")):
+            stale.unlink(missing_ok=True)
         self._cases: list[_Case] = []
         self._open: dict[str, _Case] = {}
         self._pictures = 0
@@ -54,17 +57,16 @@ class JUnit:
         case, picture = self._case(device), None
         if event.picture is not None and event.kind in _FAILURES:
             self._pictures += 1
-            name = f"{self._path.stem}-pictures/{self._pictures:04d}-{event.kind}.jpg"
-            files.write_atomically(
-                picture := self._path.parent / name, picture_bytes(event.picture)
-            )
+            picture = self._folder / f"{self._pictures:04d}-{event.kind}.jpg"
+            files.write_atomically(picture, picture_bytes(event.picture))
         case.events.append((replace(event, picture=None), picture))
 
-    def give_up(self, device: str, message: str) -> None:
-        self._case(device).error = message
+    def give_up(self, message: str) -> None:
+        """On the device that was last heard of."""
+        self._case(self._cases[-1].device if self._cases else "start").error = message
 
     def write(self) -> None:
-        root = ElementTree.Element("testsuites", name=_text(self._subject))
+        root = ElementTree.Element("testsuites", name=_text(self.subject))
         for device in dict.fromkeys(case.device for case in self._cases):
             suite = ElementTree.SubElement(root, "testsuite", name=_text(device))
             for number, case in enumerate((c for c in self._cases if c.device == device), 1):
@@ -94,7 +96,7 @@ class JUnit:
             suite,
             "testcase",
             name=f"episode {number}",
-            classname=_text(f"{self._subject} on {case.device}"),
+            classname=_text(f"{self.subject} on {case.device}"),
             time=f"{(step and step.info['elapsed_s']) or 0:.3f}",
         )
         said = [f"{event.kind}: {event.message}" for event, _ in case.events]

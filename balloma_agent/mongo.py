@@ -11,6 +11,7 @@ import itertools
 import json
 import os
 import threading
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
@@ -25,7 +26,7 @@ from device_env.journal import from_text
 
 _DATABASE = "balloma_agent"
 _ROWS_AT_ONCE = 50  # few, since they hold Python's lock against the steps
-_EVERY_S, _TIMEOUT_MS, _LAST_TRY_S = 1, 3000, 60
+_EVERY_S, _LONGEST_PAUSE_S, _TIMEOUT_MS, _LAST_TRY_S = 1, 30, 3000, 60
 _AUTHENTICATION_FAILED = 18
 
 
@@ -34,7 +35,8 @@ class Mongo:
         with needs("mongo", "--mongo"):
             import pymongo
 
-        uri = os.environ.get("BALLOMA_MONGO_URI", "") if uri == "env" else uri
+        if uri == "env" and not (uri := os.environ.get("BALLOMA_MONGO_URI", "")):
+            raise InputError("BALLOMA_MONGO_URI is not set. Set it to the URI, for --mongo env.")
         self._terminal, self._errors = terminal, pymongo.errors
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -71,7 +73,7 @@ class Mongo:
         """All that is there now."""
         self._run = run
         if problem := self._catch_up():
-            raise BallomaError(f"MongoDB {problem}. Check the server and --mongo, and try again.")
+            raise BallomaError(f"MongoDB {problem}. Check it and --mongo, and try again.")
 
     def close(self) -> None:
         self._closing.set()
@@ -85,10 +87,11 @@ class Mongo:
         self._client.close()
 
     def _keep_up(self) -> None:
-        last = False
+        last, pause_s = False, float(_EVERY_S)
         while not last:
-            last = self._closing.wait(_EVERY_S)
+            last = self._closing.wait(pause_s)
             problem = self._catch_up()
+            pause_s = min(1.5 * pause_s, _LONGEST_PAUSE_S) if problem else _EVERY_S
             if bool(problem) != self._behind and not last:
                 self._terminal.warn(
                     f"MongoDB {problem}. Training goes on." if problem else "MongoDB has caught up."
@@ -100,7 +103,10 @@ class Mongo:
         try:
             self._uploads = self._uploads or self._uploading()
             while next(self._uploads):
-                pass
+                time.sleep(0)  # lets a step in
+        except (KeyError, TypeError, ValueError, csv.Error, InputError):
+            self._uploads = None
+            return f"cannot take {self._run.path}, whose files have been saved in another form"
         except (self._errors.PyMongoError, OSError) as error:
             self._uploads = None
             away = isinstance(error, self._errors.ConnectionFailure)
@@ -116,7 +122,7 @@ class Mongo:
             while (first := next(rows)) is None:
                 yield False
             name, settings = self._run.path.resolve().name, self._run.settings()
-            digest = hashlib.sha256(f"{settings.seed} {first['timestamp']}".encode()).hexdigest()
+            digest = hashlib.sha256(f"{first['device']} {first['timestamp']}".encode()).hexdigest()
             run, db = digest[:16], self._database
             about = {"name": name, "settings": settings.model_dump(mode="json"), "version": 1}
             db.runs.replace_one({"_id": run}, about, upsert=True)

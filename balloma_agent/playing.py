@@ -18,12 +18,16 @@ from balloma_agent.opening import build_agent, open_session, settle
 from balloma_agent.run_folder import RunFolder
 from balloma_agent.session import Session
 from balloma_agent.settings import FIXED_BY_WEIGHTS, RunSettings
+from balloma_agent.signals import Stop
+from balloma_agent.tally import Tally
 from balloma_agent.terminal import Terminal
 from balloma_agent.web.live import LiveView
 from calibration.web.server import LocalServer
 from device_env import files
+from device_env.env import INTERRUPTED
 from device_env.errors import BallomaError, InputError
 from device_env.keeper import Event
+from device_env.profile import SUCCESS
 
 _OF_THAT_DAY = {"device", "seed", "capture", "control", "accelerator", "record"}
 
@@ -66,6 +70,30 @@ def play_run(
     """Returns whether Ctrl-C ended it. A check that fails is a `BallomaError`."""
     if checks.min_win_rate is not None and math.isnan(checks.min_win_rate):
         raise InputError("--min-win-rate is not a number. Give one from 0 to 1.")
+    junit = JUnit(checks.junit) if checks.junit else None
+    try:
+        tally, stop = _play(place, flags, assignments, latest, checks.port, junit, terminal)
+    except BallomaError as error:
+        if junit:
+            junit.give_up(str(error))
+        raise
+    finally:
+        if junit:
+            junit.write()
+    if not stop.interrupted:
+        _check(tally, checks, junit)
+    return stop.interrupted
+
+
+def _play(
+    place: Path,
+    flags: Mapping[str, Any],
+    assignments: Sequence[str],
+    latest: bool,
+    port: int | None,
+    junit: JUnit | None,
+    terminal: Terminal,
+) -> tuple[Tally, Stop]:
     policy = OnnxPolicy(place) if place.suffix.lower() == ".onnx" and not place.is_dir() else None
     run = RunFolder.around(place)
     trained, kept = (
@@ -73,8 +101,8 @@ def play_run(
     )
     kept = {key: kept[key] for key in ("actions", "observations") if key in kept}
     settings, game = settle(play_settings(trained, flags, assignments), terminal, kept)
-    subject = game.name if game else str(settings.env)
-    junit = JUnit(checks.junit, subject) if checks.junit else None
+    if junit:
+        junit.subject = game.name if game else str(settings.env)
     with open_session(settings, game, terminal) as session, ExitStack() as stack:
         if policy:
             actor: Actor = policy
@@ -85,19 +113,15 @@ def play_run(
             actor = agent.actor(explore=False)
         terminal.say(f"Playing {source}, from step {steps:,}, on {session.name}.")
         followers: list[JUnit | LiveView] = [junit] if junit else []
-        if checks.port is not None:
+        if port is not None:
             followers.append(view := LiveView(settings, game, session.tally, session.stop))
-            server = stack.enter_context(LocalServer(view.site, checks.port))
+            server = stack.enter_context(LocalServer(view.site, port))
             announce("The live view is on.", server.url, terminal)
-        _play(session, actor, followers, junit)
-    if not session.stop.interrupted:
-        _check(session.tally.summary()["win_rate"], checks, junit)
-    return session.stop.interrupted
+        _follow(session, actor, followers)
+    return session.tally, session.stop
 
 
-def _play(
-    session: Session, actor: Actor, followers: Sequence[JUnit | LiveView], junit: JUnit | None
-) -> None:
+def _follow(session: Session, actor: Actor, followers: Sequence[JUnit | LiveView]) -> None:
     def hear(event: Event) -> None:
         session.terminal.warn(f"{session.name}: {event.message}")
         for follower in followers:
@@ -108,19 +132,13 @@ def _play(
             follower.add(step)
 
     session.on_event = hear
-    try:
-        session.play_and_report(actor, add)
-    except BallomaError as error:
-        if junit:
-            junit.give_up(session.name, str(error))
-        raise
-    finally:
-        if junit:
-            junit.write()
+    session.play_and_report(actor, add)
 
 
-def _check(win_rate: float, checks: Checks, junit: JUnit | None) -> None:
-    failed = []
+def _check(tally: Tally, checks: Checks, junit: JUnit | None) -> None:
+    """An episode that a call or a cable broke off was not lost."""
+    failed, finished = [], tally.episodes - tally.outcomes[INTERRUPTED]
+    win_rate = tally.outcomes[SUCCESS] / max(finished, 1)
     if win_rate < (checks.min_win_rate or 0):
         failed.append(
             f"It won {win_rate:.1%}, and --min-win-rate asks for {checks.min_win_rate:.1%}."

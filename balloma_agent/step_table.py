@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -47,14 +48,15 @@ class Episodes:
 class Steps:
     """A number that is absent is NaN. A column of words holds places in its list of `words`.
 
-    `names` has the columns that were not read too. If `torn`, a last line was left out.
+    Rows are in the order of play. `names` has the columns that were not read too, and `notes`
+    say what was left out.
     """
 
     count: int
     columns: dict[str, np.ndarray]
     words: dict[str, list[str]]
     names: Sequence[str] = ()
-    torn: bool = False
+    notes: Sequence[str] = ()
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns[name] if name in self.columns else np.full(self.count, np.nan)
@@ -149,10 +151,24 @@ def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False
         columns["action"] = columns["action"][:, 1:]
     elif "action" in columns:
         columns["action"] = columns["action"][:, 0].copy()
+    notes = ["Its last line was cut off, and is left out."] * bool(torn)
     if count:
         _check_counts(columns["episode"], columns["step"], path)
+        _put_in_order(columns)
+        if count > 3 and not (columns["timestamp"] % 100).any():
+            notes.append("Its timestamps have been rounded, so they are left out.")
+            columns["timestamp"][:] = np.nan
     spelled = {name: [from_text(word.strip()) for word in seen] for name, seen in words.items()}
-    return Steps(count, columns, spelled, names, bool(torn))
+    return Steps(count, columns, spelled, names, notes)
+
+
+def _put_in_order(columns: dict[str, np.ndarray]) -> None:
+    """A spreadsheet may have sorted them. Only a log with `run_s` can have several players."""
+    keys = [columns[name] for name in ("step", "episode", "run_s") if name in columns]
+    if "run_s" not in columns or (np.diff(columns["run_s"]) < 0).any():
+        order = np.lexsort(keys)
+        for name in columns:
+            columns[name] = columns[name][order]
 
 
 def _check_counts(episodes: np.ndarray, steps: np.ndarray, path: Path) -> None:
@@ -208,8 +224,9 @@ def _batches(
     reader: Any, names: list[str], path: Path, torn: list[list[str]] | None
 ) -> Iterator[list[list[str]]]:
     width, episode, short = len(names), names.index("episode"), None
+    needed = max(map(names.index, _NEEDED))
     while rows := list(itertools.islice(reader, _ROWS_AT_ONCE)):
-        even = short is None and set(map(len, rows)) == {width}
+        even = short is None and set(map(len, rows)) == {width} and rows[-1][needed]
         if even and all(map(str.isdecimal, map(itemgetter(episode), rows))):
             yield rows
             continue
@@ -217,6 +234,10 @@ def _batches(
         for row in rows:
             if not "".join(row).strip(" \t\0\x1a") or [c.strip() for c in row[:width]] == names:
                 continue
+            if len(row) > width:
+                row = _with_whole_lists(row)
+            while not "".join(row[min(needed, len(row) - 1) :]):
+                row.pop()  # a spreadsheet fills a torn line up
             if short is not None or any(cell.strip() for cell in row[width:]):
                 cells = short or row
                 raise InputError(
@@ -231,6 +252,17 @@ def _batches(
             yield whole
     if short and torn is not None:
         torn.append(short)
+
+
+def _with_whole_lists(row: list[str]) -> list[str]:
+    """A loss such as [0.1, 0.5] may have been written without quotes."""
+    cells: list[str] = []
+    for cell in row:
+        if cells and cells[-1].count("[") > cells[-1].count("]"):
+            cells[-1] += f",{cell}"
+        else:
+            cells.append(cell)
+    return cells
 
 
 def _numbers(cells: Sequence[str], name: str, path: Path, before: int) -> np.ndarray:
@@ -249,11 +281,14 @@ def _numbers(cells: Sequence[str], name: str, path: Path, before: int) -> np.nda
         for row in np.flatnonzero(~np.isfinite(numbers)).tolist():
             raise _unreadable(cells[row], name, path, before + row)
         return numbers
-    return numbers if name == "run_s" else numbers.astype(np.float32)
+    with np.errstate(over="ignore"):  # a loss that has blown up
+        return numbers if name == "run_s" else numbers.astype(np.float32)
 
 
 def spelled_number(cell: str) -> float:
-    """With a decimal comma, or a typeset minus."""
+    """With a decimal comma, or a typeset minus. Of a list, its first."""
+    if listed := re.match(r"\s*\[+\s*([^\s,\]]+)", cell):
+        cell = listed[1]
     try:
         return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:

@@ -1,5 +1,6 @@
 """Works out what is to be exported, and where to."""
 
+import re
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,9 @@ def carry_out(request: Request, terminal: Terminal) -> None:
     place, out = request.place, request.out
     if not place.exists():
         raise InputError(f"There is no file or folder {place}. Check the path.")
-    if request.mongo and not (request.kind or out):
+    if request.mongo is not None:
+        if request.kind or out or request.episode:
+            raise InputError("--mongo writes no file. Run export once for each of the two.")
         (run := RunFolder(place)).settings()
         with closing(Mongo(request.mongo, terminal)) as mongo:
             mongo.copy(run)
@@ -55,7 +58,7 @@ def carry_out(request: Request, terminal: Terminal) -> None:
         raise InputError(
             f"{out} is not the name of such a file. Give --out one, like {_NAMES[kind]}."
         )
-    out = out or (place if place.is_dir() else Path()) / _NAMES[kind]
+    out = out or _default_out(place, kind, request.episode)
     if kind == "minari":
         return _dataset(request, out, terminal)
     if kind == "onnx":
@@ -66,6 +69,17 @@ def carry_out(request: Request, terminal: Terminal) -> None:
         content = video.episode_video(place, request.episode, gif=kind == "gif")
     files.write_atomically(out, content)
     terminal.say(f"Wrote {out}." + f" Next: balloma-agent play {out}" * (kind == "onnx"))
+
+
+def _default_out(place: Path, kind: str, episode: str | None) -> Path:
+    """In the folder that was named, or beside the file and called after it."""
+    if kind in ("mp4", "gif") and episode and re.fullmatch(r"[\w-]+", episode):
+        return (place if place.is_dir() else place.parent) / f"episode-{episode}.{kind}"
+    if place.is_dir():
+        return place / _NAMES[kind]
+    if kind == "xlsx":
+        return place.with_name(f"{place.name.removesuffix('.csv')}.xlsx")
+    return place.with_suffix(".onnx") if kind == "onnx" else Path(_NAMES[kind])
 
 
 def _policy(request: Request) -> bytes:

@@ -52,16 +52,19 @@ def _frames(place: Path, episode: str) -> tuple[Iterator[np.ndarray], float]:
     recorded = footage.is_recording(place) or any(map(footage.is_recording, place.glob("*")))
     if recorded:
         folders, number = recordings_in(place), _number(place, episode) if named else int(episode)
+        folders = [f for f in folders if any(r.episode == number for r in recording.read_rows(f))]
+    if recorded and folders:
         shots = (
             shot.image
             for folder in folders
-            if any(row.episode == number for row in recording.read_rows(folder))
             for shot in itertools.takewhile(
                 lambda shot: shot.row and shot.row.episode <= number, footage.shots(folder)
             )
             if shot.row and shot.row.episode == number
         )
         return shots, recording.read_header(folders[0]).rate_hz
+    if not run.exists:
+        return iter(()), 0
     rate_hz, clip = run.settings().rate or 5, place / clips.FOLDER / f"{episode}.mp4"
     if not clip.is_file():
         raise InputError(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,11 @@ class Figures:
     timing: dict[str, str]
     unread: dict[str, float]
     devices: dict[str, dict[str, Any]]
-    torn: bool
+    notes: Sequence[str]
+
+    @property
+    def has_wins(self) -> bool:
+        return "Win rate" in self.curves
 
 
 def figures_of(place: Path) -> Figures:
@@ -67,8 +71,17 @@ def figures_of(place: Path) -> Figures:
         timing=_timing(steps, summary),
         unread=_unread(steps),
         devices=_devices(steps, episodes),
-        torn=steps.torn,
+        notes=steps.notes,
     )
+
+
+def named_apart(runs: Sequence[Figures], places: Sequence[Path]) -> list[Figures]:
+    """Runs of one name are called by their paths."""
+    names = Counter(run.name for run in runs)
+    return [
+        replace(run, name=str(place)) if names[run.name] > 1 else run
+        for run, place in zip(runs, places, strict=True)
+    ]
 
 
 def totals(runs: Sequence[Figures]) -> dict[str, Any]:

@@ -99,7 +99,7 @@ def _details(run: Figures, runs: int) -> dict[str, Any]:
         "action_names": _action_names(run),
         "kinds": Counter(event["kind"] for event in events).most_common(),
         "events": [e | {"at": _when(e["timestamp"]), "picture": _picture(run, e)} for e in shown],
-        "clips": {title: url for name, title in _CLIPS.items() if (url := _clip(run, name, runs))},
+        "clips": _clips(run, runs),
         "settings": settings and yaml.safe_dump(settings, sort_keys=False, allow_unicode=True),
     }
 
@@ -132,11 +132,17 @@ def _picture(run: Figures, event: dict[str, str]) -> str | None:
     return None
 
 
-def _clip(run: Figures, name: str, runs: int) -> str | None:
-    path = run.folder and run.folder / clips.FOLDER / f"{name}.mp4"
-    if path and path.is_file() and path.stat().st_size <= _MOST_CLIP_BYTES / len(_CLIPS) / runs:
-        return _data_url("video/mp4", path.read_bytes())
-    return None
+def _clips(run: Figures, runs: int) -> dict[str, str | None]:
+    """By title; None for one that is too large."""
+    if not run.folder:
+        return {}
+    paths = {title: run.folder / clips.FOLDER / f"{name}.mp4" for name, title in _CLIPS.items()}
+    most = _MOST_CLIP_BYTES / len(_CLIPS) / runs
+    return {
+        title: _data_url("video/mp4", path.read_bytes()) if path.stat().st_size <= most else None
+        for title, path in paths.items()
+        if path.is_file()
+    }
 
 
 def _data_url(kind: str, data: bytes) -> str:

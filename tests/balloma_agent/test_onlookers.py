@@ -72,6 +72,8 @@ def test_the_win_rate_sets_the_exit_status(run):
     run("play", "r", "--min-win-rate", 90, status=2)
     suite = ElementTree.parse("fine.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures"), suite.get("name")) == ("2", "0", "virtual")
+    run("play", "r", "--device", "absent", "--junit", "fine.xml", status=2)
+    assert ElementTree.parse("fine.xml").getroot().get("errors") == "1"
 
 
 @pytest.mark.parametrize(
@@ -89,7 +91,8 @@ def test_what_goes_wrong_with_the_game_is_a_failure_with_a_picture(run, fault, k
 
 
 def test_names_stay_text_in_the_xml():
-    junit = JUnit(Path("j.xml"), "<a>&\0")
+    junit = JUnit(Path("j.xml"))
+    junit.subject = "<a>&\0"
     junit.hear(Event("crashed", "]]>\x1b", 0), '"/><b>')
     junit.write()
     suite = ElementTree.parse("j.xml").find("testsuite")
@@ -177,5 +180,7 @@ def test_mongodb_catches_up_after_an_absence_and_the_password_is_nowhere(mongod,
     ]
     assert lab.episodes.count_documents({}) == sum(bool(row["outcome"]) for row in rows)
     assert [one["settings"]["steps"] for one in lab.runs.find()] == [100]
+    Path("r/steps.csv").write_text(Path("r/steps.csv").read_text().replace(",", ";"))
+    assert "another form" in run("export", "r", "--mongo", uri, status=1).err
     files = [path.read_bytes() for path in Path("r").rglob("*.*")]
     assert "hunter2" not in f"{said} {files} {list(lab.runs.find())}"

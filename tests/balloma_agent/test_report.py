@@ -44,12 +44,20 @@ def test_the_originals_log(run, real):
         resaved("\t", str.upper, "utf-16", before="My run\n\n", after="\t\t\n\n"),
         resaved(encoding="utf-8-sig", before="sep=,\n", after="3,1,0.2"),
         "\n".join([LOG.splitlines()[0], *LOG.splitlines()[:0:-1]]).encode(),
+        resaved(after="3,1,0.2,,,,,,\n"),
+        LOG.replace("0.5,F", "[0.1, 0.5],F").replace("inf", "1e39").replace("90", "[90]").encode(),
     ],
-    ids=["windows", "decimal commas", "unicode text", "torn", "sorted"],
+    ids=["windows", "decimal commas", "unicode text", "torn", "sorted", "filled up", "lists"],
 )
 def test_a_log_that_was_saved_again_gives_the_same_totals(run, content):
     Path("log.csv").write_bytes(content)
     assert totals(run, "log.csv") == [3, 4, 1, pytest.approx(-0.25 / 3, abs=1e-6)]
+    assert run("report", "log.csv", "--json").json[-1]["minutes"] == 0.32
+
+
+def test_rounded_timestamps_are_named(run):
+    Path("log.csv").write_text(re.sub(r"1576\d+\.5", "1.58E+09", LOG))
+    assert "have been rounded" in run("report", "log.csv").err
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import { $, element, fillTerms, post } from "./page.js";
 
 const POLL_MS = 150;
 let state = {};
+let ended = false;
 
 function drawMarks() {
   const canvas = $("#marks");
@@ -93,13 +94,15 @@ function show(before) {
 
 async function poll() {
   const before = state;
-  try {
-    state = await (await fetch("state")).json();
-  } catch {
-    $("#message").textContent = "The run has ended. See the terminal.";
-    document.querySelectorAll("header button").forEach((button) => (button.disabled = true));
-    return;
+  const answer = await fetch("state").then((reply) => reply.json()).catch(() => null);
+  // It keeps asking, since a tunnel or a sleeping laptop may come back.
+  if (ended !== !answer) {
+    ended = !answer;
+    $("#message").textContent = ended ? "The run has ended, or cannot be reached. See the terminal." : "";
+    document.querySelectorAll("header button").forEach((button) => (button.disabled = ended));
   }
+  if (ended) return setTimeout(poll, 3000);
+  state = answer;
   setTimeout(poll, document.hidden ? 2000 : POLL_MS);
   show(before);
 }
