@@ -28,6 +28,7 @@ GYMNASIUM = {
     "averaging": 0.02, "warmup_steps": 1000,
 }  # fmt: skip
 _SMALL_SHARE, _AVERAGE_EVERY = 0.02, 8  # small moves of an average are made several at once
+_MOST_OWED_STEPS = 1000  # a learner that cannot keep up with its phones lets the rest go
 
 
 class OffPolicySettings(NetworkSettings):
@@ -104,7 +105,8 @@ class OffPolicyAgent(NetworkAgent[Network]):
     def idle(self) -> None:
         s = self._common
         if self.demos or len(self.replay) >= min(s.warmup_steps, s.replay_size):
-            self._updates_owed += s.updates_per_step
+            most = max(self._updates_owed, _MOST_OWED_STEPS * s.updates_per_step)
+            self._updates_owed = min(self._updates_owed + s.updates_per_step, most)
 
     def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
         if demonstrated:

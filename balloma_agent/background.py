@@ -3,14 +3,24 @@
 import queue
 import sys
 import threading
-from collections.abc import Callable
-
-import torch
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from agents.core import Agent, Transition
 
 _SWITCH_S = 0.0005  # Python's usual 5 ms would be added to a step each time it needs the lock
 _LONGEST_IDLE_S = 20
+
+
+@contextmanager
+def quick_switching() -> Iterator[None]:
+    """For a process in which another thread works beside the steps."""
+    before_s = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_S)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(before_s)
 
 
 class BackgroundLearner:
@@ -25,8 +35,6 @@ class BackgroundLearner:
         self._metrics: dict[str, float] = {}
         self._idle_s = 0.0
         self._error: BaseException | None = None
-        self._switch_s = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_S)
         agent.publish()
         self._thread = threading.Thread(target=self._work, name="learner", daemon=True)
         self._thread.start()
@@ -47,10 +55,11 @@ class BackgroundLearner:
         """Finishes the jobs that were handed in, but not the updates still owed."""
         self._jobs.put(None)
         self._thread.join()
-        sys.setswitchinterval(self._switch_s)
         self._raise_error()
 
     def _work(self) -> None:
+        import torch
+
         torch.set_flush_denormal(True)  # each thread has its own setting
         try:
             while job := self._next_job():

@@ -1,6 +1,5 @@
 """The `balloma-agent` program. Commands import what is heavy only once they run."""
 
-import logging
 import os
 import signal
 import sys
@@ -22,7 +21,7 @@ from balloma_agent.commands import (
     train,
 )
 from balloma_agent.signals import on_stop
-from balloma_agent.terminal import WarningHandler
+from balloma_agent.terminal import Terminal, WarningHandler
 from device_env.errors import BallomaError, InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -57,8 +56,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # file names outside a console's charset
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    for package in ("calibration", "device_env"):
-        logging.getLogger(package).handlers = [WarningHandler()]
+    WarningHandler(Terminal()).install()
     try:
         with on_stop(signal.default_int_handler):  # so that keys and fingers are let go
             app(prog_name="balloma-agent")

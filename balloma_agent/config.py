@@ -91,7 +91,9 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
     mine = sections.agents.get(pick("agent") or "dqn", {})
     game = pick("env", mine) or pick("game", mine)
     if sections.games and not game:
-        game = connect.default_game(connect.choose_device(pick("device", mine)).name)
+        if connect.is_shelf(device := RunSettings(device=pick("device", mine)).device):
+            raise InputError(f"{path} has settings by game. On a shelf, name it with --game.")
+        game = connect.default_game(connect.choose_device(device).name)
     for_game = sections.games.get(game) or sections.games.get(Path(game or "").name, {})
     mine = sections.agents.get(pick("agent", for_game) or "dqn", {})
     general = files.merged(default, mine)

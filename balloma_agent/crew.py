@@ -1,7 +1,9 @@
 """The learner's side of players in other processes: it takes their parcels, and answers them."""
 
+import math
+import time
 from collections.abc import Callable, Generator, Iterator, Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,11 +14,15 @@ from balloma_agent.settings import RunSettings
 from balloma_agent.teams import Coach
 from balloma_agent.worker import Orders, Parcel
 
-_IDLE_S = 0.1
+_IDLE_S, _BRIEFING_EVERY_S = 0.1, 1
 
 
 class Post(Protocol):
     """Carries parcels and orders. A player waits for its answer before it sends again."""
+
+    @property
+    def over(self) -> bool:
+        """Whether no more will come."""
 
     def collect(self, timeout_s: float) -> Iterator[tuple[int, Parcel]]:
         """The parcels that have come, each with its source."""
@@ -33,47 +39,58 @@ def own_settings(settings: RunSettings, source: int, begun: int) -> RunSettings:
 
 
 class Crew:
-    """A `Team`."""
+    """A `Team`. Players that keep `real_time` are answered first, and updates fill the time that
+    is left; others wait for the updates that their steps call for."""
 
-    def __init__(self, task: Task, name: str, post: Post) -> None:
-        self.task, self.name, self._post = task, name, post
-        self.waiting = False
+    def __init__(self, task: Task, name: str, post: Post, real_time: bool = False) -> None:
+        self.task, self.name, self._post, self._real_time = task, name, post, real_time
+        self.waiting = False  # a stop can wait for `rest`, which is never far off
         self._episodes: dict[int, int] = {}  # each player's open one, by the run's count
+        self._briefing: tuple[float, dict[str, Any]] = -math.inf, {}
+        self._started_s: float | None = None
 
     def steps(self, agent: Agent, coach: Coach, ledger: Ledger) -> Generator[Step, None, None]:
         metrics: Mapping[str, float] = {}
-        while True:
-            self.waiting = True
-            parcels = list(self._post.collect(_IDLE_S))
-            self.waiting = False
-            coach.rest()
-            for source, parcel in parcels:
+        busy = False
+        while not (self._post.over or ledger.spent):
+            for source, parcel in list(self._post.collect(0 if busy else _IDLE_S)):
+                self._started_s = self._started_s or time.monotonic()
                 if parcel.load is not None:
                     agent.receive(parcel.load)
-                metrics = agent.learn() or metrics
-                self._post.answer(source, _orders(agent, coach, source, parcel))
-                for event in parcel.events:
-                    coach.hear(event, self._post.device(source))
+                if not self._real_time:
+                    metrics = agent.learn() or metrics
+                self._post.answer(source, self._orders(agent, coach, source, parcel))
                 for step in parcel.steps:
                     step.metrics, metrics = metrics, {}
                     yield self._entered(step, source, ledger)
                     if ledger.spent:
                         return
+                for event in parcel.events:
+                    coach.hear(event, self._post.device(source))
+            coach.rest()
+            if self._real_time:
+                busy = bool(newest := agent.learn(most=1))
+                metrics, ledger.elapsed_s = newest or metrics, self._elapsed_s()
 
     def between_updates(self, job: Callable[[], None]) -> None:
         job()
 
+    def _elapsed_s(self) -> float:
+        return time.monotonic() - self._started_s if self._started_s else 0
+
     def _entered(self, step: Step, source: int, ledger: Ledger) -> Step:
         if step.index == 0:
             self._episodes[source] = ledger.open_episode()
-        ledger.count(step.last, step.run_s)
+        ledger.count(step.last, self._elapsed_s() if self._real_time else step.run_s)
         step.episode, step.device = self._episodes[source], self._post.device(source)
         step.run_s, step.budget_used = ledger.run_s, ledger.used
+        ledger.devices.add(step.device)
         return step
 
-
-def _orders(agent: Agent, coach: Coach, source: int, parcel: Parcel) -> Orders:
-    if trial := coach.trial(source):
-        unsent = {} if trial.step == parcel.trial else trial.weights
-        trial = Verdict(trial.step, {name: tensor.numpy() for name, tensor in unsent.items()})
-    return Orders(agent.briefing(), trial, coach.lesson, coach.paused)
+    def _orders(self, agent: Agent, coach: Coach, source: int, parcel: Parcel) -> Orders:
+        if trial := coach.trial(source):
+            unsent = {} if trial.step == parcel.trial else trial.weights
+            trial = Verdict(trial.step, {name: tensor.numpy() for name, tensor in unsent.items()})
+        if not self._real_time or time.monotonic() - self._briefing[0] > _BRIEFING_EVERY_S:
+            self._briefing = time.monotonic(), agent.briefing()
+        return Orders(self._briefing[1], trial, coach.lesson, coach.paused)

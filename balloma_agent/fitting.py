@@ -4,11 +4,12 @@ import shlex
 from contextlib import closing
 
 from balloma_agent.settings import RunSettings
+from balloma_agent.shelf.phones import Shelf
 from balloma_agent.terminal import Terminal
 from calibration.guide import Guide, Unattended
-from calibration.phone import calibrate_phone
+from calibration.phone import Result, calibrate_phone
 from calibration.report import Report
-from device_env.errors import DeviceError
+from device_env.errors import DeviceError, InputError
 from device_env.fit import load_fit
 from device_env.games import Game, load_game
 from device_env.make import open_env, open_player
@@ -16,7 +17,7 @@ from device_env.replay_device import REPLAY
 from device_env.vision.reader import Reader
 
 
-def fit_device(settings: RunSettings, game: Game, guide: Guide, terminal: Terminal) -> None:
+def fit_device(settings: RunSettings, game: Game, guide: Guide, terminal: Terminal) -> Result:
     """`settings` and `game` come from `settle`."""
     player = open_player(settings, game, fitted=False, seed=settings.seed)
     terminal.say(f"Calibrating '{game.name}' on {player.device.name}.")
@@ -33,14 +34,26 @@ def fit_device(settings: RunSettings, game: Game, guide: Guide, terminal: Termin
             f"The game on {player.device.name} reacted to no touch. Check the tap points in that "
             'picture, and turn on "USB debugging (Security settings)" if Developer options has it.'
         )
+    return result
+
+
+def refuse_if_blind(shelf: Shelf, game: Game) -> None:
+    if _is_blind(game) and not any(load_fit(game, phone.name) for phone in shelf.usable):
+        raise InputError(
+            f"No digit of '{game.name}' is known yet. First run 'balloma-agent calibrate' with the "
+            "same devices."
+        )
+
+
+def _is_blind(game: Game) -> bool:
+    fonts = Reader(game).fonts.values()
+    return bool(fonts) and not any(masks.digits for masks in fonts)
 
 
 def fit_if_blind(settings: RunSettings, game: Game, terminal: Terminal) -> Game:
     """Calibrates first if no digit is known and this device has never been calibrated."""
     assert settings.device
-    fonts = Reader(game).fonts.values()
-    blind = fonts and not any(masks.digits for masks in fonts)
-    if not blind or settings.device.startswith(REPLAY) or load_fit(game, settings.device):
+    if not _is_blind(game) or settings.device.startswith(REPLAY) or load_fit(game, settings.device):
         return game
     with closing(open_env(settings, game)) as env:  # refuses what cannot work, before any touch
         if env.player.device.foreground_app() not in (None, game.profile.app):
@@ -55,6 +68,7 @@ def show_report(report: Report, terminal: Terminal) -> None:
         terminal.warn(warning)
 
 
-def train_command(game: str | None, device: str | None) -> str:
-    flags = [word for pair in (("--game", game), ("--device", device)) if pair[1] for word in pair]
+def train_command(game: str | None, device: str | None, cluster: str | None = None) -> str:
+    pairs = ("--game", game), ("--device", device), ("--cluster", cluster)
+    flags = [word for pair in pairs if pair[1] for word in pair]
     return shlex.join(["balloma-agent", "train", *map(str, flags), "--seconds", "45"])

@@ -36,6 +36,15 @@ def game_task(settings: RunSettings, game: Game) -> Task:
     return Task(Observer(view).space, actions.space, view.frames, stripes=3 * view.actions)
 
 
+def episode_line(game: Game, last: Step) -> str:
+    info, paid = last.info, game.profile.reward.numbers
+    values = "".join(f", {k} {v:g}" for k, v in info["known"].items() if k in paid)
+    return (
+        f"Episode {last.episode}: {info['outcome']} after {info['elapsed_s']:.1f} s, "
+        f"return {last.episode_return:.2f}, score {info['score']:.2f}{values}"
+    )
+
+
 class GameSession(Session):
     """`settings` and `game` come from `settle_game`."""
 
@@ -95,7 +104,7 @@ class GameSession(Session):
         frames: deque[np.ndarray] = deque(maxlen=clips.MOST_FRAMES)
         self.env.keeper.on_wait = on_wait
         self.env.episodes = self.env.episodes or ledger.begun  # as a recording numbers them
-        self.env.keeper.trusted |= ledger.steps > 0  # a resumed run's set-up has worked before
+        self.env.keeper.trusted |= self.name in ledger.devices
         for count, step in enumerate(super().steps(actor, learner, ledger, source), 1):
             if not step.index and count == 1:
                 self._check_edges()
@@ -117,12 +126,7 @@ class GameSession(Session):
             )
 
     def episode_line(self, last: Step) -> str:
-        info, paid = last.info, self.game.profile.reward.numbers
-        values = "".join(f", {k} {v:g}" for k, v in info["known"].items() if k in paid)
-        return (
-            f"Episode {last.episode}: {info['outcome']} after {info['elapsed_s']:.1f} s, "
-            f"return {last.episode_return:.2f}, score {info['score']:.2f}{values}"
-        )
+        return episode_line(self.game, last)
 
     def _check_edges(self) -> None:
         viewport, actions = self.env.sight.viewport, self.env.actions

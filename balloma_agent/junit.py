@@ -61,9 +61,9 @@ class JUnit:
             files.write_atomically(picture, picture_bytes(event.picture))
         case.events.append((replace(event, picture=None), picture))
 
-    def give_up(self, message: str) -> None:
-        """On the device that was last heard of."""
-        self._case(self._cases[-1].device if self._cases else "start").error = message
+    def give_up(self, message: str, device: str | None = None) -> None:
+        """On that device, or else the one that was last heard of."""
+        self._case(device or (self._cases[-1].device if self._cases else "start")).error = message
 
     def write(self) -> None:
         root = ElementTree.Element("testsuites", name=_text(self.subject))

@@ -45,6 +45,7 @@ class Ledger:
     steps: int = 0
     earlier_s: float = 0  # before the run was resumed
     elapsed_s: float = 0
+    devices: set[str] = field(default_factory=set)  # those on which play has worked
 
     @property
     def run_s(self) -> float:

@@ -10,6 +10,7 @@ from balloma_agent.game_session import GameSession, game_task
 from balloma_agent.gym_session import GymSession
 from balloma_agent.session import Session
 from balloma_agent.settings import OF_GAMES, RunSettings
+from balloma_agent.shelf.phones import Shelf
 from balloma_agent.terminal import Terminal
 from device_env import connect, make
 from device_env.errors import InputError
@@ -17,21 +18,34 @@ from device_env.games import Game
 
 
 def settle_game(
-    settings: RunSettings, terminal: Terminal, changes: Mapping[str, Any] | None = None
+    settings: RunSettings,
+    terminal: Terminal,
+    changes: Mapping[str, Any] | None = None,
+    shelf: Shelf | None = None,
 ) -> tuple[RunSettings, Game]:
     """Chooses the device, the game and the seed. Its notice is the first line printed."""
+    if shelf:
+        least_able = min((phone.serial for phone in shelf.usable), key=connect.can_tilt)
+        settings = _seeded(settings).model_copy(update={"game": settings.game or shelf.game()})
+        settings, game = make.resolve_on(least_able, settings, changes)
+        return settings.model_copy(update={"device": shelf.device}), game
     choice = connect.choose_device(settings.device)
     if choice.notice:
         terminal.say(choice.notice)
-    return make.resolve(_seeded(settings).model_copy(update={"device": choice.name}), changes)
+    return make.resolve_on(choice.name, _seeded(settings), changes)
 
 
 def settle(
-    settings: RunSettings, terminal: Terminal, changes: Mapping[str, Any] | None = None
+    settings: RunSettings,
+    terminal: Terminal,
+    changes: Mapping[str, Any] | None = None,
+    shelf: Shelf | None = None,
 ) -> tuple[RunSettings, Game | None]:
     """As `settle_game`; but a Gymnasium task has no game."""
     if not settings.env:
-        return settle_game(settings, terminal, changes)
+        return settle_game(settings, terminal, changes, shelf)
+    if shelf:
+        raise InputError("A shelf is for games on phones. For copies of a task, give --envs N.")
     plain = RunSettings(continuous=settings.continuous)
     if given := [key for key in OF_GAMES if getattr(settings, key) != getattr(plain, key)]:
         raise InputError(

@@ -8,11 +8,12 @@ from agents.registry import AGENTS
 from balloma_agent.head_start import shaped_like_init
 from balloma_agent.opening import settle
 from balloma_agent.settings import RunSettings
+from balloma_agent.shelf.phones import Shelf
 from balloma_agent.terminal import Terminal
+from device_env.connect import is_virtual
 from device_env.errors import InputError
 from device_env.games import Game
 from device_env.replay_device import REPLAY
-from device_env.virtual_device import VIRTUAL
 
 # Where nothing ends a run that costs no phone time. Some agents need more steps, and cheaper ones.
 _VIRTUAL_STEPS = {"dqn": 14_000, "random": 14_000, "ppo": 60_000, "a3c": 100_000}
@@ -24,7 +25,7 @@ _PATIENCE_S = 24 * 3600
 
 
 def plan(
-    given: RunSettings, terminal: Terminal, kept: Mapping[str, Any] | None = None
+    given: RunSettings, terminal: Terminal, kept: Mapping[str, Any] | None, shelf: Shelf | None
 ) -> tuple[RunSettings, Game | None]:
     """`kept` is laid over the game's profile, and only a resumed run has it."""
     learner = (shaped_like_init(given) if kept is None else given.learner_settings()).model_dump()
@@ -37,8 +38,10 @@ def plan(
             f"one of: {', '.join(fitting)}."
         )
     continuous = given.continuous if fixed is None else fixed
-    settings, game = settle(given.model_copy(update={"continuous": continuous}), terminal, kept)
-    free = bool(settings.env) or settings.device == VIRTUAL
+    settings, game = settle(
+        given.model_copy(update={"continuous": continuous}), terminal, kept, shelf
+    )
+    free = bool(settings.env) or is_virtual(settings.device)
     changes: dict[str, Any] = {"learner": learner}
     if given.agent == "bc":
         settings = settings.or_limited(episodes=_CLONE_EPISODES)
@@ -57,8 +60,14 @@ def plan(
     if game and given.care.patience_s is None:
         changes["care"] = given.care.model_copy(update={"patience_s": _PATIENCE_S})
     if given.agent == "a3c" and not given.workers:
-        changes["workers"] = _WORKERS if free and given.envs == 1 and not given.record else 1
+        changes["workers"] = (
+            _WORKERS if free and given.envs == 1 and not (given.record or shelf) else 1
+        )
     settings = settings.model_copy(update=changes)
+    if shelf and (settings.record or max(settings.envs, settings.workers or 1) > 1):
+        raise InputError(
+            "A shelf has a player for each phone. Leave out --record, --envs and --workers."
+        )
     _check_players(settings, free)
     _check_schedules(settings, game)
     return settings, game
@@ -106,7 +115,7 @@ def _check_schedules(s: RunSettings, game: Game | None) -> None:
         raise InputError("A curriculum by progress needs a run with an end. Give --steps.")
     for number, lesson in enumerate(s.curriculum.lessons, 1):
         unfit = {
-            "level": lesson.level and s.device != VIRTUAL,
+            "level": lesson.level and not is_virtual(s.device),
             "seconds": lesson.seconds and not game,
             "reward": lesson.reward and not game,
             "env_args": lesson.env_args and game,

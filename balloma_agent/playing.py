@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents.core import Actor
+from agents.core import Actor, Task
 from balloma_agent.browser import announce
-from balloma_agent.checkpoints import load_weights
 from balloma_agent.config import gather
 from balloma_agent.export.policy import OnnxPolicy
 from balloma_agent.junit import JUnit
 from balloma_agent.loop import Step
-from balloma_agent.opening import build_agent, open_session, settle
+from balloma_agent.opening import open_session, settle, task_of
+from balloma_agent.policies import is_onnx, load_policy
 from balloma_agent.run_folder import RunFolder
-from balloma_agent.session import Session
 from balloma_agent.settings import FIXED_BY_WEIGHTS, RunSettings
+from balloma_agent.shelf.phones import Shelf, open_shelf
+from balloma_agent.shelf.playing import Comparison
 from balloma_agent.signals import Stop
 from balloma_agent.tally import Tally
 from balloma_agent.terminal import Terminal
@@ -52,27 +53,31 @@ def play_settings(
 
 @dataclass(frozen=True)
 class Checks:
-    """`port` is the live view's, if there is to be one."""
-
     min_win_rate: float | None = None
     junit: Path | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """`port` is the live view's, if there is to be one."""
+
+    place: Path
+    flags: Mapping[str, Any]
+    assignments: Sequence[str] = ()
+    latest: bool = False
     port: int | None = None
+    cluster: str | None = None
 
 
-def play_run(
-    place: Path,
-    flags: Mapping[str, Any],
-    assignments: Sequence[str],
-    latest: bool,
-    checks: Checks,
-    terminal: Terminal,
-) -> bool:
+def play_run(request: Request, checks: Checks, terminal: Terminal) -> bool:
     """Returns whether Ctrl-C ended it. A check that fails is a `BallomaError`."""
     if checks.min_win_rate is not None and math.isnan(checks.min_win_rate):
         raise InputError("--min-win-rate is not a number. Give one from 0 to 1.")
     junit = JUnit(checks.junit) if checks.junit else None
     try:
-        tally, stop = _play(place, flags, assignments, latest, checks.port, junit, terminal)
+        with ExitStack() as stack:
+            play = _Play(request, junit, terminal, stack)
+            tallies, errors = play.on_shelf(play.shelf) if play.shelf else (play.alone(), {})
     except BallomaError as error:
         if junit:
             junit.give_up(str(error))
@@ -80,69 +85,82 @@ def play_run(
     finally:
         if junit:
             junit.write()
-    if not stop.interrupted:
-        _check(tally, checks, junit)
-    return stop.interrupted
+    if not play.stop.interrupted:
+        _check(tallies, errors, checks, junit)
+    return play.stop.interrupted
 
 
-def _play(
-    place: Path,
-    flags: Mapping[str, Any],
-    assignments: Sequence[str],
-    latest: bool,
-    port: int | None,
-    junit: JUnit | None,
-    terminal: Terminal,
-) -> tuple[Tally, Stop]:
-    policy = OnnxPolicy(place) if place.suffix.lower() == ".onnx" and not place.is_dir() else None
-    run = RunFolder.around(place)
-    trained, kept = (
-        (policy.settings, policy.about.profile) if policy else (run.settings(), run.kept())
-    )
-    kept = {key: kept[key] for key in ("actions", "observations") if key in kept}
-    settings, game = settle(play_settings(trained, flags, assignments), terminal, kept)
-    if junit:
-        junit.subject = game.name if game else str(settings.env)
-    with open_session(settings, game, terminal) as session, ExitStack() as stack:
-        if policy:
-            actor: Actor = policy
-            source, steps = place, policy.about.steps
+class _Play:
+    stop: Stop
+
+    def __init__(
+        self, request: Request, junit: JUnit | None, terminal: Terminal, stack: ExitStack
+    ) -> None:
+        self._request, self._junit, self._terminal, self._stack = request, junit, terminal, stack
+        if is_onnx(request.place):
+            policy = OnnxPolicy(request.place)
+            trained, kept = policy.settings, policy.about.profile
         else:
-            agent = build_agent(session.task, settings)
-            source, steps = load_weights(agent, place, latest)
-            actor = agent.actor(explore=False)
-        terminal.say(f"Playing {source}, from step {steps:,}, on {session.name}.")
-        followers: list[JUnit | LiveView] = [junit] if junit else []
-        if port is not None:
-            followers.append(view := LiveView(settings, game, session.tally, session.stop))
-            server = stack.enter_context(LocalServer(view.site, port))
-            announce("The live view is on.", server.url, terminal)
-        _follow(session, actor, followers)
-    return session.tally, session.stop
+            run = RunFolder.around(request.place)
+            trained, kept = run.settings(), run.kept()
+        kept = {key: kept[key] for key in ("actions", "observations") if key in kept}
+        given = play_settings(trained, request.flags, request.assignments)
+        self.shelf = stack.enter_context(open_shelf(given.device, request.cluster, terminal))
+        self._settings, self._game = settle(given, terminal, kept, self.shelf)
+        self._followers: list[JUnit | LiveView] = []
+        if junit:
+            junit.subject = self._game.name if self._game else str(self._settings.env)
+            self._followers.append(junit)
 
+    def alone(self) -> dict[str, Tally]:
+        with open_session(self._settings, self._game, self._terminal) as session:
+            actor, _ = self._begin(session.task, session.name, session.tally, session.stop)
+            session.on_event = lambda event: self._hear(event, session.name)
+            session.play_and_report(actor, self._add)
+        return {"It": session.tally}
 
-def _follow(session: Session, actor: Actor, followers: Sequence[JUnit | LiveView]) -> None:
-    def hear(event: Event) -> None:
-        session.terminal.warn(f"{session.name}: {event.message}")
-        for follower in followers:
-            follower.hear(event, session.name)
+    def on_shelf(self, shelf: Shelf) -> tuple[dict[str, Tally], dict[str, str]]:
+        """Each phone's tally, and what kept any from playing."""
+        assert self._game
+        comparison = Comparison(shelf, self._settings, self._game, self._terminal)
+        task, names = task_of(self._settings, self._game), ", ".join(p.name for p in shelf.usable)
+        actor, file = self._begin(task, names, comparison.tally, comparison.stop)
+        comparison.on_event = self._hear
+        comparison.play(file, actor, self._add)
+        for device, message in comparison.errors.items():
+            if self._junit:
+                self._junit.give_up(message, device)
+        return comparison.tallies, comparison.errors
 
-    def add(step: Step) -> None:
-        for follower in followers:
+    def _begin(self, task: Task, name: str, tally: Tally, stop: Stop) -> tuple[Actor, Path]:
+        request, self.stop = self._request, stop
+        actor, file, steps = load_policy(request.place, task, self._settings, request.latest)
+        self._terminal.say(f"Playing {file}, from step {steps:,}, on {name}.")
+        if request.port is not None:
+            self._followers.append(view := LiveView(self._settings, self._game, tally, stop))
+            server = self._stack.enter_context(LocalServer(view.site, request.port))
+            announce("The live view is on.", server.url, self._terminal)
+        return actor, file
+
+    def _hear(self, event: Event, device: str) -> None:
+        self._terminal.warn(f"{device}: {event.message}")
+        for follower in self._followers:
+            follower.hear(event, device)
+
+    def _add(self, step: Step) -> None:
+        for follower in self._followers:
             follower.add(step)
 
-    session.on_event = hear
-    session.play_and_report(actor, add)
 
-
-def _check(tally: Tally, checks: Checks, junit: JUnit | None) -> None:
+def _check(
+    tallies: Mapping[str, Tally], errors: Mapping[str, str], checks: Checks, junit: JUnit | None
+) -> None:
     """An episode that a call or a cable broke off was not lost."""
-    failed, finished = [], tally.episodes - tally.outcomes[INTERRUPTED]
-    win_rate = tally.outcomes[SUCCESS] / max(finished, 1)
-    if win_rate < (checks.min_win_rate or 0):
-        failed.append(
-            f"It won {win_rate:.1%}, and --min-win-rate asks for {checks.min_win_rate:.1%}."
-        )
+    failed = [f"{name} could not play to the end. {message}" for name, message in errors.items()]
+    for name, tally in tallies.items():
+        rate = tally.outcomes[SUCCESS] / max(tally.episodes - tally.outcomes[INTERRUPTED], 1)
+        if rate < (least := checks.min_win_rate or 0):
+            failed.append(f"{name} won {rate:.1%}, and --min-win-rate asks for {least:.1%}.")
     if junit and junit.failures:
         failed.append(f"The game failed in {junit.failures} episodes; see {checks.junit}.")
     if failed:

@@ -3,14 +3,17 @@
 import multiprocessing
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from balloma_agent.crew import own_settings
+from balloma_agent.loop import Ledger
 from balloma_agent.settings import RunSettings
 from balloma_agent.signals import on_stop
+from balloma_agent.terminal import Terminal
 from balloma_agent.worker import Dismissed, Orders, Parcel, work
 from device_env.errors import BallomaError
 from device_env.games import Game
@@ -20,6 +23,8 @@ _LEAVING_S = 2
 
 class Pipes:
     """A `Post`. A worker ends when its pipe does, so none outlives a learner that was killed."""
+
+    over = False
 
     def __init__(self, settings: RunSettings, game: Game | None, name: str, begun: int) -> None:
         self._name = name
@@ -72,19 +77,25 @@ class Pipes:
             process.kill()
 
 
-def _serve(settings: RunSettings, game: Game | None, source: int, pipe: Connection) -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM):  # a terminal sends them to the learner too
-        signal.signal(stop, signal.SIG_IGN)
+class _PipeLine:
+    """A `Line`."""
 
-    def exchange(parcel: Parcel) -> Orders:
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe, self.terminal, self.dismissed = pipe, Terminal(quiet=True), threading.Event()
+
+    def exchange(self, parcel: Parcel) -> Orders:
         try:
-            pipe.send(parcel)
-            return pipe.recv()
+            self._pipe.send(parcel)
+            return self._pipe.recv()
         except (EOFError, OSError) as error:
             raise Dismissed from error
 
+
+def _serve(settings: RunSettings, game: Game | None, source: int, pipe: Connection) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a terminal sends them to the learner too
+        signal.signal(stop, signal.SIG_IGN)
     try:
-        work(settings, game, source, exchange)
+        work(settings, game, source, _PipeLine(pipe), Ledger())
     except BallomaError as error:
         with suppress(OSError):
             pipe.send(error)

@@ -54,5 +54,6 @@ def recount(log: Path, ledger: Ledger, tally: Tally) -> int | None:
     tally.take_up(steps, episodes)
     ledger.begun, ledger.ended = int(steps["episode"].max()), tally.episodes
     ledger.steps, ledger.earlier_s = steps.count, float(steps.run_s.max())
+    ledger.devices = set(steps.words.get("device", ()))
     lesson = steps["lesson"][-1]
     return int(lesson) if lesson >= 1 else None

@@ -11,8 +11,10 @@ from balloma_agent.curriculum import CurriculumSettings, EnvArguments
 from balloma_agent.evaluation import EvaluationSettings
 from balloma_agent.loop import Ledger
 from device_env import files
+from device_env.connect import listed_devices
 from device_env.errors import InputError
 from device_env.make import EnvSettings
+from device_env.virtual_device import VIRTUAL
 
 SETTINGS_VERSION = 1
 LIMITS = ("episodes", "steps", "minutes")
@@ -25,9 +27,19 @@ OF_GAMES = (
 Several = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
+def _one_text(devices: Any) -> Any:
+    """A phone that is named twice is one phone."""
+    if not (isinstance(devices, list | tuple) and all(isinstance(d, str) for d in devices)):
+        return devices
+    if len(devices) > 1 and any(len(listed_devices(f"{d},")) == 1 for d in devices):
+        raise ValueError("only phones can be given several at a time")
+    return ",".join(devices if set(devices) == {VIRTUAL} else dict.fromkeys(devices))
+
+
 class RunSettings(EnvSettings):
     """The keys are the flags of `train`. `learner` holds the agent's own settings."""
 
+    device: Annotated[str | None, BeforeValidator(_one_text)] = None
     agent: str = "dqn"
     env: str | None = Field(None, min_length=1)
     env_args: EnvArguments = {}

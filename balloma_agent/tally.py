@@ -20,6 +20,7 @@ def episode_result(step: Step) -> dict[str, Any]:
     """An episode's result, from its last step."""
     return {
         "episode": step.episode,
+        "device": step.device,
         "steps": step.index + 1,
         "outcome": step.info["outcome"],
         "return": round(step.episode_return, 6),

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Protocol
 
 from agents.core import Agent, Learner, Task
-from balloma_agent.background import BackgroundLearner
+from balloma_agent.background import BackgroundLearner, quick_switching
 from balloma_agent.evaluation import Seat, Verdict
 from balloma_agent.loop import Ledger, Step
 from balloma_agent.session import Session
@@ -95,6 +95,7 @@ class LocalTeam:
         with ExitStack() as stack:
             learner: Learner | None = agent if first.teaches else None
             if learner and first.real_time:
+                stack.enter_context(quick_switching())
                 learner = self._background = BackgroundLearner(agent, first.step_s)
                 stack.enter_context(closing(learner))
                 stack.callback(setattr, self, "_background", None)

@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
@@ -24,9 +24,25 @@ class Terminal:
     def result(self, text: str, data: Mapping[str, Any]) -> None:
         print(json.dumps(data) if self.as_json else text, flush=True)
 
+    def table(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        """A column that no row fills is left out."""
+        names = [name for name in rows[0] if any(row[name] not in (None, "") for row in rows)]
+        lines = [names, *(["" if row[n] is None else str(row[n]) for n in names] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for cells in lines:
+            self.say("  ".join(map(str.ljust, cells, widths)).rstrip())
+
 
 class WarningHandler(logging.Handler):
-    """Prints what the packages below the command line log."""
+    """Passes on what the packages below the command line log."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        super().__init__()
+        self._terminal = terminal
+
+    def install(self) -> None:
+        for package in ("calibration", "device_env"):
+            logging.getLogger(package).handlers = [self]
 
     def emit(self, record: logging.LogRecord) -> None:
-        Terminal().warn(record.getMessage())
+        self._terminal.warn(record.getMessage())

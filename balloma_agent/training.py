@@ -15,7 +15,7 @@ from balloma_agent.crew import Crew
 from balloma_agent.curriculum import Curriculum
 from balloma_agent.evaluation import Judge, Verdict
 from balloma_agent.event_log import PICTURES, EventLog
-from balloma_agent.fitting import fit_if_blind
+from balloma_agent.fitting import fit_if_blind, refuse_if_blind
 from balloma_agent.footprint import announce_memory, awake_computer, trim
 from balloma_agent.game_session import GameSession
 from balloma_agent.head_start import head_start, study_again
@@ -27,6 +27,8 @@ from balloma_agent.progress import Progress
 from balloma_agent.resuming import recount
 from balloma_agent.run_folder import RUNS, RunFolder, free_folder
 from balloma_agent.settings import RunSettings
+from balloma_agent.shelf.phones import Shelf
+from balloma_agent.shelf.playing import shelf_crew
 from balloma_agent.signals import Stop
 from balloma_agent.step_log import STEPS_FILE, StepLog
 from balloma_agent.tally import LATE_MS, Tally
@@ -50,11 +52,16 @@ class Training:
     team: Team
 
     def __init__(
-        self, given: RunSettings, out: Path | None, terminal: Terminal, resume: bool = False
+        self,
+        given: RunSettings,
+        out: Path | None,
+        terminal: Terminal,
+        resume: bool = False,
+        shelf: Shelf | None = None,
     ) -> None:
-        self._resume, self.terminal = resume, terminal
+        self._resume, self.terminal, self._shelf = resume, terminal, shelf
         kept = RunFolder(out).kept() if out and resume else None
-        self.settings, self.game = settings, game = plan(given, terminal, kept)
+        self.settings, self.game = settings, game = plan(given, terminal, kept, shelf)
         name = f"{game.name if game else settings.env}-{settings.agent}"
         self.run = RunFolder(out if out and resume else free_folder(out, RUNS, name))
         self.ledger, self.tally = settings.ledger(), Tally(has_wins=game is not None)
@@ -112,7 +119,8 @@ class Training:
                 f"Training {self.settings.agent} on {self._subject()}, "
                 f"{_extent(self.settings)}. Ctrl-C saves and stops."
             )
-            announce_memory(self.agent, self.settings.workers or 1, self.terminal)
+            here = sum(not phone.node for phone in self._shelf.usable) if self._shelf else 0
+            announce_memory(self.agent, here or self.settings.workers or 1, self.terminal)
             hearers: Sequence[Callable[[Step], None]] = ()
             progress = stack.enter_context(Progress(self.tally))
             self.tally.start()
@@ -197,6 +205,12 @@ class Training:
 
     def _open_team(self, stack: ExitStack) -> Team:
         s = self.settings
+        if self.game and self._shelf:
+            refuse_if_blind(self._shelf, self.game)
+            stack.enter_context(awake_computer())
+            return stack.enter_context(
+                shelf_crew(self._shelf, s, self.game, self.ledger, self.terminal)
+            )
         if self.game:
             self.game = fit_if_blind(s, self.game, self.terminal)
         terminals = [self.terminal, *[Terminal(quiet=True)] * (s.envs - 1)]

@@ -4,12 +4,15 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
-from agents.core import Agent, Transition
+from agents.core import Agent, Task, Transition
+from balloma_agent.background import quick_switching
 from balloma_agent.clips import Clips, small
 from balloma_agent.evaluation import Verdict
+from balloma_agent.footprint import awake_computer
 from balloma_agent.loop import Ledger, Step
 from balloma_agent.opening import build_agent, open_session
 from balloma_agent.settings import RunSettings
@@ -19,7 +22,7 @@ from device_env.games import Game
 from device_env.keeper import Event
 
 _MOST_PARCELS = 8  # that wait to go up; a learner that falls further behind holds the player up
-_POLL_S = 0.2
+_POLL_S, _LONGEST_WAIT_S = 0.2, 4
 
 
 @dataclass
@@ -34,9 +37,9 @@ class Parcel:
 
 @dataclass
 class Orders:
-    """The weights of a `trial` are arrays, and are left out if the player has them."""
+    """The weights of a `trial` are arrays. They and `briefing` are left out if it has them."""
 
-    briefing: dict[str, Any]
+    briefing: dict[str, Any] | None
     trial: Verdict | None = None
     lesson: int | None = None
     paused: bool = False
@@ -46,14 +49,27 @@ class Dismissed(Exception):
     """The run is over."""
 
 
+class Line(Protocol):
+    """A player's way to its learner."""
+
+    @property
+    def terminal(self) -> Terminal: ...
+
+    @property
+    def dismissed(self) -> threading.Event: ...
+
+    def exchange(self, parcel: Parcel) -> Orders:
+        """Waits for the answer, or raises `Dismissed`."""
+
+
 class Courier:
     """The learner and the coach, as a distant player has them.
 
     A player that keeps real time cannot wait for the answer, so a thread does that for it.
     """
 
-    def __init__(self, agent: Agent, exchange: Callable[[Parcel], Orders], real_time: bool) -> None:
-        self._agent, self._exchange = agent, exchange
+    def __init__(self, agent: Agent, line: Line, real_time: bool) -> None:
+        self._agent, self._line = agent, line
         self._transitions: list[Transition] = []
         self._parcel, self._clips = Parcel(), Clips()
         self._trial: Verdict | None = None
@@ -63,6 +79,7 @@ class Courier:
         self._outbox: queue.Queue[tuple[Parcel, list[Transition]]] | None = None
         self._real_time = real_time
         self._carry(Parcel(), [])
+        self._sent_s = time.monotonic()
         if real_time:
             self._outbox = queue.Queue(_MOST_PARCELS)
             threading.Thread(target=self._keep_carrying, name="courier", daemon=True).start()
@@ -94,12 +111,23 @@ class Courier:
         if self._parcel.steps:  # only the newest is of use
             self._parcel.steps[-1].glimpse = None
         self._parcel.steps.append(step)
-        if step.last or len(self._parcel.steps) >= self._agent.parcel_steps:
+        full = len(self._parcel.steps) >= self._agent.parcel_steps
+        slow = time.monotonic() - self._sent_s > _LONGEST_WAIT_S
+        if step.last or full or slow or self._line.dismissed.is_set():
             self.send()
 
+    def close(self) -> None:
+        """Waits until all has gone up."""
+        self.send()
+        if self._outbox:
+            self._outbox.join()
+
     def send(self) -> None:
+        if self._line.dismissed.is_set():
+            raise Dismissed
         if self._error:
             raise self._error
+        self._sent_s = time.monotonic()
         batch, self._parcel, self._transitions = (self._parcel, self._transitions), Parcel(), []
         if self._outbox:
             self._outbox.put(batch)
@@ -115,36 +143,45 @@ class Courier:
                     self._carry(*batch)
             except Exception as error:
                 self._error = error
+            self._outbox.task_done()
 
     def _carry(self, parcel: Parcel, transitions: list[Transition]) -> None:
-        import torch
-
         if parcel.steps and (seen := parcel.steps[-1].glimpse) and seen.area is not None:
             seen.area = small(seen.area)
         parcel.load = self._agent.parcel(transitions) if transitions else None
         parcel.trial = self._trial.step if self._trial else None
-        orders = self._exchange(parcel)
-        self._agent.brief(orders.briefing)
-        if self._real_time:
-            self._agent.publish()
+        orders = self._line.exchange(parcel)
+        if orders.briefing:
+            self._agent.brief(orders.briefing)
+            if self._real_time:
+                self._agent.publish()
         if orders.trial is None:
             self._trial = None
         elif not self._trial or self._trial.step != orders.trial.step:
+            import torch
+
             weights = {name: torch.tensor(array) for name, array in orders.trial.weights.items()}
             self._trial = Verdict(orders.trial.step, weights)
         self.lesson, self.paused = orders.lesson, orders.paused
 
 
 def work(
-    settings: RunSettings, game: Game | None, source: int, exchange: Callable[[Parcel], Orders]
+    settings: RunSettings,
+    game: Game | None,
+    source: int,
+    line: Line,
+    ledger: Ledger,
+    agent_for: Callable[[Task, RunSettings], Agent] = build_agent,
 ) -> None:
-    """Plays until `exchange` raises `Dismissed`. `settings` has a seed of this player's own."""
+    """Plays until it is dismissed, or its own `ledger` is spent. `settings` has its own seed."""
     settings = settings.model_copy(update={"accelerator": "cpu"})
-    try:
-        with open_session(settings, game, Terminal(quiet=True)) as session:
-            agent = build_agent(session.task, settings)
-            courier = Courier(agent, exchange, session.real_time)
-            for step in coached(session, agent, courier, courier, Ledger(), source):
-                courier.add(step)
-    except Dismissed:
-        pass
+    with suppress(Dismissed), ExitStack() as stack:
+        session = stack.enter_context(open_session(settings, game, line.terminal))
+        if session.real_time:
+            stack.enter_context(awake_computer())
+            stack.enter_context(quick_switching())
+        agent = agent_for(session.task, settings)
+        courier = stack.enter_context(closing(Courier(agent, line, session.real_time)))
+        session.stop.meanwhile = courier.rest
+        for step in coached(session, agent, courier, courier, ledger, source):
+            courier.add(step)

@@ -54,9 +54,9 @@ def bench():
 
 
 @contextlib.contextmanager
-def served_phone(client: adbutils.AdbClient, delays: str):
+def served_phone(client: adbutils.AdbClient, delays: str, size="1560x720", cutout=53):
     """Yields its serial."""
-    command = [*PROGRAM, "phone", "--port", "0", "--cutout", "53", delays]
+    command = [*PROGRAM, "phone", "--port", "0", "--size", size, "--cutout", str(cutout), delays]
     with running(command, stdout=subprocess.PIPE, text=True) as phone:
         serial = re.search(r"adb connect (\S+)", phone.stdout.readline())[1]
         client.connect(serial)

@@ -20,6 +20,8 @@ from device_env.methods import PhoneMethods
 from device_env.replay_device import REPLAY, Tape
 from device_env.virtual_device import VIRTUAL, VirtualLink, VirtualSettings
 
+ALL, FIRST_GAME = "all", "balloma"
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -29,11 +31,30 @@ class Choice:
     notice: str | None = None
 
 
+def listed_devices(device: str) -> list[str]:
+    """Several devices are kept as one text, with commas. A path or a title may have its own."""
+    alone = device.startswith(REPLAY) or is_desktop(device)
+    return [device] if alone else [name.strip() for name in device.split(",")]
+
+
+def is_shelf(device: str | None) -> bool:
+    return device is not None and (device == ALL or len(listed_devices(device)) > 1)
+
+
+def is_virtual(device: str | None) -> bool:
+    return set(listed_devices(device or "")) == {VIRTUAL}
+
+
 def choose_device(wanted: str | None) -> Choice:
     """A phone that is attached but unusable is an error, never a reason to go virtual."""
     if wanted is not None and not wanted.strip():
         raise InputError("--device is empty. Give a serial, 'virtual', 'desktop' or 'replay:PATH'.")
     wanted = wanted or os.environ.get("ANDROID_SERIAL") or None
+    if is_shelf(wanted):
+        raise InputError(
+            f"'{wanted}' is a shelf of phones, which only train, play and calibrate take, by "
+            "--device. Give one device."
+        )
     if wanted and (wanted == VIRTUAL or wanted.startswith(REPLAY) or is_desktop(wanted)):
         return Choice(wanted)
     try:
@@ -48,7 +69,9 @@ def choose_device(wanted: str | None) -> Choice:
         listed = ", ".join(
             f"{p.serial} ({p.state})" if p.fix else p.serial for p in phones.values()
         )
-        raise InputError(f"Several phones are attached: {listed}. Choose one with --device SERIAL.")
+        raise InputError(
+            f"Several phones are attached: {listed}. Give --device SERIAL, or --device all."
+        )
     phone = phones.get(wanted or next(iter(phones)))
     if phone is None:
         names = [*phones, VIRTUAL, DESKTOP, "replay:PATH"]
@@ -69,15 +92,16 @@ def default_game(device: str) -> str:
     if device == VIRTUAL:
         return "practice"
     if device.startswith(REPLAY):
-        return recorded_game(replay_path(device)) or "balloma"
+        return recorded_game(replay_path(device)) or FIRST_GAME
     if is_desktop(device):
         with closing(open_windows()) as windows:
             visible = windows.visible()
         return (
-            first_game(lambda game: bool(game.window and titled(visible, game.window))) or "balloma"
+            first_game(lambda game: bool(game.window and titled(visible, game.window)))
+            or FIRST_GAME
         )
     app = foreground_app(device)
-    return (app and first_game(lambda game: game.app == app)) or "balloma"
+    return (app and first_game(lambda game: game.app == app)) or FIRST_GAME
 
 
 def foreground_app(serial: str) -> str | None:

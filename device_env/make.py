@@ -48,7 +48,11 @@ def resolve(settings: S, changes: Mapping[str, Any] | None = None) -> tuple[S, G
 
     `changes` are laid over the game's profile.
     """
-    device = connect.choose_device(settings.device).name
+    return resolve_on(connect.choose_device(settings.device).name, settings, changes)
+
+
+def resolve_on(device: str, settings: S, changes: Mapping[str, Any] | None) -> tuple[S, Game]:
+    """As `resolve`, for a device that is known to be there."""
     name = connect.default_game(device) if settings.game is None else settings.game
     game = load_game(name, {**(changes or {}), "reward": settings.reward})
     profile = game.profile

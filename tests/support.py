@@ -28,6 +28,12 @@ from device_env.virtual.game import PracticeGame
 ROOT = Path(__file__).resolve().parent.parent
 REAL = ROOT.parent / "shared" / "real"
 FIXTURES = ROOT / "tests" / "fixtures"
+ADB_ALONE = dict.fromkeys(("ADB_MDNS", "ADB_EMU", "ADB_USB", "ADB_LOCAL_TRANSPORT_MAX_PORT"), "0")
+# For `ray start`: a token, and no question to the network. A proxy with no host fails at once.
+RAY_ALONE = {
+    "RAY_AUTH_MODE": "token", "RAY_USAGE_STATS_ENABLED": "0", "RAY_worker_niceness": "0",
+    "http_proxy": "http://", "no_proxy": "", "NO_PROXY": "",
+}  # fmt: skip
 
 
 def json_lines(text):
@@ -225,10 +231,9 @@ class PrivateAdb:
         self._home, self.port = str(home), free_port()
 
     def start(self):
-        off = dict.fromkeys(("ADB_MDNS", "ADB_EMU", "ADB_USB", "ADB_LOCAL_TRANSPORT_MAX_PORT"), "0")
         self._server = subprocess.Popen(
             [self._program, "-P", str(self.port), "server", "nodaemon"],
-            env={**os.environ, **off, "HOME": self._home, "ANDROID_USER_HOME": self._home},
+            env={**os.environ, **ADB_ALONE, "HOME": self._home, "ANDROID_USER_HOME": self._home},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )

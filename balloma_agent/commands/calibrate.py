@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -8,9 +8,13 @@ from balloma_agent.commands import options
 from balloma_agent.terminal import Terminal
 from device_env.errors import DeviceError, InputError
 
+if TYPE_CHECKING:
+    from balloma_agent.settings import RunSettings
+
 
 def calibrate(
-    device: options.Device = None,
+    device: options.Devices = None,
+    cluster: options.Cluster = None,
     game: options.Game = None,
     capture: options.Capture = None,
     control: options.Control = None,
@@ -36,44 +40,59 @@ def calibrate(
     assignments: options.Set = None,
 ) -> None:
     """Fit a game's profile to the connected phone, or make a profile for a new game."""
-    from balloma_agent import fitting
     from balloma_agent.config import gather
-    from balloma_agent.opening import settle_game
-    from balloma_agent.terminal_guide import TerminalGuide
-    from device_env.desktop import is_desktop
-    from device_env.replay_device import REPLAY
-    from device_env.scrcpy_file import RELEASE_URL, download_server, find_server
-    from device_env.virtual_device import VIRTUAL
 
-    terminal = Terminal()
+    terminal, on_device = Terminal(), bool(device or cluster or web)
     if original:
-        game = _import(original, game or "balloma", terminal, last=not (device or examples or web))
+        game = _import(original, game or "balloma", terminal, last=not (on_device or examples))
     if examples:
         _learn(examples, game, terminal)
-    if (original or examples) and not (device or web):
+    if (original or examples) and not on_device:
         return
-    flags = {"device": device, "game": game, "capture": capture, "control": control}
+    flags = {"device": device or None, "game": game, "capture": capture, "control": control}
     given = gather(flags, config, assignments or ())
     if web:
         from balloma_agent.browser import edit_in_browser
 
+        if cluster:
+            raise InputError("The page is for one phone of this computer. Leave out --cluster.")
         return edit_in_browser(given, port, terminal, launch=not yes)
-    if device and device.startswith(REPLAY):
-        raise InputError("A recording is calibrated in the browser. Add --web.")
+    _fit(given, cluster, yes, download_scrcpy, terminal)
 
-    settings, profile = settle_game(given, terminal)
-    on_a_phone = settings.device != VIRTUAL and not is_desktop(str(settings.device))
-    interactive = not yes and settings.device != VIRTUAL and sys.stdin is not None
-    guide = TerminalGuide(terminal, interactive)
-    offer = f"scrcpy makes a phone several times faster. Download its server from {RELEASE_URL}?"
-    lacking = on_a_phone and interactive and find_server() is None
-    if download_scrcpy or (lacking and guide.agrees(offer)):
-        try:
-            terminal.say(f"Saved scrcpy's server as {download_server()}.")
-        except DeviceError as error:
-            terminal.warn(str(error))
-    fitting.fit_device(settings, profile, guide, terminal)
-    terminal.say(f"Next: {fitting.train_command(game, device)}")
+
+def _fit(
+    given: "RunSettings", cluster: str | None, yes: bool, download_scrcpy: bool, terminal: Terminal
+) -> None:
+    from balloma_agent import fitting
+    from balloma_agent.opening import settle_game
+    from balloma_agent.shelf.calibrating import calibrate_shelf
+    from balloma_agent.shelf.phones import open_shelf
+    from balloma_agent.terminal_guide import TerminalGuide
+    from device_env.connect import is_virtual
+    from device_env.desktop import is_desktop
+    from device_env.replay_device import REPLAY
+    from device_env.scrcpy_file import RELEASE_URL, download_server, find_server
+
+    if str(given.device).startswith(REPLAY):
+        raise InputError("A recording is calibrated in the browser. Add --web.")
+    with open_shelf(given.device, cluster, terminal) as shelf:
+        settings, game = settle_game(given, terminal, shelf=shelf)
+        interactive = not (yes or cluster or is_virtual(settings.device)) and sys.stdin is not None
+        guide = TerminalGuide(terminal, interactive)
+        offer = (
+            f"scrcpy makes a phone several times faster. Download its server from {RELEASE_URL}?"
+        )
+        lacking = interactive and not is_desktop(str(settings.device)) and find_server() is None
+        if download_scrcpy or (lacking and guide.agrees(offer)):
+            try:
+                terminal.say(f"Saved scrcpy's server as {download_server()}.")
+            except DeviceError as error:
+                terminal.warn(str(error))
+        if shelf:
+            calibrate_shelf(shelf, settings, game, guide, terminal)
+        else:
+            fitting.fit_device(settings, game, guide, terminal)
+    terminal.say(f"Next: {fitting.train_command(given.game, given.device, cluster)}")
 
 
 def _import(original: Path, game: str, terminal: Terminal, last: bool) -> str:

@@ -22,6 +22,19 @@ Device = Annotated[
         "ANDROID_SERIAL, else the one attached phone, else the virtual one.",
     ),
 ]
+Devices = Annotated[
+    list[str] | None,
+    Option(
+        "--device",
+        metavar="SERIAL",
+        help="An ADB serial, 'all', 'virtual', 'desktop[:TITLE]' or 'replay:PATH'. Repeatable. "
+        "Default: ANDROID_SERIAL, else the one attached phone, else the virtual one.",
+    ),
+]
+Cluster = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="A Ray cluster's HOST:PORT, for the phones of all its nodes."),
+]
 Game = Annotated[
     str | None,
     Option(

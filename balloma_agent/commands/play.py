@@ -11,9 +11,12 @@ def play(
     run: Annotated[
         Path, Argument(metavar="RUN", help="A run folder, one of its checkpoints, or an ONNX file.")
     ],
-    episodes: Annotated[int, Option(metavar="N", min=1, help="How many episodes to play.")] = 10,
+    episodes: Annotated[
+        int, Option(metavar="N", min=1, help="How many episodes each device plays.")
+    ] = 10,
     seed: options.Seed = None,
-    device: options.Device = None,
+    device: options.Devices = None,
+    cluster: options.Cluster = None,
     capture: options.Capture = None,
     control: options.Control = None,
     game: Annotated[
@@ -40,12 +43,12 @@ def play(
     as_json: options.Json = False,
 ) -> None:
     """Play a run's best checkpoint, without learning."""
-    from balloma_agent.playing import Checks, play_run
+    from balloma_agent.playing import Checks, Request, play_run
 
     flags = {
-        "episodes": episodes, "seed": seed, "device": device, "game": game, "seconds": seconds,
-        "virtual.level": level, "accelerator": accelerator, "env": env,
+        "episodes": episodes, "seed": seed, "device": device or None, "game": game,
+        "seconds": seconds, "virtual.level": level, "accelerator": accelerator, "env": env,
         "rate": rate, "capture": capture, "control": control,
     }  # fmt: skip
-    checks = Checks(min_win_rate, junit, port if watch else None)
-    options.finish(play_run(run, flags, assignments or (), latest, checks, Terminal(as_json)))
+    request = Request(run, flags, assignments or (), latest, port if watch else None, cluster)
+    options.finish(play_run(request, Checks(min_win_rate, junit), Terminal(as_json)))

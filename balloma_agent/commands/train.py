@@ -15,7 +15,8 @@ def train(
         ),
     ] = None,
     seconds: options.Seconds = None,
-    device: options.Device = None,
+    device: options.Devices = None,
+    cluster: options.Cluster = None,
     capture: options.Capture = None,
     control: options.Control = None,
     game: options.Game = None,
@@ -94,10 +95,11 @@ def train(
     from balloma_agent.onlookers import onlookers
     from balloma_agent.resuming import resumed_settings
     from balloma_agent.run_folder import RunFolder, named_folder, newest_run
+    from balloma_agent.shelf.phones import open_shelf
     from balloma_agent.training import Training
 
     flags = {
-        "agent": agent, "seconds": seconds, "device": device, "game": game, "rate": rate,
+        "agent": agent, "seconds": seconds, "device": device or None, "game": game, "rate": rate,
         "seed": seed, "episodes": episodes, "steps": steps, "minutes": minutes, "actions": actions,
         "observation": observation, "reward.form": reward, "virtual.level": level,
         "capture": capture, "control": control, "accelerator": accelerator,
@@ -114,7 +116,10 @@ def train(
         settings = resumed_settings(RunFolder(out), flags, config, assignments or ())
     else:
         settings = gather(flags, config, assignments or ())
-    training = Training(settings, out, Terminal(), resume)
-    with onlookers(training, port if watch else None, mongo):
-        training.train()
+    terminal = Terminal()
+    # A resumed run goes on with those of its phones that are there.
+    with open_shelf(settings.device, cluster, terminal, bool(device) or not resume) as shelf:
+        training = Training(settings, out, terminal, resume, shelf)
+        with onlookers(training, port if watch else None, mongo):
+            training.train()
     options.finish(training.stop.interrupted)

@@ -1,0 +1,79 @@
+"""Calibrates each phone of a shelf in turn, so that each has what the earlier ones learned."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from balloma_agent import fitting
+from balloma_agent.settings import RunSettings
+from balloma_agent.shelf.luggage import Luggage
+from balloma_agent.shelf.phones import Phone, Shelf
+from balloma_agent.shelf.post import open_docks
+from balloma_agent.terminal import Terminal
+from balloma_agent.worker import Line
+from calibration.guide import Guide, Unattended
+from device_env import files
+from device_env.errors import BallomaError, DeviceError
+from device_env.fit import Fit, save_fit
+from device_env.games import Game, load_game
+
+
+def calibrate_shelf(
+    shelf: Shelf, settings: RunSettings, game: Game, guide: Guide, terminal: Terminal
+) -> None:
+    """Prints a table. A phone that fails does not stop the others, but is an error at the end."""
+    rows = []
+    for phone in shelf.found.values():
+        own = settings.model_copy(update={"device": phone.serial})
+        fit, error, game = None, phone.fix, load_game(game.reference)
+        if not error:
+            try:
+                if phone.node:
+                    fit = _afar(shelf, phone, own, game, terminal)
+                else:
+                    fit = fitting.fit_device(own, game, guide, terminal).fit
+            except BallomaError as trouble:
+                terminal.warn(f"{phone.name}: {(error := str(trouble))}")
+        rows.append({"Device": phone.name, "Model": phone.model} | _cells(fit, error))
+    terminal.table(rows)
+    if failed := [row["Device"] for row in rows if row["Error"]]:
+        raise DeviceError(f"Not calibrated: {', '.join(failed)}. The table says why.")
+
+
+def _cells(fit: Fit | None, error: str | None) -> dict[str, Any]:
+    return {
+        "Screen": fit and "{}x{}".format(*fit.screen),
+        "Capture": fit and fit.capture,
+        "Touch": fit and fit.control,
+        "Touch to screen": fit and fit.touch_to_screen_ms and f"{fit.touch_to_screen_ms:.0f} ms",
+        "Error": error,
+    }
+
+
+@dataclass(frozen=True)
+class _Fitting:
+    """A `Job`. It gives the game as it has become, the fit, and the picture of that."""
+
+    settings: RunSettings
+    luggage: Luggage
+
+    def __call__(self, line: Line) -> tuple[Luggage, Fit, bytes]:
+        with self.luggage.unpacked() as game:
+            guide = Unattended(line.terminal.say)
+            result = fitting.fit_device(self.settings, game, guide, line.terminal)
+            picture = result.picture_file.read_bytes()
+            return Luggage.of(load_game(game.reference)), result.fit, picture
+
+
+def _afar(shelf: Shelf, phone: Phone, settings: RunSettings, game: Game, terminal: Terminal) -> Fit:
+    terminal.say(f"Calibrating '{game.name}' on {phone.name}.")
+    job = _Fitting(settings, Luggage.of(game))
+    with open_docks(shelf, lambda *_: job, terminal, [phone]) as docks:
+        while not docks.over:
+            list(docks.collect(1))
+    if error := docks.ends[phone.name].error:
+        raise error
+    luggage, fit, picture = docks.ends[phone.name].result
+    path = save_fit(luggage.lay_over(game), fit.model_copy(update={"device": phone.name}))
+    files.write_atomically(path.with_suffix(".png"), picture)
+    terminal.say(f"Check the boxes and tap points in {path.with_suffix('.png')}.")
+    return fit

@@ -1,0 +1,116 @@
+"""What one learner takes in from 64 simulated actors, through Ray, into a real run folder.
+
+    python -m benchmarks.intake [--actors 64] [--seconds 40]
+
+Each is a Ray actor that sends real steps of the practice game again and again, and is sent the
+weights. It has no phone and no network to run. The learner is `train`'s own, with DQN. The
+baseline is the same learner with one such actor.
+"""
+
+import argparse
+import dataclasses
+import itertools
+import math
+import pickle
+import time
+from unittest import mock
+
+from balloma_agent.worker import Dismissed, Parcel
+from benchmarks import runs
+
+
+@dataclasses.dataclass
+class Simulated:
+    """A `Job`. It keeps `rate_hz` if it is answered in time."""
+
+    parcels: list
+    rate_hz: float
+
+    def __call__(self, line):
+        try:
+            line.exchange(Parcel())
+            due_s = time.time()
+            for parcel in itertools.cycle(self.parcels):
+                due_s += len(parcel.steps) / self.rate_hz
+                time.sleep(max(0, due_s - time.time()))
+                line.exchange(parcel)
+        except Dismissed:
+            return
+
+
+def sample_parcels():
+    """Of four episodes of random play."""
+    from balloma_agent.config import gather
+    from balloma_agent.loop import Ledger
+    from balloma_agent.opening import settle
+    from balloma_agent.terminal import Terminal
+    from balloma_agent.worker import Orders, work
+
+    parcels = []
+
+    def exchange(parcel):
+        for step in parcel.steps:
+            step.clip = None  # only a few episodes have one
+        parcels.append(pickle.loads(pickle.dumps(parcel)))
+        return Orders(None)
+
+    line = mock.Mock(terminal=Terminal(quiet=True), exchange=exchange)
+    line.dismissed.is_set.return_value = False
+    flags = {"device": "virtual", "agent": "random", "seed": 0}
+    work(*settle(gather(flags), line.terminal), 0, line, Ledger(most_episodes=4))
+    return [parcel for parcel in parcels if parcel.steps]
+
+
+def measure(parcels, actors, rate_hz, seconds):
+    from balloma_agent.config import gather
+    from balloma_agent.shelf.phones import Phone, Shelf
+    from balloma_agent.terminal import Terminal
+    from balloma_agent.training import Training
+
+    def job(settings, luggage, source, ledger):
+        loads = ([dataclasses.replace(t, source=source) for t in p.load] for p in parcels)
+        own = [dataclasses.replace(p, load=load) for p, load in zip(parcels, loads, strict=True)]
+        return simulated(own, rate_hz)
+
+    from benchmarks.intake import Simulated as simulated  # by a name that an actor can import
+
+    phones = [Phone(f"phone-{number}", f"phone-{number}") for number in range(actors)]
+    shelf, heard, marks = Shelf("all", mock.Mock(phones=lambda: phones), False), set(), []
+
+    def mark(step):
+        heard.add(step.device)
+        if len(heard) == actors and (not marks or time.time() > marks[0][0] + seconds):
+            counts = training.ledger.steps, training.agent.updates
+            marks.append((time.time(), time.process_time(), *counts))
+            training.stop.asked = len(marks) > 1
+
+    with runs.quietly_elsewhere(), mock.patch("balloma_agent.shelf.playing._Shift", job):
+        flags = {"device": "all", "game": "practice", "seed": 0, "evaluation.every_steps": 10**9}
+        training = Training(gather(flags), None, Terminal(), shelf=shelf)
+        training.listeners.append(lambda _: mark)
+        training.train()
+    wall_s, cpu_s, steps, updates = (b - a for a, b in zip(*marks, strict=True))
+    offered = f"{actors * rate_hz:g} steps/s" if rate_hz < math.inf else "all that they can"
+    print(
+        f"{actors} actors send {offered}: {steps / wall_s:,.0f} steps/s taken in, "
+        f"{updates / wall_s:.1f} updates/s, on {cpu_s / wall_s:.2f} of a core"
+    )
+    return len(pickle.dumps(training.agent.briefing()))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--actors", type=int, default=64)
+    parser.add_argument("--seconds", type=float, default=40)
+    given, parcels = parser.parse_args(), sample_parcels()
+    steps = sum(len(parcel.steps) for parcel in parcels)
+    for actors, rate_hz in ((1, 100), (given.actors, 5), (given.actors, math.inf)):
+        weights = measure(parcels, actors, rate_hz, given.seconds)
+    print(
+        f"Up: {sum(map(len, map(pickle.dumps, parcels))) / steps / 1000:.0f} kB a step, "
+        f"{steps / len(parcels):.1f} steps a parcel. Down: {weights / 1e6:.2f} MB of weights."
+    )
+
+
+if __name__ == "__main__":
+    main()
