@@ -3,11 +3,10 @@
 Importing this package registers the Gymnasium id `BallomaAgent-v0`.
 """
 
-import gymnasium
-
+from balloma_agent import registration
 from balloma_agent.api import make_env
 from device_env.errors import BallomaError, DeviceError, InputError, RecordingEnded
 
 __all__ = ["BallomaError", "DeviceError", "InputError", "RecordingEnded", "make_env"]
 
-gymnasium.register("BallomaAgent-v0", entry_point="balloma_agent:make_env")
+registration.register()

@@ -3,12 +3,13 @@
 import os
 import warnings
 from collections.abc import Mapping
-from typing import Any
-
-import gymnasium
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from device_env.errors import InputError
+
+if TYPE_CHECKING:
+    import gymnasium
+    import numpy as np
 
 
 def make_env(
@@ -26,12 +27,12 @@ def make_env(
     virtual: Mapping[str, Any] | None = None,
     care: Mapping[str, Any] | None = None,
     render_mode: str | None = None,
-) -> gymnasium.Env[np.ndarray, Any]:
+) -> "gymnasium.Env[np.ndarray, Any]":
     """A game on a device as a Gymnasium environment. docs/environment.md describes each argument.
 
     Raises `InputError` for an argument that cannot be used, and `DeviceError` when a phone fails.
     """
-    # Imported here so that the command line starts without OpenCV and adbutils.
+    # Imported here so that the command line starts without NumPy, OpenCV and adbutils.
     from device_env import connect, files, make
 
     if render_mode not in (None, "rgb_array"):

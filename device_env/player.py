@@ -170,11 +170,13 @@ class Player:
         def settles(sight: Sight) -> bool:
             return sight.screen != UNKNOWN or not sight.frame.in_front
 
+        def after(wait_s: float) -> Sight:
+            return self.try_to_meet(self.look_until(settles, wait_s), expected)
+
         while True:
-            sight = self.try_to_meet(self.look_until(settles, _PASSING_S), expected)
-            if not settles(sight) and not settles(sight := self.look_until(settles, _USUAL_S)):
+            if not settles(sight := after(_PASSING_S)) and not settles(sight := after(_USUAL_S)):
                 self.on_unknown(sight)
-                sight = self.look_until(settles, _LOADING_S - _USUAL_S - _PASSING_S)
+                sight = after(_LOADING_S - _USUAL_S - _PASSING_S)
             if sight.frame.in_front:
                 break
             self.wait_for_focus()

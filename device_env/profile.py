@@ -20,10 +20,10 @@ TIMERS = {"time": 1, "time_left": -1}  # values that are known to count seconds,
 
 
 def _inside_the_profile(path: str) -> str:
-    if not path.isprintable() or ":" in path or len(path) > 200:
-        raise ValueError("must be a plain file name, or a short path of them")
     if PureWindowsPath(path).anchor or ".." in PureWindowsPath(path).parts:
         raise ValueError("must be a path inside the profile's folder")
+    if not path.isprintable() or ":" in path or len(path) > 200:
+        raise ValueError("must be a plain file name, or a short path of them")
     return str(PurePosixPath(*PureWindowsPath(path).parts))
 
 

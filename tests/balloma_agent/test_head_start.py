@@ -65,7 +65,7 @@ def test_recordings_are_learned_from_before_play(run, agent, flag):
     ).out
     assert f"Read {steps} steps in 3 episodes" in out
     state = torch.load("r/checkpoints/latest.pt")["state"]
-    optimizer = state["optimizer" if agent == "dqn" else "critic_optimizer"]
+    optimizer = state["parts"]["optimizer" if agent == "dqn" else "critic_optimizer"]
     assert optimizer["state"][0]["step"] >= 7
 
 
@@ -111,7 +111,7 @@ def test_a_recording_without_actions_is_no_demonstration(run):
         (("--demos", RECORDING, "--rate", 10), "Give --rate 5"),
         (("--demos", RECORDING, "--actions", "tap"), "holds no actions that 'tap' can make"),
         (("--init", "nowhere"), "is not a run folder"),
-        (("--set", "learner.preset=best"), "preset must be one of: textbook"),
+        (("--set", "learner.preset=best"), "preset must be one of: gymnasium, textbook"),
         (("--set", "learner.bins=1"), "bins"),
         (("--accelerator", "tpu"), "accelerator"),
     ],
