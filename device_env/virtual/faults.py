@@ -115,6 +115,8 @@ class Faults:
 
     def update(self, now_s: float) -> None:
         self._now = now_s
+        if self._kinds and self.cover:  # or the next would come the moment that this is mended
+            self._next_s = max(self._next_s, now_s + self._every_s / 2)
         if now_s >= self._next_s and not (self.active or self.cover):
             self._coming = self._coming or self._rng.sample(self._kinds, len(self._kinds))
             kind = self._coming.pop()

@@ -1,0 +1,143 @@
+"""What is kept for good: names, flags, settings, and files as the first release wrote them."""
+
+import inspect
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+
+import balloma_agent
+from agents.registry import AGENTS
+from balloma_agent import archive, cli
+from balloma_agent.opening import task_of
+from balloma_agent.policies import load_policy
+from balloma_agent.run_folder import RunFolder
+from balloma_agent.settings import RunSettings
+from device_env.fit import load_fit
+from device_env.games import load_game
+from device_env.profile import Profile
+from tests.support import FIXTURES, csv_rows
+
+RELEASED = json.loads((FIXTURES / "released.json").read_text())
+STORED_AGENTS = ("dqn", "ddpg", "td3", "sac", "sac-v", "ppo", "a3c")
+
+
+def keys(model):
+    """Those of its parts too, whatever the parts' classes are called."""
+    schema = model.model_json_schema()
+    parts = (schema, *schema.get("$defs", {}).values())
+    return {key for part in parts for key in part.get("properties", ())}
+
+
+def surface():
+    program = typer.main.get_command(cli.app)
+    names = {
+        "exports": balloma_agent.__all__,
+        "make_env": inspect.signature(balloma_agent.make_env).parameters,
+        "settings": keys(RunSettings),
+        "profile": keys(Profile),
+    }
+    for name, command in {"balloma-agent": program, **program.commands}.items():
+        options = (p for p in command.params if p.param_type_name == "option")
+        names[name] = [flag for option in options for flag in option.opts + option.secondary_opts]
+    names |= {f"agent {name}": keys(entry.settings_class()) for name, entry in AGENTS.items()}
+    return {name: " ".join(sorted(words)) for name, words in names.items()}
+
+
+def test_the_public_surface_is_the_released_one():
+    """Add a new name to released.json on purpose. Never take one away."""
+    assert surface() == RELEASED
+
+
+def played(run, file=None):
+    """What its weights make of a fixed observation: DQN's values, or else the action."""
+    settings = RunFolder(run).settings()
+    task = task_of(settings, None if settings.env else load_game("practice"))
+    space = task.observation_space
+    seen = (np.arange(np.prod(space.shape)) % 251).reshape(space.shape).astype(space.dtype)
+    actor = load_policy(file or run, task, settings)[0]
+    actor.begin_episode()
+    action = actor.act(seen)
+    return np.ravel(action if settings.env else actor.memo["scores"]).tolist()
+
+
+@pytest.fixture
+def stored():
+    """Unpacks the files, and gives what each run's weights did when they were written."""
+    with zipfile.ZipFile(FIXTURES / "stored-v1.zip") as files:
+        files.extractall()
+    return json.loads(Path("played.json").read_text())
+
+
+@pytest.mark.parametrize("agent", STORED_AGENTS)
+def test_a_stored_run_plays_reports_and_resumes(run, stored, agent):
+    folder = Path("runs", agent)
+    assert played(folder) == pytest.approx(stored[agent], abs=1e-4)
+    assert run("report", folder, "--json").json[-1]["steps"] == 30
+    rows = csv_rows(folder / "steps.csv")
+    resumed = run("train", "--resume", "--out", folder, "--steps", 33)
+    assert "learned by step 30" in resumed.out and "damaged" not in resumed.err
+    after = csv_rows(folder / "steps.csv")
+    assert len(after) == 33 and all(
+        a.items() >= b.items() for a, b in zip(after, rows, strict=False)
+    )
+    if replay := archive.read(folder / "checkpoints/latest.pt")["state"].get("replay"):
+        assert replay["written"] > 33
+
+
+def test_a_stored_policy_plays(run, stored):
+    pytest.importorskip("onnxruntime", reason="the onnx extra is absent")
+    assert played(Path("runs/dqn"), Path("policy.onnx")) == pytest.approx(stored["dqn"], abs=1e-3)
+    played_out = run("play", "policy.onnx", "--device", "virtual", "--episodes", 1, "--json")
+    assert played_out.json[-1]["episodes"] == 1
+
+
+def test_a_stored_profile_and_fit_read_a_stored_recording(run, stored):
+    fit = load_fit(load_game("practice"), "virtual")
+    assert fit.area == (0, 0, 1, 1) and fit.touch_confirmed
+    truth = json.loads((FIXTURES / "recording-v1.json").read_text())
+    episodes = run("replay", FIXTURES / "recording-v1", "--game", "mine", "--json").json
+    assert [(e["outcome"], e["values"]["diamonds"]) for e in episodes[:3]] == [
+        (e["outcome"], e["diamonds"]) for e in truth
+    ]
+
+
+def python(*words, **options):
+    done = subprocess.run([sys.executable, *words], capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+@pytest.mark.parametrize(
+    ("words", "spared"),
+    [
+        (["--help"], {"torch", "numpy", "gymnasium", "cv2", "pydantic"}),
+        (["devices"], {"torch"}),
+        (["read", FIXTURES / "recording-v1"], {"torch"}),
+        (["train", "--device", "virtual", "--agent", "dqn", "--steps", "1"], {"ray"}),
+    ],
+)
+def test_commands_import_only_what_they_need(words, spared):
+    lines = python("-X", "importtime", "-m", "balloma_agent", *words).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "typer" in imported and not imported & spared
+
+
+@pytest.mark.parametrize("order", ["balloma_agent, gymnasium", "gymnasium, balloma_agent"])
+def test_the_gymnasium_id_is_registered_in_either_order(order):
+    code = f"import {order}; print(gymnasium.spec('BallomaAgent-v0').entry_point)"
+    assert python("-W", "error", "-c", code).stdout.strip() == "balloma_agent:make_env"
+
+
+def test_version_and_completion(run):
+    assert run("--version").out.split() == ["balloma-agent", version("balloma-agent")]
+    asking = {"_BALLOMA_AGENT_COMPLETE": "complete_bash", "COMP_CWORD": "2"}
+    asking |= {"COMP_WORDS": "balloma-agent train --sec"}
+    assert python("-m", "balloma_agent", env=os.environ | asking).stdout.split() == ["--seconds"]
