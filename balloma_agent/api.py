@@ -33,7 +33,7 @@ def make_env(
     Raises `InputError` for an argument that cannot be used, and `DeviceError` when a phone fails.
     """
     # Imported here so that the command line starts without NumPy, OpenCV and adbutils.
-    from device_env import connect, files, make
+    from device_env import connect, make, schema
 
     if render_mode not in (None, "rgb_array"):
         raise InputError(f"render_mode '{render_mode}' is not offered. Use 'rgb_array' or None.")
@@ -54,7 +54,7 @@ def make_env(
         "virtual": virtual or {},
         "care": care or {},
     }
-    settings = files.validate(make.EnvSettings, given, "the arguments")
+    settings = schema.validate(make.EnvSettings, given, "the arguments")
     return make.open_env(*make.resolve(settings), render_mode)
 
 

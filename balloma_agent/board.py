@@ -5,10 +5,10 @@ from pathlib import Path
 
 import yaml
 
-from balloma_agent.extras import needs
 from balloma_agent.loop import Step
 from balloma_agent.settings import RunSettings
 from balloma_agent.tally import Tally
+from device_env.extras import needs
 
 FOLDER = "tensorboard"
 _METRICS_EVERY = 50  # steps

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 
 from agents.registry import AGENTS
 from balloma_agent.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings
-from device_env import connect, files
+from device_env import connect, files, schema
 from device_env.errors import InputError
 from device_env.games import game_names
 
@@ -21,13 +21,13 @@ def _nested(section: Any) -> Any:
     if not isinstance(section, dict):
         return section or {}
     moved = {home: {key: section[key]} for key, home in _HOMES.items() if key in section}
-    return files.merged({key: v for key, v in section.items() if key not in _HOMES}, moved)
+    return schema.merged({key: v for key, v in section.items() if key not in _HOMES}, moved)
 
 
 Section = Annotated[dict[str, Any], BeforeValidator(_nested)]
 
 
-class _Sections(files.Model):
+class _Sections(schema.Model):
     default: Section = {}
     agents: Annotated[dict[str, Section], BeforeValidator(lambda value: value or {})] = {}
     games: Annotated[dict[str, Section], BeforeValidator(lambda value: value or {})] = {}
@@ -50,15 +50,15 @@ def gather(
     ]:
         for part in reversed(key.split(".")):
             value = {part: value}
-        given = files.merged(given, value)
-    typed = files.validate(RunSettings, given, "the flags")
+        given = schema.merged(given, value)
+    typed = schema.validate(RunSettings, given, "the flags")
     from_file = _from_file(config, given) if config else {}
     if "preset" in typed.learner:
         from_file.pop("learner", None)  # a run's own file names every setting, and would undo it
-    given, data = files.merged(from_file, given), dict(base or {})
+    given, data = schema.merged(from_file, given), dict(base or {})
     if any(given.get(limit) for limit in LIMITS):
         data |= dict.fromkeys(LIMITS)
-    settings = files.validate(RunSettings, files.merged(data, given), "the flags")
+    settings = schema.validate(RunSettings, schema.merged(data, given), "the flags")
     if settings.env and ":" in settings.env and not typed.env:
         raise InputError(
             f"The task '{settings.env}' imports a module, which a file may not ask for. If you "
@@ -78,11 +78,11 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
     data = _nested(data)
     flat = {key: data.pop(key) for key in list(data) if key in RunSettings.model_fields}
     for key in data.keys() - _Sections.model_fields.keys():
-        hint = files.suggest(str(key), [*_Sections.model_fields, *RunSettings.model_fields])
+        hint = schema.suggest(str(key), [*_Sections.model_fields, *RunSettings.model_fields])
         raise InputError(f"Correct {path}: {key}: unknown key{hint}.")
-    sections = files.validate(_Sections, data, path)
-    default = files.merged(flat, sections.default)
-    files.validate(RunSettings, default, path)
+    sections = schema.validate(_Sections, data, path)
+    default = schema.merged(flat, sections.default)
+    schema.validate(RunSettings, default, path)
     _check(sections, default, path)
 
     def pick(key: str, *middle: Mapping[str, Any]) -> Any:
@@ -96,12 +96,12 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
         game = connect.default_game(connect.choose_device(device).name)
     for_game = sections.games.get(game) or sections.games.get(Path(game or "").name, {})
     mine = sections.agents.get(pick("agent", for_game) or "dqn", {})
-    general = files.merged(default, mine)
+    general = schema.merged(default, mine)
     if pick("env", for_game, mine):
         general = {
             key: v for key, v in general.items() if key not in OF_GAMES or key == "continuous"
         }
-    return files.merged(general, for_game)
+    return schema.merged(general, for_game)
 
 
 def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:
@@ -111,10 +111,10 @@ def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:
         for name, section in getattr(sections, kind).items():
             if name not in names and not (kind == "games" and (":" in name or Path(name).is_dir())):
                 raise InputError(
-                    f"Correct {path}: {kind}.{name}: unknown key{files.suggest(name, names)}."
+                    f"Correct {path}: {kind}.{name}: unknown key{schema.suggest(name, names)}."
                 )
             source = f"{kind}.{name} of {path}"
-            files.validate(RunSettings, files.merged(default, section), source)
+            schema.validate(RunSettings, schema.merged(default, section), source)
             if learner := section.get("learner"):
                 _check_learner(learner, [name] if kind == "agents" else [*AGENTS], source)
 
@@ -125,10 +125,10 @@ def _check_learner(learner: Mapping[str, Any], agents: Sequence[str], source: st
     known = {key for model in models for key in (*model.model_fields, "preset")}
     for key in learner.keys() - known:
         raise InputError(
-            f"Correct {source}: learner.{key}: unknown key{files.suggest(key, known)}."
+            f"Correct {source}: learner.{key}: unknown key{schema.suggest(key, known)}."
         )
     if len(models) == 1:
-        files.validate(models[0], learner, source)
+        schema.validate(models[0], learner, source)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from balloma_agent.loop import Step
 from device_env.env import INTERRUPTED
-from device_env.files import Model
+from device_env.schema import Model
 
 # Plain words only, so that a stranger's settings cannot point a task at a file.
 Word = Annotated[str, Field(pattern=r"^[\w-]*$")]

@@ -17,7 +17,7 @@ from pydantic import Field
 from agents.core import Actor, Agent, Weights
 from balloma_agent.loop import Step
 from device_env.env import INTERRUPTED
-from device_env.files import Model
+from device_env.schema import Model
 
 _LEAST_EPISODES = 3
 _SILENT_STEPS = 300  # of each of the others, after which a player is taken to be gone

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from device_env import files
+from device_env.events import Event
 from device_env.journal import Journal, from_text
-from device_env.keeper import Event
 from device_env.vision.pixels import zoomed
 
 EVENTS_FILE, PICTURES = "events.csv", "events"

@@ -19,8 +19,8 @@ from balloma_agent.terminal import Terminal
 from device_env.clock import RealClock
 from device_env.env import INTERRUPTED, TIME_UP
 from device_env.errors import BallomaError, InputError
-from device_env.files import suggest
 from device_env.profile import SUCCESS
+from device_env.schema import suggest
 from device_env.vision.pixels import resized
 
 ENDED = "ended"

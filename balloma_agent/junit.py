@@ -10,7 +10,7 @@ from balloma_agent.loop import Step
 from device_env import files
 from device_env.env import INTERRUPTED
 from device_env.errors import InputError
-from device_env.keeper import Event
+from device_env.events import Event
 
 _FAILURES = ("crashed", "frozen", "unknown-screen", "stuck", "button")
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")

@@ -17,11 +17,11 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from balloma_agent.extras import needs
 from balloma_agent.run_folder import RunFolder
 from balloma_agent.step_log import STEPS_FILE, TEXT_COLUMNS
 from balloma_agent.terminal import Terminal
 from device_env.errors import BallomaError, InputError
+from device_env.extras import needs
 from device_env.journal import from_text
 
 _DATABASE = "balloma_agent"

@@ -24,10 +24,10 @@ from balloma_agent.tally import Tally
 from balloma_agent.terminal import Terminal
 from balloma_agent.web.live import LiveView
 from calibration.web.server import LocalServer
-from device_env import files
+from device_env import schema
 from device_env.env import INTERRUPTED
 from device_env.errors import BallomaError, InputError
-from device_env.keeper import Event
+from device_env.events import Event
 from device_env.profile import SUCCESS
 
 _OF_THAT_DAY = {"device", "seed", "capture", "control", "accelerator", "record"}
@@ -43,7 +43,7 @@ def play_settings(
     if trained.curriculum:
         last = trained.curriculum.lessons[-1].model_dump(exclude={"until"}, exclude_none=True)
         level = last.pop("level", trained.virtual.level)
-        base = files.merged(base, last | {"virtual": {"level": level}})
+        base = schema.merged(base, last | {"virtual": {"level": level}})
     settings = gather(flags, None, assignments, base)
     for key in (*FIXED_BY_WEIGHTS, "learner"):
         if getattr(settings, key) != getattr(trained, key):

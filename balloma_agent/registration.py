@@ -1,4 +1,4 @@
-"""Registers our Gymnasium id without importing Gymnasium, which would double the program's start."""
+"""Registers our Gymnasium id without importing Gymnasium, which is slow to import."""
 
 import sys
 from importlib.machinery import ModuleSpec

@@ -8,7 +8,7 @@ from balloma_agent.config import gather
 from balloma_agent.loop import Ledger
 from balloma_agent.run_folder import RunFolder
 from balloma_agent.settings import FIXED_BY_WEIGHTS, RunSettings
-from balloma_agent.step_table import read_steps
+from balloma_agent.step_reader import read_steps
 from balloma_agent.tally import Tally
 from device_env.errors import InputError
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from balloma_agent.settings import SETTINGS_VERSION, RunSettings
-from device_env import files
+from device_env import files, schema
 from device_env.errors import InputError
 from device_env.games import PROFILE_FILE, PROFILE_VERSION
 from device_env.locks import locked
@@ -100,13 +100,13 @@ class RunFolder:
                 f"that 'train' named, under {RUNS}/ by default."
             )
         files.refuse_links(self.path)
-        return files.validate(RunSettings, files.read_versioned(path, SETTINGS_VERSION), path)
+        return schema.validate(RunSettings, files.read_versioned(path, SETTINGS_VERSION), path)
 
     def profile(self) -> Profile | None:
         """A Gymnasium task has none."""
         if not (path := self.path / PROFILE_FILE).is_file():
             return None
-        return files.validate(Profile, files.read_versioned(path, PROFILE_VERSION), path)
+        return schema.validate(Profile, files.read_versioned(path, PROFILE_VERSION), path)
 
     def kept(self) -> dict[str, Any]:
         """The view and the controls that the weights fit, whatever has changed since."""

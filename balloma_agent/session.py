@@ -15,7 +15,7 @@ from balloma_agent.signals import Stop
 from balloma_agent.tally import Tally, episode_result
 from balloma_agent.terminal import Terminal
 from device_env.clock import Clock
-from device_env.keeper import Event
+from device_env.events import Event
 
 
 class Session(ABC):

@@ -10,7 +10,7 @@ from agents.registry import AGENTS
 from balloma_agent.curriculum import CurriculumSettings, EnvArguments
 from balloma_agent.evaluation import EvaluationSettings
 from balloma_agent.loop import Ledger
-from device_env import files
+from device_env import schema
 from device_env.connect import listed_devices
 from device_env.errors import InputError
 from device_env.make import EnvSettings
@@ -84,10 +84,10 @@ class RunSettings(EnvSettings):
         """On a Gymnasium task, the defaults are those of the preset `gymnasium`."""
         if self.agent not in AGENTS:
             raise InputError(
-                f"There is no agent '{self.agent}'{files.suggest(self.agent, AGENTS)}. "
+                f"There is no agent '{self.agent}'{schema.suggest(self.agent, AGENTS)}. "
                 f"Give --agent one of: {', '.join(AGENTS)}."
             )
         model = AGENTS[self.agent].settings_class()
         preset = {"preset": "gymnasium"} if self.env and "gymnasium" in model.presets else {}
         source = f"the learner settings of '{self.agent}'"
-        return files.validate(model, preset | self.learner, source)
+        return schema.validate(model, preset | self.learner, source)

@@ -10,7 +10,7 @@ from balloma_agent.background import BackgroundLearner, quick_switching
 from balloma_agent.evaluation import Seat, Verdict
 from balloma_agent.loop import Ledger, Step
 from balloma_agent.session import Session
-from device_env.keeper import Event
+from device_env.events import Event
 
 
 class Coach(Protocol):

@@ -35,7 +35,7 @@ from balloma_agent.tally import LATE_MS, Tally
 from balloma_agent.teams import LocalTeam, Team
 from balloma_agent.terminal import Terminal
 from device_env.errors import BallomaError, InputError
-from device_env.keeper import PASSING, Event
+from device_env.events import PASSING, Event
 from device_env.replay_device import REPLAY
 
 _SAVE_EVERY_S = 25  # so that even the save before the newest is under a minute old

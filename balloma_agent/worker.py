@@ -18,8 +18,8 @@ from balloma_agent.opening import build_agent, open_session
 from balloma_agent.settings import RunSettings
 from balloma_agent.teams import coached
 from balloma_agent.terminal import Terminal
+from device_env.events import Event
 from device_env.games import Game
-from device_env.keeper import Event
 
 _MOST_PARCELS = 8  # that wait to go up; a learner that falls further behind holds the player up
 _POLL_S, _LONGEST_WAIT_S = 0.2, 4

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 import pydantic
 
-from device_env import files
+from device_env import files, schema
 from device_env.errors import InputError
 from device_env.games import Game
 from device_env.geometry import Point, Size
+from device_env.pictures import read_picture
 from device_env.profile import FAIL, PLAYING, SUCCESS
 from device_env.vision.glyphs import DIGITS, tight
 from device_env.vision.pixels import Ink
@@ -57,7 +58,7 @@ def import_original(game: Game, config_path: Path) -> Game:
     Two of its settings are left behind. Its diamond box holds one digit, where ours holds the
     whole counter, and its `match_threshold` counts pixels, which our matching does not.
     """
-    config = files.validate(_Config, files.read_mapping(config_path), config_path)
+    config = schema.validate(_Config, files.read_mapping(config_path), config_path)
     ends, scores, profile = config.done_comparison_data, config.scores, game.profile
     if not {FAIL, SUCCESS, "pause"} <= set(profile.screens) or "hud" not in profile.fonts:
         raise InputError(f"'{game.name}' is not laid out like Balloma. Add --game balloma.")
@@ -73,7 +74,7 @@ def import_original(game: Game, config_path: Path) -> Game:
         if not path.is_file():
             absent.append(path)
         elif template:
-            pictures[template.image] = files.read_picture(path)
+            pictures[template.image] = read_picture(path)
             if TemplateMatcher(template, pictures[template.image]).blank:
                 raise InputError(f"{path} does not show the {name} screen's title. Check the file.")
             screens[name]["template"] = {"box": _box(template.box.anchor, rows)}
@@ -140,7 +141,7 @@ def _offset(anchor: tuple[float, float], pixel: _Tap, size: Size) -> list[float]
 def _digit_mask(path: Path, ink: Ink) -> np.ndarray:
     """Lifts the glyph off the lava that it was cut out with, and smooths its steps."""
     likeness = cv2.copyMakeBorder(
-        ink.likeness(files.read_picture(path), 8, 70), 1, 1, 1, 1, cv2.BORDER_CONSTANT
+        ink.likeness(read_picture(path), 8, 70), 1, 1, 1, 1, cv2.BORDER_CONSTANT
     )
     large = cv2.resize(likeness, None, fx=_MASK_ZOOM, fy=_MASK_ZOOM, interpolation=cv2.INTER_LINEAR)
     count, labels, stats, _ = cv2.connectedComponentsWithStats((large > 0.45).astype(np.uint8))

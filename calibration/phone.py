@@ -11,9 +11,9 @@ from calibration.meeting import Meetings
 from calibration.picture import draw_fit
 from calibration.report import Audit, Report
 from calibration.speed import pass_over_black_streams, table, try_methods
-from device_env import files
 from device_env.fit import Fit, save_fit
 from device_env.methods import PhoneMethods
+from device_env.pictures import write_picture
 from device_env.player import Player
 from device_env.profile import FAIL, PLAYING, SUCCESS, TIMERS, UNKNOWN
 from device_env.sight import Sight
@@ -84,7 +84,7 @@ class _Calibration:
         found = {"device": self._player.device.name, "screen": viewport.touch, "area": shares}
         fit = Fit.model_validate({**found, **chosen, "touch_confirmed": self._touch_confirmed})
         fit_file = save_fit(game, fit)
-        files.write_picture(fit_file.with_suffix(".png"), draw_fit(game.profile, self._seen))
+        write_picture(fit_file.with_suffix(".png"), draw_fit(game.profile, self._seen))
         for name, sight in self._seen.items():
             self._audit.add_screen(game, self._player.eyes.reader.read(sight.area), name)
         report = self._audit.report(game, self._meetings.stale)

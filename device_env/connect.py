@@ -12,12 +12,12 @@ from device_env.control.emulator import has_console
 from device_env.desktop import DESKTOP, is_desktop, needs_extra, open_windows, titled
 from device_env.device import Device
 from device_env.errors import InputError
-from device_env.files import suggest
 from device_env.games import first_game, game_names
 from device_env.handset import Handset, phone_file
 from device_env.locks import locked
 from device_env.methods import PhoneMethods
 from device_env.replay_device import REPLAY, Tape
+from device_env.schema import suggest
 from device_env.virtual_device import VIRTUAL, VirtualLink, VirtualSettings
 
 ALL, FIRST_GAME = "all", "balloma"

@@ -10,9 +10,9 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt
 
-from device_env.files import Model
 from device_env.geometry import Box, Point, Size
 from device_env.gestures import XY, Gesture, Hold, Keys, Lift, Press, Swipe, Tap, Tilt
+from device_env.schema import Model
 
 _EDGE = 0.01  # the share of the area, at each side, that no finger goes into
 # No Ctrl, Alt or system key: a profile must not be able to reach the desktop's shortcuts.

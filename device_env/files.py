@@ -1,38 +1,21 @@
-"""Reads and writes the program's small files: versioned YAML, and pictures."""
+"""Reads and writes the program's small files: text and versioned YAML."""
 
 import contextlib
-import difflib
-import io
 import json
 import math
 import os
 import time
-import typing
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import cv2
-import numpy as np
-import pydantic
 import yaml
-from PIL import Image, ImageOps
 
 from device_env.errors import InputError
 
-M = TypeVar("M", bound=pydantic.BaseModel)
-
 # docs/unattended.md lists these.
-MOST_PIXELS = 40_000_000
 _MOST_TEXT_BYTES, _MOST_SETTINGS_BYTES = 32 << 20, 128 << 10
 _DEEPEST, _MOST_VALUES = 20, 20_000
-
-
-class Model(pydantic.BaseModel):
-    """Base of everything that is read from a file: typed, fixed, and with no unknown keys."""
-
-    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class _Loader(yaml.SafeLoader):
@@ -160,61 +143,6 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     return data
 
 
-def validate(model: type[M], data: object, source: object) -> M:
-    """Builds `model`, or raises an `InputError` that names each wrong key of `source`."""
-    try:
-        return model.model_validate(data)
-    except pydantic.ValidationError as error:
-        problems = []
-        for problem in error.errors()[:4]:
-            key = ".".join(str(part) for part in problem["loc"])
-            message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-            if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-                message = "unknown key" + suggest(str(problem["loc"][-1]), _key_names(model))
-            elif problem["type"] == "missing":
-                message = "this key is missing"
-            elif not isinstance(problem["input"], dict | list):
-                message += f" (it is {problem['input']!r:.80})"
-            problems.append(f"{key}: {message}" if key else message)
-        raise InputError(f"Correct {source}: " + "; ".join(problems) + ".") from error
-
-
-def suggest(word: str, choices: Iterable[str]) -> str:
-    names = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(word.lower(), names, n=1)
-    return f" (did you mean '{names[nearest[0]]}'?)" if nearest else ""
-
-
-def _key_names(kind: Any) -> set[str]:
-    fields = getattr(kind, "model_fields", {})
-    inner = [field.annotation for field in fields.values()] or typing.get_args(kind)
-    return set(fields).union(*map(_key_names, inner))
-
-
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`base` with `changes` laid over it, key by key at every depth."""
-    result = dict(base)
-    for key, value in changes.items():
-        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both else value
-    return result
-
-
-def difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """The changes that `merged` turns `old` into `new` with. A key that is gone is None."""
-    changes: dict[str, Any] = {key: None for key in old if key not in new}
-    for key, value in new.items():
-        if key not in old or old[key] != value:
-            both = isinstance(value, Mapping) and isinstance(old.get(key), Mapping)
-            changes[key] = difference(old[key], value) if both else value
-    return changes
-
-
-def without_nulls(data: Mapping[str, Any]) -> dict[str, Any]:
-    kept = ((key, value) for key, value in data.items() if value is not None)
-    return {k: without_nulls(v) if isinstance(v, Mapping) else v for k, v in kept}
-
-
 def write_atomically(path: Path, data: bytes, keep_as: Path | None = None) -> None:
     """Replaces `path` so that it is never half a file. The old one may be kept under a name."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -246,49 +174,3 @@ def write_versioned(path: Path, version: int, data: Mapping[str, Any]) -> None:
         {"version": version, **data}, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
     write_atomically(path, text.encode())
-
-
-def read_picture(path: Path, most_pixels: int = MOST_PIXELS) -> np.ndarray:
-    """A picture of any common kind as upright BGR bytes, with transparency over black."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            with Image.open(path, formats=("PNG", "JPEG", "BMP", "WEBP", "GIF", "TIFF")) as opened:
-                if opened.width * opened.height > most_pixels:
-                    raise Image.DecompressionBombError
-                picture = ImageOps.exif_transpose(opened)
-        if picture.mode.startswith("I"):
-            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-        if picture.has_transparency_data:
-            black = Image.new("RGBA", picture.size, "black")
-            picture = Image.alpha_composite(black, picture.convert("RGBA"))
-        return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)
-    except FileNotFoundError as error:
-        raise InputError(f"There is no file {path}. Check the path.") from error
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        limit = f"{most_pixels // 10**6} million pixels"
-        raise InputError(
-            f"{path} is far larger than any screen: over {limit}. Scale it down."
-        ) from error
-    except (OSError, ValueError, SyntaxError) as error:
-        raise InputError(
-            f"{path} is not a picture, or is damaged. Give a whole PNG or JPEG file."
-        ) from error
-
-
-def decode_picture(data: bytes) -> np.ndarray | None:
-    """A phone's PNG or JPEG as BGR; None if it is damaged, or claims to be over the limit."""
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as header,
-        ):
-            if header.width * header.height > MOST_PIXELS:
-                return None
-        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError, cv2.error):
-        return None
-
-
-def write_picture(path: Path, image: np.ndarray) -> None:
-    write_atomically(path, cv2.imencode(".png", image)[1].tobytes())

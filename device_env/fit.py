@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from device_env import files
+from device_env import files, schema
 from device_env.games import Game
 from device_env.geometry import Rect, Share, Size
 
@@ -16,7 +16,7 @@ CaptureMethod = Literal["scrcpy", "minicap", "screenrecord", "screencap-raw", "s
 ControlMethod = Literal["scrcpy", "input"]
 
 
-class Fit(files.Model):
+class Fit(schema.Model):
     """`area` is the game area's left, top, right and bottom, as shares of the screen."""
 
     device: str
@@ -47,7 +47,7 @@ def load_fit(game: Game, device: str) -> Fit | None:
     path = fit_path(game, device)
     if not path.is_file():
         return None
-    return files.validate(Fit, files.read_versioned(path, FIT_VERSION), path)
+    return schema.validate(Fit, files.read_versioned(path, FIT_VERSION), path)
 
 
 def save_fit(game: Game, fit: Fit) -> Path:

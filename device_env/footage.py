@@ -9,8 +9,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from device_env import files, recording
+from device_env import recording
 from device_env.errors import InputError
+from device_env.pictures import MOST_PIXELS, read_picture
 
 _log = logging.getLogger(__name__)
 _PICTURES = {".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff"}
@@ -56,9 +57,9 @@ def shots(path: Path) -> Iterator[Shot]:
             yield Shot(shot.image, path, shot.index, row.time_s, row)
     elif path.is_dir():
         for picture in parts(path):
-            yield Shot(files.read_picture(picture), picture)
+            yield Shot(read_picture(picture), picture)
     elif path.suffix.lower() in _PICTURES:
-        yield Shot(files.read_picture(path), path)
+        yield Shot(read_picture(path), path)
     else:
         yield from _video(path)
 
@@ -74,14 +75,14 @@ def _video(path: Path, may_be_cut: bool = False) -> Iterator[Shot]:
     problem = InputError(f"{path} is not a picture or a video. Give a PNG, JPEG, MP4 or MKV file.")
     try:
         options = {"format_whitelist": _VIDEO_FORMATS}
-        limit = {"max_pixels": str(files.MOST_PIXELS)}
+        limit = {"max_pixels": str(MOST_PIXELS)}
         with av.open(
             str(path.resolve()), options=limit, container_options=options, metadata_errors="replace"
         ) as container:
             for stream in container.streams.video[:1]:
                 if stream.codec_context is None:
                     raise problem
-                if stream.width * stream.height > files.MOST_PIXELS:
+                if stream.width * stream.height > MOST_PIXELS:
                     raise InputError(f"{path} is far larger than any screen. Scale it down.")
                 stream.codec_context.options = limit
                 for index, frame in enumerate(container.decode(stream)):
@@ -93,6 +94,6 @@ def _video(path: Path, may_be_cut: bool = False) -> Iterator[Shot]:
             raise InputError(f"{path} is damaged after frame {index}. Copy it again.") from error
     if index < 0 and not may_be_cut:
         try:
-            yield Shot(files.read_picture(path), path)
+            yield Shot(read_picture(path), path)
         except InputError as error:
             raise problem from error

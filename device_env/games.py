@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from device_env import files
+from device_env import files, schema
 from device_env.errors import InputError
+from device_env.pictures import read_picture, write_picture
 from device_env.profile import Profile
 
 PROFILE_VERSION = 1
@@ -58,10 +59,10 @@ class Game:
             return image if image.ndim == 3 else np.dstack([image] * 3)
         found = (folder / relative for folder in self.folders if (folder / relative).is_file())
         path = next(found, None)
-        return files.read_picture(self._own(path), _MOST_PIXELS) if path else None
+        return read_picture(self._own(path), _MOST_PIXELS) if path else None
 
     def keep_picture(self, relative: str, image: np.ndarray) -> None:
-        files.write_picture(self._own(self.local / relative), image)
+        write_picture(self._own(self.local / relative), image)
 
     def _own(self, path: Path) -> Path:
         return path if path.is_relative_to(BUILT_IN) else files.inside(self.local.parent, path)
@@ -71,7 +72,7 @@ class Game:
 
     def draft(self, changes: Mapping[str, Any], pictures: Mapping[str, np.ndarray] = {}) -> "Game":
         """This game with `changes` and `pictures` laid over it, in memory."""
-        data = files.merged(self.profile.model_dump(), changes)
+        data = schema.merged(self.profile.model_dump(), changes)
         profile = _profile(data, f"the new settings for '{self.name}'")
         return Game(self.name, profile, self.folders, {**self.unsaved, **pictures})
 
@@ -94,13 +95,13 @@ class Game:
             layer = files.read_versioned(path, PROFILE_VERSION) if path.is_file() else {}
             if not (home / PROFILE_FILE).is_file() or home in _built_in():
                 layer.setdefault("extends", self.name)
-            data = files.merged(layer, files.difference(saved, data))
-            if files.merged(data, layer) != data or any(
+            data = schema.merged(layer, schema.difference(saved, data))
+            if schema.merged(data, layer) != data or any(
                 (folder / p).exists() for p in self.unsaved
             ):
                 self._back_up()
         for relative, image in self.unsaved.items():
-            files.write_picture(self._own(folder / relative), image)
+            write_picture(self._own(folder / relative), image)
         files.write_versioned(path, PROFILE_VERSION, data)
         return replace(self, unsaved={})
 
@@ -116,7 +117,7 @@ def load_game(game: str | os.PathLike[str], changes: Mapping[str, Any] | None = 
     """Loads a profile by name or folder, with `changes` laid over it for this use only."""
     if (home := _find_home(game := os.fspath(game))) is None:
         raise InputError(
-            f"There is no game '{game}'{files.suggest(game, game_names())}. Give --game one of "
+            f"There is no game '{game}'{schema.suggest(game, game_names())}. Give --game one of "
             f"{', '.join(game_names())}, or a folder that holds a {PROFILE_FILE}."
         )
     folders = [home / _LOCAL, home]
@@ -137,10 +138,10 @@ def load_game(game: str | os.PathLike[str], changes: Mapping[str, Any] | None = 
         layers.append(files.read_versioned(BUILT_IN / base / PROFILE_FILE, PROFILE_VERSION))
     data: dict[str, Any] = {}
     for layer in reversed(layers):
-        data = files.merged(data, layer)
+        data = schema.merged(data, layer)
     profile = _profile(data, " or ".join(map(str, paths)) or home.name)
     if changes:
-        profile = _profile(files.merged(data, changes), "the settings")
+        profile = _profile(schema.merged(data, changes), "the settings")
     return Game(home.name, profile, tuple(folders))
 
 
@@ -181,7 +182,7 @@ def load_or_start(game: str, blank: Mapping[str, Any]) -> Game:
 
 def _profile(data: Mapping[str, Any], source: str) -> Profile:
     """A key set to null is taken away, which is how one layer removes what a lower one has."""
-    return files.validate(Profile, files.without_nulls(data), source)
+    return schema.validate(Profile, schema.without_nulls(data), source)
 
 
 def _built_in() -> list[Path]:

@@ -11,7 +11,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 import pydantic
 
-from device_env.files import Model
+from device_env.schema import Model
 
 _NAMED_ANCHORS = {
     "top-left": (0, 0), "top": (0.5, 0), "top-right": (1, 0),

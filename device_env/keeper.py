@@ -5,11 +5,9 @@ It never touches the screen itself. docs/unattended.md lists each trouble and it
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
-
-import numpy as np
 
 from device_env.errors import DeviceError, Refused, Trouble
+from device_env.events import RESUMED, Event
 from device_env.lookout import Care, Lookout
 from device_env.player import Player
 from device_env.profile import UNKNOWN
@@ -17,8 +15,6 @@ from device_env.sight import Sight
 from device_env.vision.pixels import resized
 
 PATIENCE_S = 120
-RESUMED = "resumed"
-PASSING = (RESUMED, "stream", "turned")  # the kinds that no wait follows
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 2
 # A remedy's first use, and then the pauses between uses, which double.
 _LAUNCH_AFTER_S, _BACK_AFTER_S, _AFRESH_AFTER_S, _LONGEST_BETWEEN_S = 1, 35, 60, 900
@@ -26,16 +22,6 @@ _THAW_S = 10  # for a frozen game to move again, before its own way to restart i
 _SETTLED_S = 60  # of play, after which leaving the game is no longer taken for a habit
 _PRIVATE = ("backgrounded", "call", "locked")
 _IN_THE_GAME = ("unknown-screen", "stuck", "frozen", "button")
-
-
-@dataclass(frozen=True)
-class Event:
-    """`picture` is the screen at the time, or the last one seen."""
-
-    kind: str
-    message: str
-    unix_s: float
-    picture: np.ndarray | None = None
 
 
 class Keeper:

@@ -7,8 +7,8 @@ from pydantic import Field
 from device_env import status
 from device_env.clock import Clock
 from device_env.errors import DeviceError, Trouble
-from device_env.files import Model
 from device_env.handset import Handset
+from device_env.schema import Model
 
 FOCUS_EVERY_S = 1
 _HEALTH_EVERY_S = 5

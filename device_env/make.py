@@ -12,7 +12,6 @@ from device_env import connect
 from device_env.actions import ActionMap
 from device_env.env import GameEnv
 from device_env.errors import InputError
-from device_env.files import Model, suggest
 from device_env.fit import CaptureMethod, ControlMethod, load_fit
 from device_env.games import Game, load_game
 from device_env.lookout import Care
@@ -20,6 +19,7 @@ from device_env.observation import Observer
 from device_env.player import Player
 from device_env.replay_device import REPLAY
 from device_env.replay_env import ReplayEnv
+from device_env.schema import Model, suggest
 from device_env.virtual_device import VIRTUAL, VirtualSettings
 
 

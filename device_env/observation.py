@@ -8,8 +8,8 @@ import gymnasium
 import numpy as np
 from pydantic import Field
 
-from device_env.files import Model
 from device_env.geometry import Box, Rect, size_of
+from device_env.schema import Model
 from device_env.vision.pixels import resized
 
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from device_env import files
 from device_env.buttons import Buttons
 from device_env.desktop import is_desktop
 from device_env.device import Device
@@ -19,6 +18,7 @@ from device_env.games import Game
 from device_env.geometry import Point
 from device_env.gestures import Gesture, Keys, Tap
 from device_env.lookout import obstruction
+from device_env.pictures import write_picture
 from device_env.profile import PLAYING, UNKNOWN
 from device_env.sight import Eyes, Sight
 
@@ -194,7 +194,7 @@ class Player:
     def lost(self, sight: Sight, what: str, kind: str = "unknown-screen") -> Trouble:
         picture = self.game.local / "last-unexpected-screen.png"
         with contextlib.suppress(OSError):  # a viewer may have it open
-            files.write_picture(picture, sight.frame.image)
+            write_picture(picture, sight.frame.image)
         missing = self.eyes.reader.missing_screens()
         lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
         return Trouble(

@@ -9,10 +9,10 @@ import pydantic
 from pydantic import Field
 
 from device_env.controls import Control, Key
-from device_env.files import Model
 from device_env.geometry import Box, Point
 from device_env.observation import ObservationSettings
 from device_env.reward import RewardSettings
+from device_env.schema import Model
 
 PLAYING, SUCCESS, FAIL, UNKNOWN = "playing", "success", "fail", "unknown"
 CLOCK = "m:ss"

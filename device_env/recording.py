@@ -13,7 +13,7 @@ import av
 import numpy as np
 from pydantic import Field
 
-from device_env import files
+from device_env import files, schema
 from device_env.errors import BallomaError, InputError
 from device_env.geometry import Size, size_of
 from device_env.touches import Phase, StoredStrokes, Touch
@@ -36,7 +36,7 @@ _MOST_ROW_BYTES = 200  # on average; a file of more is refused unread
 _LONGEST_LINE = 4096
 
 
-class Header(files.Model):
+class Header(schema.Model):
     game: str
     device: str
     actions: str
@@ -116,7 +116,7 @@ class RecordingWriter:
 def read_header(folder: Path) -> Header:
     path = folder / HEADER_FILE
     files.refuse_links(folder)
-    return files.validate(Header, files.read_versioned(path, RECORDING_VERSION), path)
+    return schema.validate(Header, files.read_versioned(path, RECORDING_VERSION), path)
 
 
 def read_rows(folder: Path) -> Iterator[Row]:
@@ -134,7 +134,7 @@ def read_rows(folder: Path) -> Iterator[Row]:
 def read_touches(folder: Path) -> StoredStrokes | None:
     if not (path := folder / TOUCHES_FILE).is_file():
         return None
-    rows = (files.validate(_TouchRow, cells, f"{path}, line {n}") for n, cells in _table(path))
+    rows = (schema.validate(_TouchRow, cells, f"{path}, line {n}") for n, cells in _table(path))
     return StoredStrokes(Touch(row.time_s, row.phase, (row.x, row.y)) for row in rows)
 
 
@@ -172,14 +172,14 @@ def _not_as_recorded(path: Path, line: int) -> InputError:
     )
 
 
-class _FrameRow(files.Model):
+class _FrameRow(schema.Model):
     episode: int
     time_s: float = Field(ge=0, lt=1e10)
     action: Annotated[int, Field(ge=0, lt=10**6)] | list[float] | None
     gesture: dict[str, float]
 
 
-class _TouchRow(files.Model):
+class _TouchRow(schema.Model):
     time_s: float
     phase: Phase
     x: float = Field(ge=-100, le=100)

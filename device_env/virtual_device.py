@@ -14,9 +14,9 @@ from device_env.control import HURRY_S, injection_refused
 from device_env.device import Device
 from device_env.display import Viewport
 from device_env.errors import DeviceError, Refused
-from device_env.files import Model, suggest
 from device_env.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
 from device_env.handset import Handset
+from device_env.schema import Model, suggest
 from device_env.virtual import typeface
 from device_env.virtual.faults import LASTING, PASSING
 from device_env.virtual.game import PracticeGame

@@ -51,7 +51,7 @@ def phone(
     """Serve the virtual phone on loopback, for 'adb connect'."""
     import cv2
 
-    from device_env.files import validate
+    from device_env.schema import validate
     from device_env.virtual.adbd import AdbDaemon
     from device_env.virtual.console import Console
     from device_env.virtual.game import PracticeGame

@@ -13,7 +13,7 @@ from balloma_agent.run_folder import RunFolder
 from balloma_agent.step_log import STEPS_FILE
 from balloma_agent.stored_play import recordings_in
 from balloma_agent.terminal import Terminal
-from device_env import files, make, recording
+from device_env import files, make, recording, schema
 from device_env.errors import InputError
 from device_env.games import load_game
 from device_env.replay_device import REPLAY
@@ -50,7 +50,7 @@ def carry_out(request: Request, terminal: Terminal) -> None:
     suffix = out.suffix.lower().removeprefix(".") if out else ""
     kind = request.kind or suffix or ("mp4" if request.episode else "onnx")
     if kind not in _NAMES:
-        hint = files.suggest(kind, _NAMES)
+        hint = schema.suggest(kind, _NAMES)
         raise InputError(
             f"There is no format '{kind}'{hint}. Give --format one of: {', '.join(_NAMES)}."
         )

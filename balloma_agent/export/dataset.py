@@ -12,12 +12,12 @@ from unittest import mock
 import numpy as np
 
 from agents.core import Transition
-from balloma_agent.extras import needs
 from balloma_agent.game_session import game_task
 from balloma_agent.settings import RunSettings
 from balloma_agent.stored_play import transitions
 from balloma_agent.terminal import Terminal
 from device_env.errors import InputError
+from device_env.extras import needs
 from device_env.games import Game
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from agents.core import Actor, Task
 from balloma_agent import meanings
 from balloma_agent.checkpoints import load_weights
-from balloma_agent.extras import needs
 from balloma_agent.opening import build_agent, task_of
 from balloma_agent.run_folder import RunFolder
 from balloma_agent.settings import RunSettings
-from device_env import files
+from device_env import files, schema
 from device_env.errors import InputError
+from device_env.extras import needs
 from device_env.games import Game
 
 POLICY_VERSION = 1
@@ -24,7 +24,7 @@ _PLAYED_BY = {
 }  # fmt: skip
 
 
-class About(files.Model):
+class About(schema.Model):
     """`settings` and `profile` are what `play` needs. The rest is for other programs."""
 
     settings: dict[str, Any]
@@ -106,11 +106,11 @@ class OnnxPolicy(Actor):
         except Exception as error:  # the runtime has a kind for every fault
             raise self._not_ours() from error
         files.check_version(data.pop("version", None), POLICY_VERSION, path)
-        self.about = files.validate(About, data, path)
+        self.about = schema.validate(About, data, path)
         game = str(self.about.settings.get("game", ""))
         if self.about.settings.keys() - {*_PLAYED_BY, "game", "virtual"} or Path(game).name != game:
             raise self._not_ours()
-        self.settings = files.validate(RunSettings, self.about.settings, path)
+        self.settings = schema.validate(RunSettings, self.about.settings, path)
         self._inputs = {given.name: given.shape for given in self._session.get_inputs()}
         self._outputs = [output.name for output in self._session.get_outputs()]
         self.begin_episode()

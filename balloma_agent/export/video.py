@@ -11,7 +11,8 @@ from PIL import Image
 from balloma_agent import clips
 from balloma_agent.run_folder import RunFolder
 from balloma_agent.step_log import STEPS_FILE
-from balloma_agent.step_table import judged, read_steps
+from balloma_agent.step_reader import read_steps
+from balloma_agent.step_table import judged
 from balloma_agent.stored_play import recordings_in
 from device_env import footage, recording
 from device_env.errors import InputError

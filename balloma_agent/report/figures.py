@@ -11,7 +11,8 @@ import numpy as np
 from balloma_agent.run_folder import RunFolder
 from balloma_agent.settings import RunSettings
 from balloma_agent.step_log import STEPS_FILE
-from balloma_agent.step_table import Episodes, Steps, judged, read_steps
+from balloma_agent.step_reader import read_steps
+from balloma_agent.step_table import Episodes, Steps, judged
 from balloma_agent.tally import LATE_MS, Tally
 from device_env.errors import InputError
 from device_env.profile import PLAYING, SUCCESS

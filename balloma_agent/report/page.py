@@ -24,8 +24,9 @@ from balloma_agent.web import CHARTS_CSS
 from calibration.web.server import PAGE_CSS
 from device_env import files
 from device_env.errors import InputError
+from device_env.events import RESUMED
 from device_env.games import Game
-from device_env.keeper import RESUMED
+from device_env.pictures import read_picture
 from device_env.vision.pixels import zoomed
 
 _AXES = {"steps": "steps", "minutes": "minutes of play"}
@@ -125,7 +126,7 @@ def _when(unix_s: str) -> str:
 def _picture(run: Figures, event: dict[str, str]) -> str | None:
     assert run.folder
     with suppress(InputError):  # it may have been deleted to save room
-        picture = files.read_picture(files.inside(run.folder, run.folder / event["picture"]))
+        picture = read_picture(files.inside(run.folder, run.folder / event["picture"]))
         small = zoomed(picture, min(1, 360 / max(picture.shape)))
         jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1]
         return _data_url("image/jpeg", jpeg.tobytes())

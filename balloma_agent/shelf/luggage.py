@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from balloma_agent.shelf.phones import Phone
-from device_env import files
+from device_env import files, schema
 from device_env.fit import Fit, load_fit, save_fit
 from device_env.games import PROFILE_FILE, PROFILE_VERSION, Game, load_game
+from device_env.pictures import write_picture
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Luggage:
             home = Path(folder, self.name)
             files.write_versioned(home / PROFILE_FILE, PROFILE_VERSION, self.profile)
             for path, image in self.pictures.items():
-                files.write_picture(home / path, image)
+                write_picture(home / path, image)
             game = load_game(home)
             if self.fit:
                 save_fit(game, self.fit)
@@ -52,7 +53,7 @@ class Luggage:
     def lay_over(self, game: Game) -> Game:
         """Saves what this has, and `game` lacks or has otherwise."""
         old = Luggage.of(game)
-        changes = files.difference(old.profile, self.profile)
+        changes = schema.difference(old.profile, self.profile)
         pictures = {
             path: image
             for path, image in self.pictures.items()

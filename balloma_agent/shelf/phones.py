@@ -6,15 +6,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from balloma_agent.extras import needs
 from balloma_agent.terminal import Terminal
 from device_env import connect
 from device_env.adb import Listed, list_phones
 from device_env.desktop import is_desktop
 from device_env.errors import DeviceError, InputError
-from device_env.files import suggest
+from device_env.extras import needs
 from device_env.games import first_game
 from device_env.replay_device import REPLAY
+from device_env.schema import suggest
 from device_env.virtual_device import VIRTUAL
 
 _OF_ONE_COMPUTER = re.compile(r"emulator-|127\.|localhost:")

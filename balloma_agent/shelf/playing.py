@@ -22,8 +22,8 @@ from balloma_agent.signals import Stop
 from balloma_agent.tally import Tally, episode_result
 from balloma_agent.terminal import Terminal
 from balloma_agent.worker import Line, work
+from device_env.events import RESUMED, Event
 from device_env.games import Game
-from device_env.keeper import RESUMED, Event
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from balloma_agent.shelf.phones import Phone, Shelf
 from balloma_agent.terminal import Terminal
 from balloma_agent.worker import Orders, Parcel
 from device_env.errors import BallomaError, DeviceError
-from device_env.keeper import Event
+from device_env.events import Event
 
 LEFT = "left"
 _SURVEY_EVERY_S, _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2, 5, 600

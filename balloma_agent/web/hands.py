@@ -12,7 +12,7 @@ from agents.core import Actor
 from balloma_agent.web import PAGES
 from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import data_url
-from device_env import files
+from device_env import schema
 from device_env.env import GameEnv
 from device_env.geometry import Share
 from device_env.gestures import Gesture, Keys
@@ -23,7 +23,7 @@ _ARROWS = {"up": (0, -1), "left": (-1, 0), "down": (0, 1), "right": (1, 0)}
 _WAYS = _ARROWS | dict(zip("wasd", _ARROWS.values(), strict=True))
 
 
-class _Input(files.Model):
+class _Input(schema.Model):
     do: Literal["start", "stop", "keys"] | Phase
     at: tuple[Share, Share] = (0, 0)
     keys: tuple[str, ...] = Field((), max_length=16)
@@ -89,7 +89,7 @@ class BrowserHands(Actor):
         }
 
     def _command(self, data: dict[str, Any]) -> dict[str, Any]:
-        given = files.validate(_Input, data, "the request")
+        given = schema.validate(_Input, data, "the request")
         with self._lock:
             if given.do == "keys":
                 self._tapped |= set(given.keys) - set(self._held)

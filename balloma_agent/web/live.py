@@ -17,18 +17,18 @@ from balloma_agent.tally import LATE_MS, Tally
 from balloma_agent.web import CHARTS_CSS, PAGES
 from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import data_url
-from device_env import files
+from device_env import schema
 from device_env.errors import InputError
+from device_env.events import Event
 from device_env.games import Game
 from device_env.geometry import size_of
 from device_env.gestures import Hold, Keys, Press, Swipe, Tap, Tilt
-from device_env.keeper import Event
 from device_env.profile import SUCCESS
 
 _MOST_POINTS, _MOST_SCORES, _REDRAW_S = 240, 12, 1
 
 
-class _Request(files.Model):
+class _Request(schema.Model):
     do: Literal["pause", "resume", "save", "stop", "show"]
     device: str = ""
 
@@ -151,7 +151,7 @@ class LiveView:
         return self._charts[1]
 
     def _command(self, data: dict[str, Any]) -> dict[str, Any]:
-        request, stop = files.validate(_Request, data, "the request"), self._stop
+        request, stop = schema.validate(_Request, data, "the request"), self._stop
         if request.do == "show":
             self._shown = request.device
         elif request.do == "save":

@@ -13,6 +13,7 @@ import numpy as np
 from device_env import files
 from device_env.errors import InputError
 from device_env.geometry import Rect, Size, size_of
+from device_env.pictures import read_picture
 from device_env.profile import PLAYING, UNKNOWN
 from device_env.vision.area import find_area
 from device_env.vision.pixels import zoomed
@@ -140,7 +141,7 @@ def _example(path: Path, line: int, row: dict[str, str], numbers: list[str]) -> 
                     f"{where}: {name} '{cell}' is not a number. Type it as it is shown."
                 )
             labels[name] = text
-    image = files.read_picture(_find(path.parent, row["file"], where))
+    image = read_picture(_find(path.parent, row["file"], where))
     area = find_area(image)
     zoom = min(1.0, _KEPT_UNIT_PX / min(area.size))
     boxes = {}

@@ -21,7 +21,7 @@ from calibration.web.editor import Draft
 from calibration.web.reel import Reel
 from calibration.web.server import Site
 from calibration.web.view import LiveReward, live_view, profile_view
-from device_env import files
+from device_env import schema
 from device_env.errors import BallomaError, InputError
 from device_env.gestures import Gesture, Press, Swipe, Tap
 from device_env.player import Player
@@ -97,7 +97,7 @@ class Studio:
     def _command(self, data: dict[str, Any]) -> dict[str, Any]:
         future: Future[str] = Future()
         self._jobs.put(
-            (files.validate(requests.Envelope, {"request": data}, "the form").request, future)
+            (schema.validate(requests.Envelope, {"request": data}, "the form").request, future)
         )
         return {"message": future.result()}
 

@@ -8,7 +8,7 @@ from av.video.reformatter import VideoReformatter
 
 from device_env.capture.stream import LARGEST_PACKET, Picture
 from device_env.errors import DeviceError
-from device_env.files import MOST_PIXELS
+from device_env.pictures import MOST_PIXELS
 
 _DELIMITER = b"\0\0\0\1\x09\xf0"
 

@@ -17,7 +17,7 @@ from device_env.capture.stream import (
     read_exactly,
 )
 from device_env.errors import DeviceError
-from device_env.files import decode_picture
+from device_env.pictures import decode_picture
 from device_env.status import query_display
 
 _FOLDER = "/data/local/tmp"

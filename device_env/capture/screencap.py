@@ -12,8 +12,8 @@ from device_env.capture import Frame
 from device_env.clock import Clock
 from device_env.display import Display
 from device_env.errors import DeviceError
-from device_env.files import decode_picture
 from device_env.geometry import Size, size_of
+from device_env.pictures import decode_picture
 from device_env.status import query_display
 
 _TIMEOUT_S = 20

@@ -14,14 +14,14 @@ from balloma_agent import archive
 from balloma_agent.event_log import EventLog, read_events
 from balloma_agent.run_folder import RunFolder
 from balloma_agent.settings import RunSettings
-from balloma_agent.step_table import read_steps
+from balloma_agent.step_reader import read_steps
 from device_env import recording
 from device_env.display import Viewport
+from device_env.events import Event
 from device_env.fit import Fit, load_fit, save_fit
 from device_env.games import Game, load_game
 from device_env.geometry import Box, Point, Rect
 from device_env.journal import Journal
-from device_env.keeper import Event
 from tests.support import csv_rows
 
 FEW = settings(max_examples=25)

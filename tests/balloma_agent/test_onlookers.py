@@ -14,7 +14,7 @@ from balloma_agent.junit import JUnit
 from balloma_agent.onlookers import onlookers
 from balloma_agent.terminal import Terminal
 from balloma_agent.training import Training
-from device_env.keeper import Event
+from device_env.events import Event
 from tests.support import csv_rows, eventually, free_port
 
 RANDOM = ("train", "--agent", "random", "--device", "virtual", "--seed", 0, "--out", "r")

@@ -8,10 +8,10 @@ import pytest
 
 from calibration.guide import Unattended
 from calibration.phone import calibrate_phone
-from device_env import files
 from device_env.errors import DeviceError
 from device_env.fit import load_fit
 from device_env.games import load_game
+from device_env.pictures import write_picture
 from device_env.player import Player
 from device_env.virtual_device import VirtualLink, VirtualSettings
 from device_env.vision.reader import Reader
@@ -114,7 +114,7 @@ def test_a_timer_teaches_through_slow_screenshots(bare, delay_ms):
 def test_only_the_digits_that_are_missing_are_filled_in(bare):
     for digit in "01234567":
         mask = load_game("practice").picture(f"digits/{digit}.png")
-        files.write_picture(Path(f"templates/bare/digits/{digit}.png"), mask)
+        write_picture(Path(f"templates/bare/digits/{digit}.png"), mask)
     calibrate_phone(Player(link().device(), load_game("bare")), User())
     assert sorted(path.stem for path in Path("templates/bare/local/digits").iterdir()) == ["8", "9"]
 

@@ -12,6 +12,7 @@ from device_env import files, status
 from device_env.capture import screencap
 from device_env.capture.h264 import Decoder
 from device_env.errors import DeviceError, InputError
+from device_env.pictures import read_picture
 from tests import fuzzing
 
 SAMPLES = fuzzing.samples()
@@ -95,7 +96,7 @@ def test_a_picture_past_the_limit_is_refused_by_its_header():
     Path("p.png").write_bytes(png)
     assert screencap.decode_png(bytes(png)) is None
     with pytest.raises(InputError, match="over 40 million pixels"):
-        files.read_picture(Path("p.png"))
+        read_picture(Path("p.png"))
 
 
 def test_a_stream_that_never_ends_a_frame_is_refused():
