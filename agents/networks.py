@@ -25,12 +25,13 @@ def tune_process() -> None:
             ctypes.CDLL(None).mallopt(parameter, size)
 
 
-def accelerator(wanted: str) -> torch.device:
+def accelerator(wanted: str, threaded: bool = False) -> torch.device:
+    """MPS is known to abort when two threads use it, so `auto` avoids it if they will."""
     if wanted == "cpu":  # asking after a GPU is not safe in a forked worker
         return torch.device(wanted)
     present = {
         "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
+        "mps": torch.backends.mps.is_available() and not (threaded and wanted == "auto"),
         "cpu": True,
     }
     if wanted != "auto" and not present[wanted]:

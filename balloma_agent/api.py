@@ -33,6 +33,7 @@ def make_env(
     Raises `InputError` for an argument that cannot be used, and `DeviceError` when a phone fails.
     """
     # Imported here so that the command line starts without NumPy, OpenCV and adbutils.
+    from calibration.gaps import gaps
     from device_env import connect, make, schema
 
     if render_mode not in (None, "rgb_array"):
@@ -55,7 +56,11 @@ def make_env(
         "care": care or {},
     }
     settings = schema.validate(make.EnvSettings, given, "the arguments")
-    return make.open_env(*make.resolve(settings), render_mode)
+    settings, loaded = make.resolve_on(choice.name, settings, None)
+    env = make.open_env(settings, loaded, render_mode)
+    for gap in gaps(loaded, env.player.eyes.reader, menus=False):
+        warnings.warn(gap, stacklevel=2)
+    return env
 
 
 # Gymnasium looks here, on the entry point, for the modes that it may ask for.

@@ -8,7 +8,7 @@ import yaml
 from balloma_agent.loop import Step
 from balloma_agent.settings import RunSettings
 from balloma_agent.tally import Tally
-from device_env.extras import needs
+from device_env.advice import needs
 
 FOLDER = "tensorboard"
 _METRICS_EVERY = 50  # steps

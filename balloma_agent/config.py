@@ -50,7 +50,7 @@ def gather(
     ]:
         for part in reversed(key.split(".")):
             value = {part: value}
-        given = schema.merged(given, value)
+        given = schema.merged(given, _nested(value))
     typed = schema.validate(RunSettings, given, "the flags")
     from_file = _from_file(config, given) if config else {}
     if "preset" in typed.learner:

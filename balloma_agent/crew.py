@@ -67,7 +67,7 @@ class Crew:
                         return
                 for event in parcel.events:
                     coach.hear(event, self._post.device(source))
-            coach.rest()
+            coach.stop.rest()
             if self._real_time:
                 busy = bool(newest := agent.learn(most=1))
                 metrics, ledger.elapsed_s = newest or metrics, self._elapsed_s()
@@ -93,4 +93,4 @@ class Crew:
             trial = Verdict(trial.step, {name: tensor.numpy() for name, tensor in unsent.items()})
         if not self._real_time or time.monotonic() - self._briefing[0] > _BRIEFING_EVERY_S:
             self._briefing = time.monotonic(), agent.briefing()
-        return Orders(self._briefing[1], trial, coach.lesson, coach.paused)
+        return Orders(self._briefing[1], trial, coach.lesson, coach.stop.paused)

@@ -1,9 +1,10 @@
 """Lessons: changes to the environment that follow one another as the agent gets on."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from balloma_agent.loop import Step
 from device_env.env import INTERRUPTED
@@ -11,7 +12,15 @@ from device_env.schema import Model
 
 # Plain words only, so that a stranger's settings cannot point a task at a file.
 Word = Annotated[str, Field(pattern=r"^[\w-]*$")]
-EnvArguments = dict[Word, bool | int | float | Word | None]
+
+
+def _number(value: Any) -> Any:
+    """YAML takes 1e-3 for text."""
+    is_one = isinstance(value, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", value)
+    return float(value) if is_one else value
+
+
+EnvArguments = dict[Word, Annotated[bool | int | float | Word | None, BeforeValidator(_number)]]
 
 
 class Lesson(Model):
@@ -67,8 +76,9 @@ class Curriculum:
     def begin(self, lesson: int) -> None:
         self.lesson, self._episodes, self._smoothed = lesson, 0, 0.0
 
-    def state(self) -> list[Any]:
-        return [self.lesson, self._episodes, self._smoothed]
+    def state(self) -> dict[str, Any]:
+        return {"lesson": self.lesson, "episodes": self._episodes, "smoothed": self._smoothed}
 
-    def load_state(self, state: list[Any]) -> None:
-        self.lesson, self._episodes, self._smoothed = int(state[0]), int(state[1]), float(state[2])
+    def load_state(self, state: dict[str, Any]) -> None:
+        self.lesson, self._episodes = int(state["lesson"]), int(state["episodes"])
+        self._smoothed = float(state["smoothed"])

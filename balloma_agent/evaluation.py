@@ -135,13 +135,13 @@ class Judge:
         self._trial, self._bar = None, -math.inf
         self._finished = self._never
 
-    def state(self) -> list[float]:
-        return [self._last_step, self._bar]
+    def state(self) -> dict[str, float]:
+        return {"last_step": self._last_step, "bar": self._bar}
 
-    def take_up(self, state: list[float] | None, steps: int) -> None:
+    def take_up(self, state: dict[str, float] | None, steps: int) -> None:
         self._steps = steps
         if state:
-            self._last_step, self._bar = int(state[0]), float(state[1])
+            self._last_step, self._bar = int(state["last_step"]), float(state["bar"])
 
     def _has_played(self, trial: Verdict, episodes: int, steps: float) -> bool:
         return len(trial.returns) >= episodes or self._trial_steps >= steps

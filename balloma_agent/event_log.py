@@ -4,12 +4,12 @@ import csv
 import io
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from device_env import files
 from device_env.events import Event
 from device_env.journal import Journal, from_text
+from device_env.pictures import jpeg
 from device_env.vision.pixels import zoomed
 
 EVENTS_FILE, PICTURES = "events.csv", "events"
@@ -18,8 +18,7 @@ _LONG_SIDE_PX = 640
 
 
 def picture_bytes(screen: np.ndarray) -> bytes:
-    picture = zoomed(screen, _LONG_SIDE_PX / max(screen.shape))
-    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 75])[1].tobytes()
+    return jpeg(zoomed(screen, _LONG_SIDE_PX / max(screen.shape)), 75)
 
 
 def read_events(folder: Path) -> list[dict[str, str]]:

@@ -1,6 +1,5 @@
 """Runs calibration on a device, and tells the user what came of it."""
 
-import shlex
 from contextlib import closing
 
 from balloma_agent.settings import RunSettings
@@ -9,6 +8,7 @@ from balloma_agent.terminal import Terminal
 from calibration.guide import Guide, Unattended
 from calibration.phone import Result, calibrate_phone
 from calibration.report import Report
+from device_env.advice import command
 from device_env.errors import DeviceError, InputError
 from device_env.fit import load_fit
 from device_env.games import Game, load_game
@@ -71,4 +71,4 @@ def show_report(report: Report, terminal: Terminal) -> None:
 def train_command(game: str | None, device: str | None, cluster: str | None = None) -> str:
     pairs = ("--game", game), ("--device", device), ("--cluster", cluster)
     flags = [word for pair in pairs if pair[1] for word in pair]
-    return shlex.join(["balloma-agent", "train", *map(str, flags), "--seconds", "45"])
+    return command("train", *flags, "--seconds", 45)

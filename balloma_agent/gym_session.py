@@ -16,6 +16,7 @@ from balloma_agent.loop import Step
 from balloma_agent.session import Session
 from balloma_agent.settings import RunSettings
 from balloma_agent.terminal import Terminal
+from device_env.advice import how_to_install
 from device_env.clock import RealClock
 from device_env.env import INTERRUPTED, TIME_UP
 from device_env.errors import BallomaError, InputError
@@ -183,7 +184,7 @@ def _make(name: str, arguments: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
         endless = env.spec is None or env.spec.max_episode_steps is None
         return gymnasium.wrappers.TimeLimit(env, _LONGEST_EPISODE) if endless else env
     except gymnasium.error.DependencyNotInstalled as error:
-        fix = 'In the clone, run: pip install ".[box2d]"' if "box2d" in str(error).lower() else ""
+        fix = how_to_install("box2d") if "box2d" in str(error).lower() else ""
         raise InputError(f"{name} lacks a package. {fix or error}") from error
     except (gymnasium.error.Error, ImportError) as error:
         hint = suggest(name, gymnasium.registry)

@@ -20,14 +20,19 @@ from typing import Any
 from balloma_agent.run_folder import RunFolder
 from balloma_agent.step_log import STEPS_FILE, TEXT_COLUMNS
 from balloma_agent.terminal import Terminal
+from device_env.advice import command, needs
 from device_env.errors import BallomaError, InputError
-from device_env.extras import needs
 from device_env.journal import from_text
 
+MONGO_VERSION = 1
 _DATABASE = "balloma_agent"
 _ROWS_AT_ONCE = 50  # few, since they hold Python's lock against the steps
 _EVERY_S, _LONGEST_PAUSE_S, _TIMEOUT_MS, _LAST_TRY_S = 1, 30, 3000, 60
 _AUTHENTICATION_FAILED = 18
+
+
+class _Newer(Exception):
+    pass
 
 
 class Mongo:
@@ -81,8 +86,8 @@ class Mongo:
             self._thread.join(_LAST_TRY_S)
             if self._behind or self._thread.is_alive():
                 self._terminal.warn(
-                    "MongoDB lacks some of this run. Send the rest with: balloma-agent export "
-                    f"{self._run.path} --mongo URI"
+                    "MongoDB lacks some of this run. Send the rest with: "
+                    + command("export", self._run.path, "--mongo", "URI")
                 )
         self._client.close()
 
@@ -104,6 +109,9 @@ class Mongo:
             self._uploads = self._uploads or self._uploading()
             while next(self._uploads):
                 time.sleep(0)  # lets a step in
+        except _Newer as error:
+            self._uploads = None
+            return f"has this run in format version {error}, which needs a newer balloma-agent"
         except (KeyError, TypeError, ValueError, csv.Error, InputError):
             self._uploads = None
             return f"cannot take {self._run.path}, whose files have been saved in another form"
@@ -124,7 +132,10 @@ class Mongo:
             name, settings = self._run.path.resolve().name, self._run.settings()
             digest = hashlib.sha256(f"{first['device']} {first['timestamp']}".encode()).hexdigest()
             run, db = digest[:16], self._database
-            about = {"name": name, "settings": settings.model_dump(mode="json"), "version": 1}
+            if (there := db.runs.find_one({"_id": run})) and there["version"] > MONGO_VERSION:
+                raise _Newer(there["version"])
+            about = {"name": name, "version": MONGO_VERSION}
+            about["settings"] = settings.model_dump(mode="json")
             db.runs.replace_one({"_id": run}, about, upsert=True)
             db.steps.create_index([("run", 1), ("row", 1)])
             newest = db.steps.find_one({"run": run}, sort=[("row", -1)])

@@ -67,7 +67,8 @@ def task_of(settings: RunSettings, game: Game | None) -> Task:
         return session.task
 
 
-def build_agent(task: Task, settings: RunSettings) -> Agent:
+def build_agent(task: Task, settings: RunSettings, threaded: bool = False) -> Agent:
+    """If `threaded`, it will act and learn at the same time."""
     from agents.networks import accelerator, tune_process
 
     learner, kind = settings.learner_settings(), AGENTS[settings.agent]
@@ -81,7 +82,7 @@ def build_agent(task: Task, settings: RunSettings) -> Agent:
     tune_process()
     assert settings.seed is not None
     try:
-        return kind.build(task, learner, settings.seed, accelerator(settings.accelerator))
+        return kind.build(task, learner, settings.seed, accelerator(settings.accelerator, threaded))
     except UnfitTask as error:
         raise InputError(str(error)) from error
     except (MemoryError, ValueError) as error:  # numpy's, for a size past all memory

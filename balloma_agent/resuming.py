@@ -23,7 +23,9 @@ def resumed_settings(
         raise InputError(f"{run.path} holds no run to resume. Check it, or leave out --resume.")
     before = run.settings()
     now = gather(flags, config, assignments, before.model_dump(exclude={"lesson"}))
-    pairs = [(key, getattr(before, key), getattr(now, key)) for key in (*FIXED_BY_WEIGHTS, "demos")]
+    pairs = [(key, getattr(before, key), getattr(now, key)) for key in FIXED_BY_WEIGHTS]
+    if not (before.demos and now.demos):  # they may have been moved
+        pairs.append(("demos", before.demos, now.demos))
     pairs += [
         (f"env_args.{key}", before.env_args.get(key), now.env_args.get(key))
         for key in {*before.env_args, *now.env_args} - {"max_episode_steps"}

@@ -67,7 +67,13 @@ class RunFolder:
     @classmethod
     def around(cls, place: Path) -> "RunFolder":
         """The run that is `place`, or whose checkpoint that is."""
-        return cls(place.resolve().parent.parent if place.is_file() else place)
+        run = cls(place.resolve().parent.parent if place.is_file() else place)
+        if place.is_file() and not run.exists:
+            raise InputError(
+                f"{place} is not in a run folder, and a checkpoint needs its run's settings. Copy "
+                "the whole run, or make a file that plays by itself with 'balloma-agent export'."
+            )
+        return run
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

@@ -61,7 +61,7 @@ class Stop:
 
     def wait_while_paused(self) -> None:
         while self.paused:
-            time.sleep(0.05)
+            time.sleep(0.2)
             self.rest()
 
     def rest(self) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from balloma_agent.loop import Step
 from balloma_agent.step_table import Episodes, Steps, judged
+from device_env.env import INTERRUPTED
 from device_env.profile import FAIL, SUCCESS
 
 RECENT = 30
@@ -109,6 +110,7 @@ class Tally:
             "misreads": self.misreads,
             "wins": self.outcomes[SUCCESS],
             "fails": self.outcomes[FAIL],
+            "interrupted": self.outcomes[INTERRUPTED],
             "win_rate": self.outcomes[SUCCESS] / count,
             "win_rate_interval": wilson_interval(self.outcomes[SUCCESS], self.episodes),
             "mean_return": round(self._returns / count, 6),

@@ -10,6 +10,7 @@ from balloma_agent.background import BackgroundLearner, quick_switching
 from balloma_agent.evaluation import Seat, Verdict
 from balloma_agent.loop import Ledger, Step
 from balloma_agent.session import Session
+from balloma_agent.signals import Stop
 from device_env.events import Event
 
 
@@ -20,15 +21,10 @@ class Coach(Protocol):
     def lesson(self) -> int | None: ...
 
     @property
-    def paused(self) -> bool: ...
+    def stop(self) -> Stop: ...
 
     def trial(self, player: int) -> Verdict | None:
         """The weights that this player is to evaluate, if any."""
-
-    def wait_while_paused(self) -> None: ...
-
-    def rest(self) -> None:
-        """Called now and then while no step comes. It may raise, to end the run."""
 
     def hear(self, event: Event, device: str) -> None: ...
 
@@ -69,10 +65,10 @@ def coached(
             yield step
             if step.last:
                 break
-            session.env.break_off = coach.paused
+            session.env.break_off = coach.stop.paused
         else:
             return
-        coach.wait_while_paused()
+        coach.stop.wait_while_paused()
 
 
 class LocalTeam:

@@ -1,45 +1,40 @@
 """Trains an agent into a run folder."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agents.core import Agent
-from balloma_agent.checkpoints import Checkpoints
 from balloma_agent.clips import Clips
-from balloma_agent.crew import Crew
 from balloma_agent.curriculum import Curriculum
 from balloma_agent.evaluation import Judge, Verdict
-from balloma_agent.event_log import PICTURES, EventLog
-from balloma_agent.fitting import fit_if_blind, refuse_if_blind
-from balloma_agent.footprint import announce_memory, awake_computer, trim
-from balloma_agent.game_session import GameSession
+from balloma_agent.event_log import EventLog
+from balloma_agent.fitting import fit_if_blind
+from balloma_agent.footprint import announce_memory
 from balloma_agent.head_start import head_start, study_again
 from balloma_agent.loop import Ledger, Step
 from balloma_agent.opening import build_agent, open_session
 from balloma_agent.planning import plan
-from balloma_agent.processes import Pipes
 from balloma_agent.progress import Progress
 from balloma_agent.resuming import recount
 from balloma_agent.run_folder import RUNS, RunFolder, free_folder
+from balloma_agent.saving import Saver
 from balloma_agent.settings import RunSettings
 from balloma_agent.shelf.phones import Shelf
-from balloma_agent.shelf.playing import shelf_crew
 from balloma_agent.signals import Stop
+from balloma_agent.staffing import open_team
 from balloma_agent.step_log import STEPS_FILE, StepLog
 from balloma_agent.tally import LATE_MS, Tally
 from balloma_agent.teams import LocalTeam, Team
 from balloma_agent.terminal import Terminal
+from device_env.advice import command
+from device_env.connect import is_virtual
 from device_env.errors import BallomaError, InputError
 from device_env.events import PASSING, Event
 from device_env.replay_device import REPLAY
-
-_SAVE_EVERY_S = 25  # so that even the save before the newest is under a minute old
-_PICTURES_KEPT = 100
+from device_env.virtual_device import VIRTUAL
 
 
 class Training:
@@ -50,6 +45,7 @@ class Training:
 
     agent: Agent
     team: Team
+    _saver: Saver
 
     def __init__(
         self,
@@ -78,26 +74,14 @@ class Training:
         self._curriculum = settings.curriculum and Curriculum(
             settings.curriculum, settings.lesson or 1
         )
-        self._saved_at = time.monotonic()
         self._events: EventLog | None = None
-        self._full = False
 
     @property
     def lesson(self) -> int | None:
         return self._curriculum.lesson if self._curriculum else None
 
-    @property
-    def paused(self) -> bool:
-        return self.stop.paused
-
     def trial(self, player: int) -> Verdict | None:
         return self.judge.trial(player)
-
-    def wait_while_paused(self) -> None:
-        self.stop.wait_while_paused()
-
-    def rest(self) -> None:
-        self.stop.rest()
 
     def hear(self, event: Event, device: str) -> None:
         """Before a new run's first step there is no folder to log it in."""
@@ -109,8 +93,8 @@ class Training:
                 self._events.add(event, device, self.ledger.begun, self.ledger.steps)
             except OSError as error:  # on Windows, a spreadsheet may have it open
                 self.terminal.warn(f"That could not be logged: {error.strerror}.")
-        if self._events and event.kind not in PASSING and time.monotonic() - self._saved_at > 5:
-            self.save()  # the wait may be long
+        if self._events and event.kind not in PASSING:
+            self._saver.save_if_older(5)  # the wait may be long
 
     def train(self) -> None:
         with ExitStack() as stack:
@@ -138,31 +122,16 @@ class Training:
             finally:
                 if hearers and not self.stop.forced:
                     self.judge.close()
-                    self.save()
+                    self._saver.save()
         self._sum_up(saved=bool(hearers))
 
-    def save(self, numbered: bool = False) -> None:
-        self._saved_at = time.monotonic()
+    def _state(self) -> dict[str, Any]:
         lessons = self._curriculum.state() if self._curriculum else None
-        state = {"judge": self.judge.state(), "curriculum": lessons}
-        self.team.between_updates(partial(self._write, self.ledger.steps, state, numbered))
+        return {"judge": self.judge.state(), "curriculum": lessons}
 
     def _save_if_asked(self) -> None:
-        if self.stop.save_asked and self._events:
-            self.stop.save_asked = False
-            self.save(numbered=True)
-            self.team.between_updates(
-                lambda: setattr(self.stop, "saves", (self.stop.saves or 0) + 1)
-            )
-
-    def _write(self, steps: int, state: dict[str, Any], numbered: bool) -> None:
-        self._checkpoints.save(steps, state, numbered)
-        self._clips.write(self.run.path)
-        if self.settings.max_disk_gb:
-            pictures = sorted((self.run.path / PICTURES).glob("*.jpg"))
-            pieces = self._checkpoints.spare_pieces(self.settings.max_disk_gb * 1e9 / 4)
-            spare = [*self._checkpoints.numbered(), *pictures[:-_PICTURES_KEPT], *pieces]
-            self._full = not trim(self.run.path, self.settings.max_disk_gb, spare)
+        if self._events:
+            self._saver.save_if_asked(self.stop)
 
     def _prepare(self, stack: ExitStack) -> None:
         s, terminal, logged_lesson = self.settings, self.terminal, None
@@ -174,14 +143,21 @@ class Training:
                     f"{self.run.path} has reached its end, at step {self.ledger.steps:,}. Give a "
                     "higher --steps, --episodes or --minutes; they count from the run's start."
                 )
-        self._clips = Clips(self.tally.best_return)
-        self.team = self._open_team(stack)
-        self.agent = build_agent(self.team.task, s)
-        self._checkpoints = Checkpoints(self.run.path, self.agent, s.keep_checkpoints)
+        if self.game and not self._shelf:
+            self.game = fit_if_blind(s, self.game, terminal)
+        self.team = open_team(
+            stack, s, self.game, self._shelf, self.run, self.ledger, self.stop, terminal
+        )
+        threaded = isinstance(self.team, LocalTeam) and self.team.sessions[0].real_time
+        self.agent = build_agent(self.team.task, s, threaded)
+        clips = Clips(self.tally.best_return)
+        self._saver = Saver(
+            self.run.path, s, self.agent, self.team, self.ledger, clips, self._state
+        )
         saved = None
         if self._resume:
             study_again(self.agent, s, self.game, terminal)
-            saved = self._checkpoints.restore(terminal)
+            saved = self._saver.checkpoints.restore(terminal)
             self._take_up(saved, logged_lesson)
             self._events = stack.enter_context(closing(EventLog(self.run.path)))
         if saved is None:
@@ -203,34 +179,6 @@ class Training:
             f"step {learned:,}."
         )
 
-    def _open_team(self, stack: ExitStack) -> Team:
-        s = self.settings
-        if self.game and self._shelf:
-            refuse_if_blind(self._shelf, self.game)
-            stack.enter_context(awake_computer())
-            return stack.enter_context(
-                shelf_crew(self._shelf, s, self.game, self.ledger, self.terminal)
-            )
-        if self.game:
-            self.game = fit_if_blind(s, self.game, self.terminal)
-        terminals = [self.terminal, *[Terminal(quiet=True)] * (s.envs - 1)]
-        sessions = [stack.enter_context(open_session(s, self.game, t)) for t in terminals]
-        for session in sessions:
-            session.stop = self.stop
-        first = sessions[0]
-        if first.real_time:
-            stack.enter_context(awake_computer())
-        if not first.teaches:
-            self.terminal.warn(
-                "These frames hold none of this agent's actions, so it learns nothing."
-            )
-        if s.record and isinstance(first, GameSession):
-            first.record_to(self.run.next_recording())
-        if (s.workers or 1) == 1:
-            return LocalTeam(sessions)
-        pipes = stack.enter_context(closing(Pipes(s, self.game, first.name, self.ledger.begun)))
-        return Crew(first.task, f"{first.name} ({s.workers} workers)", pipes)
-
     def _begin(self, stack: ExitStack) -> list[Callable[[Step], None]]:
         profile = self.game.profile if self.game else None
         if not self._resume:
@@ -243,7 +191,7 @@ class Training:
         return [
             log.add,
             self.tally.add,
-            self._clips.add,
+            self._saver.clips.add,
             *(listener(stack) for listener in self.listeners),
         ]
 
@@ -255,19 +203,12 @@ class Training:
                 "The loss is no longer a number, so nothing more can be learned. Lower "
                 "learner.learning_rate, or the reward's weights."
             )
-        if self._full:
-            raise BallomaError(
-                f"{self.run.path} has reached {self.settings.max_disk_gb:g} GB, with nothing left "
-                "to spare. It is saved. Give a higher --max-disk-gb with --resume."
-            )
         self.agent.progress = step.budget_used or 0
         self.judge.add(step)
         if self._curriculum and self._curriculum.add(step):
             self.terminal.say(f"Lesson {self.lesson} begins, at step {self.ledger.steps:,}.")
             self.judge.start_afresh()
-        numbered = self.ledger.steps % self.settings.save_every == 0
-        if numbered or time.monotonic() - self._saved_at > _SAVE_EVERY_S:
-            self.save(numbered)
+        self._saver.after_step()
         self._save_if_asked()
 
     def _judge_last_weights(self) -> None:
@@ -286,7 +227,7 @@ class Training:
         return self.agent.weights()
 
     def _keep(self, best: Verdict) -> None:
-        self.team.between_updates(partial(self._checkpoints.save_best, best.step, best.weights))
+        self._saver.keep_best(best)
 
     def _subject(self) -> str:
         return f"'{self.game.name}', device {self.team.name}" if self.game else self.team.name
@@ -304,7 +245,8 @@ class Training:
                 f"{len(best.returns)} evaluation episodes."
             )
         if saved and not self.stop.forced:
-            say(f"Saved in {self.run.path}. Next: balloma-agent play {self.run.path}")
+            device = ["--device", VIRTUAL] * is_virtual(self.settings.device)
+            say(f"Saved in {self.run.path}. Next: {command('play', self.run.path, *device)}")
 
 
 def _extent(settings: RunSettings) -> str:

@@ -16,13 +16,14 @@ from balloma_agent.footprint import awake_computer
 from balloma_agent.loop import Ledger, Step
 from balloma_agent.opening import build_agent, open_session
 from balloma_agent.settings import RunSettings
+from balloma_agent.signals import Stop
 from balloma_agent.teams import coached
 from balloma_agent.terminal import Terminal
 from device_env.events import Event
 from device_env.games import Game
 
 _MOST_PARCELS = 8  # that wait to go up; a learner that falls further behind holds the player up
-_POLL_S, _LONGEST_WAIT_S = 0.2, 4
+_LONGEST_WAIT_S = 4
 
 
 @dataclass
@@ -74,7 +75,8 @@ class Courier:
         self._parcel, self._clips = Parcel(), Clips()
         self._trial: Verdict | None = None
         self.lesson: int | None = None
-        self.paused = False
+        self.stop = Stop(lambda: False)
+        self.stop.meanwhile = self.send
         self._error: Exception | None = None
         self._outbox: queue.Queue[tuple[Parcel, list[Transition]]] | None = None
         self._real_time = real_time
@@ -92,14 +94,6 @@ class Courier:
 
     def trial(self, player: int) -> Verdict | None:
         return self._trial
-
-    def wait_while_paused(self) -> None:
-        while self.paused:
-            time.sleep(_POLL_S)
-            self.rest()
-
-    def rest(self) -> None:
-        self.send()
 
     def hear(self, event: Event, device: str) -> None:
         self._parcel.events.append(event)
@@ -162,7 +156,7 @@ class Courier:
 
             weights = {name: torch.tensor(array) for name, array in orders.trial.weights.items()}
             self._trial = Verdict(orders.trial.step, weights)
-        self.lesson, self.paused = orders.lesson, orders.paused
+        self.lesson, self.stop.paused = orders.lesson, orders.paused
 
 
 def work(
@@ -182,6 +176,6 @@ def work(
             stack.enter_context(quick_switching())
         agent = agent_for(session.task, settings)
         courier = stack.enter_context(closing(Courier(agent, line, session.real_time)))
-        session.stop.meanwhile = courier.rest
+        session.stop.meanwhile = courier.send
         for step in coached(session, agent, courier, courier, ledger, source):
             courier.add(step)

@@ -1,5 +1,6 @@
 """Says what a profile still lacks."""
 
+from device_env.advice import command
 from device_env.games import Game
 from device_env.vision.reader import Reader
 
@@ -21,7 +22,6 @@ def gaps(game: Game, reader: Reader, menus: bool = True, advice: bool = True) ->
             guessed = " ".join(map(str, font.guessed))
             found.append(f"These digits were never seen, and their masks are guesses: {guessed}.")
     if found and advice:
-        found[-1] += (
-            f" To add what is missing, run 'balloma-agent calibrate --game {game.reference}'."
-        )
+        calibrate = command("calibrate", "--game", game.reference)
+        found[-1] += f" To add what is missing, run '{calibrate}'."
     return found

@@ -1,5 +1,6 @@
 """A device's clock: the wall clock, or one that is moved on as fast as the work allows."""
 
+import sys
 import time
 from typing import Protocol
 
@@ -13,13 +14,20 @@ class Clock(Protocol):
     def wait_until(self, time_s: float) -> None: ...
 
 
+def _ticks_s() -> float:
+    """It goes on while the computer sleeps, as perf_counter does only on Windows."""
+    if sys.platform == "win32":
+        return time.perf_counter()
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
 class RealClock:
     def __init__(self) -> None:
         self.started_unix_s = time.time()
-        self._started = time.perf_counter()
+        self._started = _ticks_s()
 
     def now(self) -> float:
-        return time.perf_counter() - self._started
+        return _ticks_s() - self._started
 
     def wait_until(self, time_s: float) -> None:
         time.sleep(max(0.0, time_s - self.now()))

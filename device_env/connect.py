@@ -7,9 +7,10 @@ from pathlib import Path, PureWindowsPath
 
 from device_env import footage, recording
 from device_env.adb import AdbPhone, NoAdbError, list_phones
+from device_env.advice import needs
 from device_env.clock import RealClock
 from device_env.control.emulator import has_console
-from device_env.desktop import DESKTOP, is_desktop, needs_extra, open_windows, titled
+from device_env.desktop import DESKTOP, is_desktop, open_windows, titled
 from device_env.device import Device
 from device_env.errors import InputError
 from device_env.games import first_game, game_names
@@ -140,7 +141,7 @@ def open_device(
     if name.startswith(REPLAY):
         return Tape(replay_path(name), rate_hz).device()
     if is_desktop(name):
-        with needs_extra():
+        with needs("desktop", "--device desktop"):
             from device_env.desktop.link import open_desktop
 
             return open_desktop(name, window)

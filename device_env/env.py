@@ -266,7 +266,7 @@ def gesture_columns(gesture: Gesture | None, viewport: Viewport) -> dict[str, fl
             dx, dy = (
                 (end[i] - start[i]) * viewport.area.size[i] * viewport.scale[i] for i in (0, 1)
             )
-            angle = round(math.degrees(math.atan2(dy, dx)), 2) % 360
+            angle = round(math.degrees(math.atan2(dy, dx)) % 360, 2) % 360
             return {
                 "vector_size": round(math.hypot(dx, dy), 2),
                 "angle": angle,

@@ -11,17 +11,14 @@ from device_env.events import RESUMED, Event
 from device_env.lookout import Care, Lookout
 from device_env.player import Player
 from device_env.profile import UNKNOWN
+from device_env.remedies import IN_THE_GAME, Remedies
 from device_env.sight import Sight
 from device_env.vision.pixels import resized
 
 PATIENCE_S = 120
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 2
-# A remedy's first use, and then the pauses between uses, which double.
-_LAUNCH_AFTER_S, _BACK_AFTER_S, _AFRESH_AFTER_S, _LONGEST_BETWEEN_S = 1, 35, 60, 900
 _THAW_S = 10  # for a frozen game to move again, before its own way to restart is tried
-_SETTLED_S = 60  # of play, after which leaving the game is no longer taken for a habit
 _PRIVATE = ("backgrounded", "call", "locked")
-_IN_THE_GAME = ("unknown-screen", "stuck", "frozen", "button")
 
 
 class Keeper:
@@ -40,10 +37,8 @@ class Keeper:
         self.on_wait: Callable[[], None] = lambda: None
         self.trusted = self._started = False
         self._trouble: Trouble | None = None
-        self._since_s, self._launches = 0.0, 0
+        self._since_s, self._remedies = 0.0, Remedies(player)
         self._reported: set[str] = set()
-        self._due_s: dict[str, tuple[float, float]] = {}  # each remedy's next use, and its pause
-        self._launch_after_s, self._launched_s = float(_LAUNCH_AFTER_S), -float("inf")
         self.thawed: Callable[[Sight], bool] = lambda sight: True
         player.guard, player.on_unknown = self._guard, self._on_unknown
 
@@ -73,14 +68,13 @@ class Keeper:
             self.report(Trouble(RESUMED, message), sight)
         self._trouble, self.trusted = None, True
         self._reported.clear()
-        self._due_s.clear()
-        self._launches = 0
+        self._remedies.worked()
         return sight
 
     def note(self, error: DeviceError, sight: Sight | None = None) -> Trouble:
         """Takes what has stopped play. Each kind is reported once until play goes on."""
         trouble = error if isinstance(error, Trouble) else Trouble("lost", str(error))
-        if trouble.kind in _IN_THE_GAME and self._lookout:
+        if trouble.kind in IN_THE_GAME and self._lookout:
             try:
                 trouble = self._lookout.ask(thoroughly=True) or trouble
             except DeviceError as gone:
@@ -88,13 +82,13 @@ class Keeper:
         if self._trouble is None:
             self._since_s = self._device.clock.now()
         if not (
-            trouble.kind in _IN_THE_GAME and self._trouble and self._trouble.kind in _IN_THE_GAME
+            trouble.kind in IN_THE_GAME and self._trouble and self._trouble.kind in IN_THE_GAME
         ):
-            self._wind_up()
+            self._remedies.wind_up()
         self._trouble = trouble
         if trouble.kind not in self._reported:
             self._reported.add(trouble.kind)
-            self.report(trouble, sight, in_the_game=trouble.kind in _IN_THE_GAME)
+            self.report(trouble, sight, in_the_game=trouble.kind in IN_THE_GAME)
         return trouble
 
     def report(self, trouble: Trouble, sight: Sight | None, in_the_game: bool = False) -> None:
@@ -140,7 +134,7 @@ class Keeper:
             self.note(Trouble("unknown-screen", "A screen that the profile lacks is up."), sight)
 
     def _mend(self, trouble: Trouble) -> None:
-        """Raises what is still wrong. Each remedy has its own back-off."""
+        """Raises what is still wrong."""
         handset, lookout = self._handset, self._lookout
         if handset is None or lookout is None:
             return
@@ -151,8 +145,8 @@ class Keeper:
             self._remedy(self.note(found))
             if found := lookout.ask(thoroughly=True):
                 raise found
-        elif trouble.kind in _IN_THE_GAME:
-            if self._is_due("renew", 0, 5):
+        elif trouble.kind in IN_THE_GAME:
+            if self._remedies.is_due("renew", 0, 5):
                 handset.renew()
             self._remedy(trouble)
             young = self._device.clock.now() - self._since_s < _THAW_S
@@ -160,53 +154,9 @@ class Keeper:
                 raise trouble
 
     def _remedy(self, trouble: Trouble) -> None:
-        handset, app, now_s = self._handset, self._app, self._device.clock.now()
-        assert handset
-        if trouble.kind == "locked":
-            if not handset.keyguard().secure and self._is_due("unlock", 0, 2):
-                handset.unlock()
-        elif app and trouble.kind in ("heat", "battery"):
-            if self._is_due("rest", 0, 60) and handset.shows(app):
-                handset.press("home")  # a game that is drawn stays hot
-                self._reported.add("backgrounded")
-                self.trusted = True
-        elif not (app and self.trusted):
-            return  # a profile is not to open an app that the user has not
-        elif trouble.kind in _IN_THE_GAME:
-            if self._is_due("afresh"):
-                handset.launch(app, afresh=True)
-                self._due_s["back"] = now_s + _BACK_AFTER_S, _LONGEST_BETWEEN_S
-            elif self._is_due("back") and handset.shows(app):
-                handset.press("back")
-        elif trouble.kind != "call":
-            # Someone who keeps leaving the game wants their phone, and gets it for ever longer.
-            left = trouble.kind == "backgrounded" and not self._reported & {"heat", "battery"}
-            if now_s - self._launched_s > _SETTLED_S:
-                self._launch_after_s = _LAUNCH_AFTER_S
-            if self._is_due("launch", self._launch_after_s * left, 3):
-                # The notifications stay open over a launch, and a sheet comes back with its app.
-                if self._launches:
-                    handset.close_notifications()
-                handset.launch(app, afresh=trouble.kind == "crashed" or self._launches >= 2)
-                self._launches += 1
-                if left:
-                    self._launched_s = now_s
-                    self._launch_after_s = min(2 * self._launch_after_s, _SETTLED_S / 2)
-
-    def _wind_up(self) -> None:
-        """Without the screens before play, a restarted app may be a dead end, so that waits."""
-        now_s = self._device.clock.now()
-        afresh_s = _AFRESH_AFTER_S * (1 if self._player.game.profile.lobbies else 3)
-        self._due_s["back"] = now_s + _BACK_AFTER_S, _LONGEST_BETWEEN_S
-        self._due_s["afresh"] = now_s + afresh_s, 2 * afresh_s
-
-    def _is_due(self, remedy: str, first_s: float = 0, pause_s: float = 0) -> bool:
-        """Unless it is wound up, `first_s` counts from when it is first asked about."""
-        now_s = self._device.clock.now()
-        due_s, pause_s = self._due_s.setdefault(remedy, (now_s + first_s, pause_s))
-        if now_s >= due_s:
-            self._due_s[remedy] = now_s + pause_s, min(2 * pause_s, _LONGEST_BETWEEN_S)
-        return now_s >= due_s
+        if self._remedies.apply(trouble, self.trusted, self._reported):
+            self._reported.add("backgrounded")
+            self.trusted = True
 
 
 def _warn(event: Event) -> None:

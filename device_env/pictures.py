@@ -58,3 +58,7 @@ def decode_picture(data: bytes) -> np.ndarray | None:
 
 def write_picture(path: Path, image: np.ndarray) -> None:
     write_atomically(path, cv2.imencode(".png", image)[1].tobytes())
+
+
+def jpeg(image: np.ndarray, quality: int) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

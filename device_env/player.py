@@ -1,91 +1,30 @@
-"""Eyes and hands on one game on one device, and the way from any known screen back to play."""
-
-import contextlib
-import logging
-import math
-import shlex
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-
-import numpy as np
+"""The way from any known screen back to play."""
 
 from device_env.buttons import Buttons
-from device_env.desktop import is_desktop
 from device_env.device import Device
-from device_env.errors import Trouble
 from device_env.fit import Fit
 from device_env.games import Game
-from device_env.geometry import Point
-from device_env.gestures import Gesture, Keys, Tap
+from device_env.gestures import Keys
 from device_env.lookout import obstruction
-from device_env.pictures import write_picture
+from device_env.operating import PASSING_S, Operator
 from device_env.profile import PLAYING, UNKNOWN
-from device_env.sight import Eyes, Sight
+from device_env.sight import Sight
 
-_POLL_S = 0.05
 _REACTION_S = 2.5  # for a tapped button to do something, before it is tapped again
 _MENU_OPENS_S = 0.4
-_USUAL_S, _LOADING_S = 5, 20  # for a level to load
 _MOST_TAPS = 8
 _FRESH_TIMER_S = 2
 _KEY_DOWN_S = 0.08
-_PASSING_S = 3  # a countdown or a fade is over by then
 
 
-class Player:
-    """`meet` may be set to learn an unknown screen that could be one of those named.
-
-    `guard` may raise at any look, and `on_unknown` hears of an unknown screen that stays.
-    """
-
+class Player(Operator):
     def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
-        self.device, self._fit = device, fit
-        self.meet: Callable[[Sequence[str]], None] | None = None
+        super().__init__(device, game, fit)
         self._carried: set[str] = set()  # counts that did not start at zero the last time
-        self.guard: Callable[[], None] = lambda: None
-        self.on_unknown: Callable[[Sight], None] = lambda sight: None
-        self.last_sight: Sight | None = None
-        self.adopt(game)
 
     def adopt(self, game: Game) -> None:
-        self.game, self.eyes, self._buttons = game, Eyes(game, self._fit), Buttons(game)
-
-    @property
-    def calibration_command(self) -> str:
-        device = f" --device {shlex.quote(self.device.name)}" * is_desktop(self.device.name)
-        return f"balloma-agent calibrate --game {self.game.reference}{device}"
-
-    def look(self, due_s: float | None = None) -> Sight:
-        frame = self.device.source.grab(due_s)
-        if not frame.in_front:  # whatever covers the game is none of our business
-            frame = replace(frame, image=np.zeros_like(frame.image))
-        self.last_sight = sight = self.eyes.see(frame)
-        self.guard()
-        return sight
-
-    def look_until(
-        self, wanted: Callable[[Sight], bool], timeout_s: float, poll_s: float = _POLL_S
-    ) -> Sight:
-        """The first sight that is wanted, or else one taken after the time ran out."""
-        clock = self.device.clock
-        deadline_s = clock.now() + timeout_s - 1e-6
-        sight = self.look()
-        while not wanted(sight) and sight.frame.time_s < deadline_s:
-            sight = self.look(sight.frame.time_s + poll_s)
-        return sight
-
-    def do(self, gesture: Gesture, sight: Sight, wait: bool = True) -> None:
-        """Carries out the gesture after any other, in the game area as `sight` found it."""
-        controller = self.device.controller
-        controller.wait()
-        controller.send(gesture, sight.viewport)
-        if wait:
-            controller.wait()
-
-    def tap(self, button: Point, sight: Sight, wait: bool = True) -> None:
-        size = sight.viewport.area.size
-        x, y = button.pixel(size)
-        self.do(Tap((x / size[0], y / size[1])), sight, wait)
+        super().adopt(game)
+        self._buttons = Buttons(game)
 
     def use_way_out(self, name: str, sight: Sight) -> None:
         """Presses the key of the screen `name`, or else taps its button.
@@ -102,7 +41,7 @@ class Player:
             if handset and (trouble := obstruction(handset, self.game.profile.app)):
                 raise trouble
             if sight.reading.seen == name and self._buttons.lacks(name):
-                sight = self.look(sight.frame.time_s + _PASSING_S / 3)  # not while it fades in
+                sight = self.look(sight.frame.time_s + PASSING_S / 3)  # not while it fades in
                 if sight.reading.seen != name:
                     return
             if sight.reading.seen == name and not self._buttons.seen(name, sight.area):
@@ -120,14 +59,6 @@ class Player:
                 x, y = (a + b for a, b in zip(button.offset, sight.reading.shift, strict=True))
                 button = button.model_copy(update={"offset": (x, y)})
             self.tap(button, sight)
-
-    def try_to_meet(self, sight: Sight, names: Sequence[str]) -> Sight:
-        """Looks again, if `sight` is unknown and could be one of `names` that has no template."""
-        missing = [name for name in names if not self.eyes.reader.knows(name)]
-        if not (self.meet and missing and sight.screen == UNKNOWN and sight.frame.in_front):
-            return sight
-        self.meet(missing)
-        return self.look()
 
     def restart(self, untouched: bool = False) -> Sight:
         """Brings the game to the start of play, and returns the sight that confirms it.
@@ -163,45 +94,6 @@ class Player:
                 ):
                     return sight
         raise self.lost(sight, f"taps on the '{sight.screen}' screen change nothing", "stuck")
-
-    def known_sight(self, expected: Sequence[str] = ()) -> Sight:
-        """Waits as long as the game's window lacks the focus, but not for an unknown screen."""
-
-        def settles(sight: Sight) -> bool:
-            return sight.screen != UNKNOWN or not sight.frame.in_front
-
-        def after(wait_s: float) -> Sight:
-            return self.try_to_meet(self.look_until(settles, wait_s), expected)
-
-        while True:
-            if not settles(sight := after(_PASSING_S)) and not settles(sight := after(_USUAL_S)):
-                self.on_unknown(sight)
-                sight = after(_LOADING_S - _USUAL_S - _PASSING_S)
-            if sight.frame.in_front:
-                break
-            self.wait_for_focus()
-        if sight.screen == UNKNOWN:
-            raise self.lost(sight, f"no known screen came up in {_LOADING_S} s")
-        return sight
-
-    def wait_for_focus(self) -> None:
-        if not self.look().frame.in_front:
-            logging.getLogger(__name__).warning(
-                "Click on the game's window; waiting for the focus."
-            )
-            self.look_until(lambda sight: sight.frame.in_front, math.inf, 4 * _POLL_S)
-
-    def lost(self, sight: Sight, what: str, kind: str = "unknown-screen") -> Trouble:
-        picture = self.game.local / "last-unexpected-screen.png"
-        with contextlib.suppress(OSError):  # a viewer may have it open
-            write_picture(picture, sight.frame.image)
-        missing = self.eyes.reader.missing_screens()
-        lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
-        return Trouble(
-            kind,
-            f"On {self.device.name}, {what}. The screen is saved in {picture}.{lacks} Open a level "
-            f"of {self.game.profile.app or self.game.name}, and run: {self.calibration_command}",
-        )
 
     def _leave(self, sight: Sight) -> tuple[Sight, bool]:
         """Taps the screen's button. Returns what followed, and whether that is new play."""

@@ -4,12 +4,10 @@ import math
 from collections import Counter
 
 import cv2
-import numpy as np
 
 from device_env.errors import Trouble
 from device_env.profile import PLAYING, TIMERS, Profile
 from device_env.sight import Sight
-from device_env.vision.pixels import resized
 
 _FROZEN_S, _STOPPED_S = 3, 12  # beyond the timer's own tick: with a still picture, and without
 _HITCH_S = 0.5  # a stall that is shorter, and hid nothing, is the game's own stutter
@@ -117,5 +115,4 @@ class Pulse:
 
 
 def _same_picture(one: Sight, other: Sight) -> bool:
-    first, second = (resized(np.ascontiguousarray(s.frame.image), 96, 48) for s in (one, other))
-    return cv2.norm(first, second, cv2.NORM_INF) <= _NOISE
+    return cv2.norm(one.thumbnail, other.thumbnail, cv2.NORM_INF) <= _NOISE

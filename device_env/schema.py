@@ -28,7 +28,9 @@ def validate(model: type[M], data: object, source: object) -> M:
             key = ".".join(str(part) for part in problem["loc"])
             message = problem["msg"].removeprefix("Value error, ").rstrip(".")
             if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-                message = "unknown key" + suggest(str(problem["loc"][-1]), _key_names(model))
+                word, names = str(problem["loc"][-1]), _key_names(model)
+                hint = " here; it belongs in another section" * (word in names)
+                message = "unknown key" + (hint or suggest(word, names))
             elif problem["type"] == "missing":
                 message = "this key is missing"
             elif not isinstance(problem["input"], dict | list):

@@ -1,6 +1,7 @@
 """Looks at a game: finds its area in each frame, and reads it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from device_env.games import Game
 from device_env.geometry import Rect, Size, size_of
 from device_env.profile import UNKNOWN
 from device_env.vision.area import find_area
+from device_env.vision.pixels import resized
 from device_env.vision.reader import Reader, Reading
 
 
@@ -28,6 +30,11 @@ class Sight:
     def area(self) -> np.ndarray:
         """The picture of the game area."""
         return self.viewport.area.crop(self.frame.image)
+
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        """Of the whole screen."""
+        return resized(np.ascontiguousarray(self.frame.image), 96, 48)
 
 
 class Eyes:

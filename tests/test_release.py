@@ -29,11 +29,15 @@ RELEASED = json.loads((FIXTURES / "released.json").read_text())
 STORED_AGENTS = ("dqn", "ddpg", "td3", "sac", "sac-v", "ppo", "a3c")
 
 
-def keys(model):
+def keys(model, defaults=False):
     """Those of its parts too, whatever the parts' classes are called."""
     schema = model.model_json_schema()
     parts = (schema, *schema.get("$defs", {}).values())
-    return {key for part in parts for key in part.get("properties", ())}
+    return {
+        f"{key}={json.dumps(field['default'])}" if defaults and "default" in field else key
+        for part in parts
+        for key, field in part.get("properties", {}).items()
+    }
 
 
 def surface():
@@ -42,7 +46,7 @@ def surface():
         "exports": balloma_agent.__all__,
         "make_env": inspect.signature(balloma_agent.make_env).parameters,
         "settings": keys(RunSettings),
-        "profile": keys(Profile),
+        "profile": keys(Profile, defaults=True),  # a stored one leaves them out
     }
     for name, command in {"balloma-agent": program, **program.commands}.items():
         options = (p for p in command.params if p.param_type_name == "option")

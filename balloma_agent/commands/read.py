@@ -32,9 +32,16 @@ def read(
 
     terminal = Terminal(as_json)
     eyes: dict[str, Eyes] = {}
-    problems = []
-    for path in [part for given in paths for part in footage.parts(given)]:
-        name = game if game is not None else recorded_game(path) or "balloma"
+    problems, sources = [], []
+    for given in paths:
+        try:
+            sources += [
+                (part, game if game is not None else recorded_game(part) or "balloma")
+                for part in footage.parts(given)
+            ]
+        except InputError as error:
+            problems.append(str(error))
+    for path, name in sources:
         if name not in eyes:
             loaded = load_game(name)
             eyes[name] = Eyes(loaded)

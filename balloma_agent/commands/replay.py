@@ -39,7 +39,7 @@ def replay(
     from balloma_agent.game_session import GameSession
     from balloma_agent.opening import settle_game
     from balloma_agent.players import Watcher
-    from balloma_agent.run_folder import free_folder
+    from balloma_agent.run_folder import RunFolder, free_folder
     from balloma_agent.step_log import StepLog
     from device_env.footage import is_recording
     from device_env.recording import read_header
@@ -56,6 +56,7 @@ def replay(
         log = None
         if out:
             folder = free_folder(out, "runs", profile.name)
+            RunFolder(folder).write_settings(settings, profile.profile)
             log = stack.enter_context(closing(StepLog(folder, profile.profile)))
         session.play_and_report(Watcher(), log.add if log else None)
     options.finish(session.stop.interrupted)

@@ -14,6 +14,7 @@ from balloma_agent.step_log import STEPS_FILE
 from balloma_agent.stored_play import recordings_in
 from balloma_agent.terminal import Terminal
 from device_env import files, make, recording, schema
+from device_env.advice import command
 from device_env.errors import InputError
 from device_env.games import load_game
 from device_env.replay_device import REPLAY
@@ -40,6 +41,8 @@ def carry_out(request: Request, terminal: Terminal) -> None:
     place, out = request.place, request.out
     if not place.exists():
         raise InputError(f"There is no file or folder {place}. Check the path.")
+    if RunFolder(place).exists:
+        RunFolder(place).settings()  # which refuses a newer format
     if request.mongo is not None:
         if request.kind or out or request.episode:
             raise InputError("--mongo writes no file. Run export once for each of the two.")
@@ -68,7 +71,7 @@ def carry_out(request: Request, terminal: Terminal) -> None:
     else:
         content = video.episode_video(place, request.episode, gif=kind == "gif")
     files.write_atomically(out, content)
-    terminal.say(f"Wrote {out}." + f" Next: balloma-agent play {out}" * (kind == "onnx"))
+    terminal.say(f"Wrote {out}." + f" Next: {command('play', out)}" * (kind == "onnx"))
 
 
 def _default_out(place: Path, kind: str, episode: str | None) -> Path:

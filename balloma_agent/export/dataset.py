@@ -16,8 +16,8 @@ from balloma_agent.game_session import game_task
 from balloma_agent.settings import RunSettings
 from balloma_agent.stored_play import transitions
 from balloma_agent.terminal import Terminal
+from device_env.advice import needs
 from device_env.errors import InputError
-from device_env.extras import needs
 from device_env.games import Game
 
 

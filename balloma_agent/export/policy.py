@@ -13,8 +13,8 @@ from balloma_agent.opening import build_agent, task_of
 from balloma_agent.run_folder import RunFolder
 from balloma_agent.settings import RunSettings
 from device_env import files, schema
+from device_env.advice import needs
 from device_env.errors import InputError
-from device_env.extras import needs
 from device_env.games import Game
 
 POLICY_VERSION = 1
@@ -44,7 +44,7 @@ def exported(place: Path, settings: RunSettings, game: Game | None, latest: bool
     task = task_of(settings, game)
     agent = build_agent(task, settings.model_copy(update={"accelerator": "cpu", "seed": 0}))
     _, steps = load_weights(agent, place, latest)
-    plain = settings.model_dump(mode="json", include=_PLAYED_BY, exclude_defaults=True)
+    plain = settings.model_dump(mode="json", include=_PLAYED_BY)
     if game:
         plain |= {"game": game.name, "virtual": {"level": settings.virtual.level}}
     about = About(

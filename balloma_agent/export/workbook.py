@@ -10,7 +10,7 @@ from balloma_agent.event_log import read_events
 from balloma_agent.step_log import TEXT_COLUMNS
 from balloma_agent.step_reader import log_rows, read_steps, spelled_number
 from balloma_agent.step_table import is_true
-from device_env.extras import needs
+from device_env.advice import needs
 from device_env.journal import from_text
 
 MOST_ROWS = 1_048_575  # of a sheet, below its header

@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import cv2
 import jinja2
 import numpy as np
 import yaml
@@ -26,7 +25,7 @@ from device_env import files
 from device_env.errors import InputError
 from device_env.events import RESUMED
 from device_env.games import Game
-from device_env.pictures import read_picture
+from device_env.pictures import jpeg, read_picture
 from device_env.vision.pixels import zoomed
 
 _AXES = {"steps": "steps", "minutes": "minutes of play"}
@@ -128,8 +127,7 @@ def _picture(run: Figures, event: dict[str, str]) -> str | None:
     with suppress(InputError):  # it may have been deleted to save room
         picture = read_picture(files.inside(run.folder, run.folder / event["picture"]))
         small = zoomed(picture, min(1, 360 / max(picture.shape)))
-        jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70])[1]
-        return _data_url("image/jpeg", jpeg.tobytes())
+        return _data_url("image/jpeg", jpeg(small, 70))
     return None
 
 

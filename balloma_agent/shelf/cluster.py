@@ -15,8 +15,8 @@ from balloma_agent.shelf.phones import Phone
 from balloma_agent.terminal import Terminal
 from device_env import connect
 from device_env.adb import Listed, list_phones
+from device_env.advice import needs
 from device_env.errors import BallomaError, DeviceError, InputError
-from device_env.extras import needs
 
 _FIRST_LOOK_S, _LOOK_S, _STORE_BYTES = 120, 1, 300 << 20
 _ALONE = {

@@ -9,9 +9,9 @@ from typing import Protocol
 from balloma_agent.terminal import Terminal
 from device_env import connect
 from device_env.adb import Listed, list_phones
+from device_env.advice import needs
 from device_env.desktop import is_desktop
 from device_env.errors import DeviceError, InputError
-from device_env.extras import needs
 from device_env.games import first_game
 from device_env.replay_device import REPLAY
 from device_env.schema import suggest

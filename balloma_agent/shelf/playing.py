@@ -94,18 +94,8 @@ class Comparison:
         self.on_event: Callable[[Event, str], None] = lambda event, device: None
         self._faults: Counter[str] = Counter()
 
-    @property
-    def paused(self) -> bool:
-        return self.stop.paused
-
     def trial(self, player: int) -> None:
         return None
-
-    def wait_while_paused(self) -> None:
-        self.stop.wait_while_paused()
-
-    def rest(self) -> None:
-        self.stop.rest()
 
     def hear(self, event: Event, device: str) -> None:
         self._faults[device] += event.kind != RESUMED

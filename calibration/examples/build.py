@@ -12,6 +12,7 @@ from calibration.examples.layout import fit_layout
 from calibration.examples.screens import add_screen
 from calibration.examples.sheet import Example, read_examples
 from calibration.report import Audit, Report
+from device_env.advice import command
 from device_env.errors import InputError
 from device_env.games import Game, load_or_start
 from device_env.geometry import Rect, Size
@@ -194,7 +195,7 @@ def _with_reward(game: Game) -> Game:
 
 
 def _left_to_do(game: Game, is_new: bool, playing: Sequence[Example]) -> list[str]:
-    web = f"'balloma-agent calibrate --game {game.reference} --web'"
+    web = f"'{command('calibrate', '--game', game.reference, '--web')}'"
     notes = [
         f"The '{name}' screen has no button, so a run would stop there. Give a box around the "
         f"button that leads back to play, or mark it with {web}."

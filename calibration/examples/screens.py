@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from calibration.examples.layout import fit_layout
@@ -13,6 +12,7 @@ from calibration.screens import cut_out
 from device_env.errors import InputError
 from device_env.games import Game
 from device_env.geometry import Box, Rect
+from device_env.pictures import decode_picture, jpeg
 from device_env.profile import Template
 from device_env.vision.pixels import shrunk
 from device_env.vision.templates import TemplateMatcher
@@ -120,10 +120,7 @@ def _found(matcher: TemplateMatcher, box: Box, example: Example) -> Rect:
 
 def _degraded(area: np.ndarray) -> np.ndarray:
     """As a video stream would show it."""
-    small = shrunk(area, 360)
-    decoded = cv2.imdecode(
-        cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 50])[1], cv2.IMREAD_COLOR
-    )
+    decoded = decode_picture(jpeg(shrunk(area, 360), 50))
     assert decoded is not None
     return decoded
 

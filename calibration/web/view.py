@@ -3,13 +3,13 @@
 import base64
 from typing import Any
 
-import cv2
 import numpy as np
 
 from calibration.gaps import gaps
 from calibration.places import places
 from device_env.games import Game
 from device_env.geometry import Box, Size, size_of
+from device_env.pictures import jpeg
 from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.reward import Progress, RewardSettings, reward_terms
 from device_env.sight import Sight
@@ -44,9 +44,7 @@ class LiveReward:
 
 
 def data_url(image: np.ndarray) -> str:
-    small = shrunk(image, 720)
-    packed = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 88])[1]
-    return "data:image/jpeg;base64," + base64.b64encode(packed.tobytes()).decode()
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg(shrunk(image, 720), 88)).decode()
 
 
 def live_view(game: Game, sight: Sight, reward: LiveReward) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Protocol
 
+from device_env.advice import needs
 from device_env.errors import InputError
 from device_env.geometry import Rect
 
@@ -37,19 +37,8 @@ def is_desktop(device: str) -> bool:
     return device.partition(":")[0] == DESKTOP
 
 
-@contextmanager
-def needs_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"--device desktop needs {error.name}. In balloma-agent's folder, run: "
-            f'{sys.executable} -m pip install ".[desktop]"'
-        ) from error
-
-
 def open_windows() -> Windows:
-    with needs_extra():
+    with needs("desktop", "--device desktop"):
         if sys.platform in ("win32", "darwin"):
             from device_env.desktop.native import NativeWindows
 
