@@ -108,6 +108,9 @@ def read_mapping(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        if (at := text.find("\xa0")) >= 0:  # it comes with text copied from a page
+            number = text.count("\n", 0, at) + 1
+            hint += f" Line {number} has a non-breaking space; type a plain one."
         raise InputError(
             f"{path}, line {line}: {error.problem}. Correct the YAML.{hint}"
         ) from error

@@ -129,9 +129,13 @@ def _cells(path: Path, line: int, names: list[str], row: list[str]) -> dict[str,
 def _example(path: Path, line: int, row: dict[str, str], numbers: list[str]) -> Example:
     where = f"{path}, line {line}"
     screen = re.sub(r"\s+", "_", row.get("screen", "").lower())
-    if not (row.get("file") and re.fullmatch(r"[a-z][\w-]*", screen, re.ASCII)):
+    if not (row.get("file") and screen):
         raise InputError(
             f"{where}, needs a file, and a screen such as playing, fail, success or other."
+        )
+    if not re.fullmatch(r"[a-z][\w-]*", screen, re.ASCII):
+        raise InputError(
+            f"{where}: the screen {row['screen']!a} needs a name of English letters, like 'fail'."
         )
     labels = {}
     for name in numbers:

@@ -65,7 +65,7 @@ def test_recordings_are_learned_from_before_play(run, agent, flag):
     ).out
     assert f"Read {steps} steps in 3 episodes" in out
     state = torch.load("r/checkpoints/latest.pt")["state"]
-    optimizer = state["parts"]["optimizer" if agent == "dqn" else "critic_optimizer"]
+    optimizer = state["parts"]["optimizer" if agent == "dqn" else "critic"]
     assert optimizer["state"][0]["step"] >= 7
 
 

@@ -148,6 +148,7 @@ def test_pictures_of_any_kind(run, jump, mode):
         ({"time": "soon"}, "time 'soon' is not a number"),
         ({"box": "5 5 2 2"}, "is not left, top, right and bottom"),
         ({"screen": ""}, "needs a file, and a screen"),
+        ({"screen": "fail\u200b"}, "the screen 'fail\\u200b' needs a name of English letters"),
         ({"time": "77.7"}, "0.png (line 2)"),
     ],
 )

@@ -62,6 +62,7 @@ def test_balloma_ships_no_artwork():
         ("rate_hz: 5", "rate_hz: [5", "line \\d+"),
         ("rate_hz: 5", "rate_hz: !!python/object/apply:os.getcwd []", "line 4"),
         ("  playing:", "\tplaying:", "spaces, not tabs"),
+        ("rate_hz: 5", "rate_hz:\xa05", "Line 4 has a non-breaking space"),
         ("app: org.", "app: x; org.", "app: "),
         ("image: fail.png", "image: ../fail.png", "inside the profile's folder"),
         ("image: fail.png", "image: 'C:\\fail.png'", "inside the profile's folder"),
