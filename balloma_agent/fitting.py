@@ -1,5 +1,6 @@
 """Runs calibration on a device, and tells the user what came of it."""
 
+from collections.abc import Callable
 from contextlib import closing
 
 from balloma_agent.settings import RunSettings
@@ -19,19 +20,28 @@ from device_env.vision.reader import Reader
 
 def fit_device(settings: RunSettings, game: Game, guide: Guide, terminal: Terminal) -> Result:
     """`settings` and `game` come from `settle`."""
+    return told(measure_fit(settings, game, guide), terminal)
+
+
+def measure_fit(
+    settings: RunSettings, game: Game, guide: Guide, guard: Callable[[], None] = lambda: None
+) -> Result:
+    """`guard` may raise at any look."""
     player = open_player(settings, game, fitted=False, seed=settings.seed)
-    terminal.say(f"Calibrating '{game.name}' on {player.device.name}.")
-    try:
-        result = calibrate_phone(player, guide, settings.capture, settings.control)
-    finally:
-        player.device.close()
+    with closing(player.device):
+        player.guard = guard
+        guide.say(f"Calibrating '{game.name}' on {player.device.name}.")
+        return calibrate_phone(player, guide, settings.capture, settings.control)
+
+
+def told(result: Result, terminal: Terminal) -> Result:
     show_report(result.report, terminal)
     terminal.say(
         f"Saved {result.fit_file}.\nCheck the boxes and tap points in {result.picture_file}."
     )
     if not result.fit.touch_confirmed:
         raise DeviceError(
-            f"The game on {player.device.name} reacted to no touch. Check the tap points in that "
+            f"The game on {result.fit.device} reacted to no touch. Check the tap points in that "
             'picture, and turn on "USB debugging (Security settings)" if Developer options has it.'
         )
     return result

@@ -25,9 +25,9 @@ def settle_game(
 ) -> tuple[RunSettings, Game]:
     """Chooses the device, the game and the seed. Its notice is the first line printed."""
     if shelf:
-        least_able = min((phone.serial for phone in shelf.usable), key=connect.can_tilt)
+        tilts, least_able = min((shelf.can_tilt(phone), phone.serial) for phone in shelf.usable)
         settings = _seeded(settings).model_copy(update={"game": settings.game or shelf.game()})
-        settings, game = make.resolve_on(least_able, settings, changes)
+        settings, game = make.resolve_on(least_able, settings, changes, tilts)
         return settings.model_copy(update={"device": shelf.device}), game
     choice = connect.choose_device(settings.device)
     if choice.notice:

@@ -103,7 +103,7 @@ class Training:
                 f"Training {self.settings.agent} on {self._subject()}, "
                 f"{_extent(self.settings)}. Ctrl-C saves and stops."
             )
-            here = sum(not phone.node for phone in self._shelf.usable) if self._shelf else 0
+            here = sum(phone.here for phone in self._shelf.usable) if self._shelf else 0
             announce_memory(self.agent, here or self.settings.workers or 1, self.terminal)
             hearers: Sequence[Callable[[Step], None]] = ()
             progress = stack.enter_context(Progress(self.tally))

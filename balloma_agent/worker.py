@@ -168,7 +168,11 @@ def work(
     agent_for: Callable[[Task, RunSettings], Agent] = build_agent,
 ) -> None:
     """Plays until it is dismissed, or its own `ledger` is spent. `settings` has its own seed."""
-    settings = settings.model_copy(update={"accelerator": "cpu"})
+    # It stores nothing, and Windows would set aside the whole replay.
+    least = {"replay_size": 200} if hasattr(settings.learner_settings(), "replay_size") else {}
+    settings = settings.model_copy(
+        update={"accelerator": "cpu", "learner": settings.learner | least}
+    )
     with suppress(Dismissed), ExitStack() as stack:
         session = stack.enter_context(open_session(settings, game, line.terminal))
         if session.real_time:

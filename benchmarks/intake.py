@@ -63,7 +63,7 @@ def sample_parcels():
 
 def measure(parcels, actors, rate_hz, seconds):
     from balloma_agent.config import gather
-    from balloma_agent.shelf.phones import Phone, Shelf
+    from balloma_agent.shelf.phones import Here, Phone, Shelf
     from balloma_agent.terminal import Terminal
     from balloma_agent.training import Training
 
@@ -75,7 +75,8 @@ def measure(parcels, actors, rate_hz, seconds):
     from benchmarks.intake import Simulated as simulated  # by a name that an actor can import
 
     phones = [Phone(f"phone-{number}", f"phone-{number}") for number in range(actors)]
-    shelf, heard, marks = Shelf("all", mock.Mock(phones=lambda: phones), False), set(), []
+    survey = mock.Mock(phones=lambda: phones, ask=Here().ask)
+    shelf, heard, marks = Shelf("all", survey, False), set(), []
 
     def mark(step):
         heard.add(step.device)

@@ -22,6 +22,6 @@ def gaps(game: Game, reader: Reader, menus: bool = True, advice: bool = True) ->
             guessed = " ".join(map(str, font.guessed))
             found.append(f"These digits were never seen, and their masks are guesses: {guessed}.")
     if found and advice:
-        calibrate = command("calibrate", "--game", game.reference)
+        calibrate = command("calibrate", "--game", game.original or game.reference)
         found[-1] += f" To add what is missing, run '{calibrate}'."
     return found

@@ -23,6 +23,7 @@ from device_env.errors import DeviceError, InputError
 
 _TIMEOUT_S = 10.0
 _LARGEST_REPLY = 256 << 20
+_NO_SERIAL = re.compile(r"|unknown|EMULATOR.*|0123456789.*|0+")  # many devices share these
 _FIXES = {
     "unauthorized": 'Unlock the phone and accept "Allow USB debugging?". If it does not ask, '
     "revoke USB debugging authorisations in Developer options and plug it in again.",
@@ -78,6 +79,21 @@ def parse_devices(text: str) -> list[Listed]:
             models = [word[6:].replace("_", " ") for word in words if word.startswith("model:")]
             phones.append(Listed(" ".join(words[:at]), state, "".join(models[:1])))
     return phones
+
+
+def is_networked(serial: str) -> bool:
+    """An address, or a name found over mDNS."""
+    return ":" in serial or "._tcp" in serial
+
+
+def identity(serial: str) -> str:
+    """The same for each serial of one phone, such as those of its cable and of its Wi-Fi."""
+    if emulator := re.fullmatch(r"emulator-([0-9]{1,5})", serial):
+        return f"127.0.0.1:{int(emulator[1]) + 1}"  # the port after its console's
+    if not is_networked(serial):
+        return serial
+    own = AdbPhone(serial).run(["getprop", "ro.serialno"]).text.strip()
+    return re.sub("^localhost:", "127.0.0.1:", serial) if _NO_SERIAL.fullmatch(own) else own
 
 
 class AdbPhone:

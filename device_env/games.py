@@ -30,13 +30,14 @@ BUILT_IN = next(p for p in (_PACKAGE / "templates", _PACKAGE.parent / "templates
 class Game:
     """A profile, and the folders that its pictures may lie in, the first to be searched first.
 
-    A draft also has `unsaved` pictures.
+    A draft also has `unsaved` pictures. A passing copy has the `reference` of its `original`.
     """
 
     name: str
     profile: Profile
     folders: tuple[Path, ...]
     unsaved: Mapping[str, np.ndarray] = field(default_factory=dict)
+    original: str | None = None
 
     @property
     def local(self) -> Path:
@@ -74,7 +75,7 @@ class Game:
         """This game with `changes` and `pictures` laid over it, in memory."""
         data = schema.merged(self.profile.model_dump(), changes)
         profile = _profile(data, f"the new settings for '{self.name}'")
-        return Game(self.name, profile, self.folders, {**self.unsaved, **pictures})
+        return replace(self, profile=profile, unsaved={**self.unsaved, **pictures})
 
     def save(self) -> "Game":
         """Keeps a draft. A new game gets a profile of its own; any other, a layer under local/.

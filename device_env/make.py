@@ -51,8 +51,10 @@ def resolve(settings: S, changes: Mapping[str, Any] | None = None) -> tuple[S, G
     return resolve_on(connect.choose_device(settings.device).name, settings, changes)
 
 
-def resolve_on(device: str, settings: S, changes: Mapping[str, Any] | None) -> tuple[S, Game]:
-    """As `resolve`, for a device that is known to be there."""
+def resolve_on(
+    device: str, settings: S, changes: Mapping[str, Any] | None, tilts: bool | None = None
+) -> tuple[S, Game]:
+    """As `resolve`, for a device that is known to be there, and perhaps whether it `tilts`."""
     name = connect.default_game(device) if settings.game is None else settings.game
     game = load_game(name, {**(changes or {}), "reward": settings.reward})
     profile = game.profile
@@ -63,8 +65,9 @@ def resolve_on(device: str, settings: S, changes: Mapping[str, Any] | None) -> t
         )
     actions = _choose("actions", settings.actions or profile.default_actions, profile.actions, game)
     control = profile.actions[actions]
-    if control.kind == "tilt" and control.touch_alternative and not connect.can_tilt(device):
-        actions = control.touch_alternative
+    instead = control.touch_alternative if control.kind == "tilt" else None
+    if instead and not (connect.can_tilt(device) if tilts is None else tilts):
+        actions = instead
         logging.getLogger(__name__).warning("%s cannot be tilted; using '%s'.", device, actions)
     filled = {
         "device": device,

@@ -45,7 +45,7 @@ class Operator:
     @property
     def calibration_command(self) -> str:
         device = ["--device", self.device.name] * is_desktop(self.device.name)
-        return command("calibrate", "--game", self.game.reference, *device)
+        return command("calibrate", "--game", self.game.original or self.game.reference, *device)
 
     def look(self, due_s: float | None = None) -> Sight:
         frame = self.device.source.grab(due_s)
@@ -115,13 +115,15 @@ class Operator:
             self.look_until(lambda sight: sight.frame.in_front, math.inf, 4 * _POLL_S)
 
     def lost(self, sight: Sight, what: str, kind: str = "unknown-screen") -> Trouble:
-        picture = self.game.local / "last-unexpected-screen.png"
-        with contextlib.suppress(OSError):  # a viewer may have it open
-            write_picture(picture, sight.frame.image)
+        picture, saved = self.game.local / "last-unexpected-screen.png", ""
+        if not self.game.original:
+            with contextlib.suppress(OSError):  # a viewer may have it open
+                write_picture(picture, sight.frame.image)
+                saved = f" The screen is saved in {picture}."
         missing = self.eyes.reader.missing_screens()
         lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
         return Trouble(
             kind,
-            f"On {self.device.name}, {what}. The screen is saved in {picture}.{lacks} Open a level "
+            f"On {self.device.name}, {what}.{saved}{lacks} Open a level "
             f"of {self.game.profile.app or self.game.name}, and run: {self.calibration_command}",
         )

@@ -9,8 +9,9 @@ from balloma_agent.shelf.luggage import Luggage
 from balloma_agent.shelf.phones import Phone, Shelf
 from balloma_agent.shelf.post import open_docks
 from balloma_agent.terminal import Terminal
-from balloma_agent.worker import Line
+from balloma_agent.worker import Dismissed, Line
 from calibration.guide import Guide, Unattended
+from calibration.phone import Result
 from device_env import files
 from device_env.errors import BallomaError, DeviceError
 from device_env.fit import Fit, save_fit
@@ -50,30 +51,51 @@ def _cells(fit: Fit | None, error: str | None) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
+class _Found:
+    """The game as it has become is kept even if calibration failed."""
+
+    luggage: Luggage
+    said: list[str]
+    outcome: tuple[Result, bytes] | BallomaError
+
+
+@dataclass(frozen=True)
 class _Fitting:
-    """A `Job`. It gives the game as it has become, the fit, and the picture of that."""
+    """A `Job`."""
 
     settings: RunSettings
     luggage: Luggage
 
-    def __call__(self, line: Line) -> tuple[Luggage, Fit, bytes]:
+    def __call__(self, line: Line) -> _Found:
+        def guard() -> None:
+            if line.dismissed.is_set():
+                raise Dismissed
+
+        said: list[str] = []
+        outcome: tuple[Result, bytes] | BallomaError
         with self.luggage.unpacked() as game:
-            guide = Unattended(line.terminal.say)
-            result = fitting.fit_device(self.settings, game, guide, line.terminal)
-            picture = result.picture_file.read_bytes()
-            return Luggage.of(load_game(game.reference)), result.fit, picture
+            try:
+                result = fitting.measure_fit(self.settings, game, Unattended(said.append), guard)
+                outcome = result, result.picture_file.read_bytes()
+            except BallomaError as error:
+                outcome = error
+            return _Found(Luggage.of(load_game(game.reference)), said, outcome)
 
 
 def _afar(shelf: Shelf, phone: Phone, settings: RunSettings, game: Game, terminal: Terminal) -> Fit:
-    terminal.say(f"Calibrating '{game.name}' on {phone.name}.")
+    terminal.say(f"Waiting for {phone.name}, which takes about a minute.")
     job = _Fitting(settings, Luggage.of(game))
     with open_docks(shelf, lambda *_: job, terminal, [phone]) as docks:
         while not docks.over:
             list(docks.collect(1))
     if error := docks.ends[phone.name].error:
         raise error
-    luggage, fit, picture = docks.ends[phone.name].result
-    path = save_fit(luggage.lay_over(game), fit.model_copy(update={"device": phone.name}))
+    found: _Found = docks.ends[phone.name].result
+    terminal.say("\n".join(found.said))
+    game = found.luggage.lay_over(game)
+    if isinstance(found.outcome, BallomaError):
+        raise found.outcome
+    result, picture = found.outcome
+    path = save_fit(game, fit := result.fit.model_copy(update={"device": phone.name}))
     files.write_atomically(path.with_suffix(".png"), picture)
-    terminal.say(f"Check the boxes and tap points in {path.with_suffix('.png')}.")
-    return fit
+    return fitting.told(Result(fit, path, path.with_suffix(".png"), result.report), terminal).fit

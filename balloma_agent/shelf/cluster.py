@@ -1,19 +1,21 @@
 """Starts Ray or joins a cluster, and finds the phones of its nodes."""
 
 import logging
+import math
 import os
 import secrets
 import signal
 import socket
+import threading
+import time
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
-from balloma_agent.shelf.phones import Phone
+from balloma_agent.shelf.phones import Phone, T
 from balloma_agent.terminal import Terminal
-from device_env import connect
 from device_env.adb import Listed, list_phones
 from device_env.advice import needs
 from device_env.errors import BallomaError, DeviceError, InputError
@@ -31,6 +33,7 @@ _ALONE = {
     "no_proxy": None,
     "NO_PROXY": None,
 }
+_HEAD_SILENCE_S = 25  # at 60, Ray ends this process without a save
 
 
 @contextmanager
@@ -89,9 +92,11 @@ def _connected(
                 "'ray start --address'; see docs/shelf.md."
             )
             said = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
-            raise BallomaError(
-                f"Ray cannot be used: {said}. {'Try again.' if address == 'local' else fix}"
-            ) from error
+            if address == "local":
+                fix = "Set RAY_TMPDIR to a shorter path." if "AF_UNIX" in said else "Try again."
+            raise BallomaError(f"Ray cannot be used: {said}. {fix}") from error
+        # A browser that we open must find the user's own proxy.
+        _set({name: value for name, value in before.items() if "proxy" in name.lower()})
         signal.signal(stop, handler)  # Ray's own would end the run unsaved
         try:
             yield
@@ -108,6 +113,27 @@ def _set(variables: Mapping[str, str | None]) -> None:
             os.environ[name] = value
 
 
+class Pulse:
+    """Notices that the head has gone, while there is still time to save."""
+
+    def __init__(self, closing: threading.Event) -> None:
+        self._closing, self._asked_s = closing, math.inf
+        threading.Thread(target=self._keep_asking, name="pulse", daemon=True).start()
+
+    @property
+    def lost(self) -> bool:
+        return time.monotonic() - self._asked_s > _HEAD_SILENCE_S
+
+    def _keep_asking(self) -> None:
+        import ray
+
+        while not self._closing.wait(2):
+            self._asked_s = min(self._asked_s, time.monotonic())
+            with suppress(Exception):
+                ray.nodes()
+                self._asked_s = math.inf
+
+
 class Scout:
     """On each node, it asks that node's adb server."""
 
@@ -120,8 +146,8 @@ class Scout:
         except BallomaError as error:
             return str(error)
 
-    def foreground_app(self, serial: str) -> str | None:
-        return connect.foreground_app(serial)
+    def ask(self, serial: str, question: Callable[[str], T]) -> T:
+        return question(serial)
 
 
 class Nodes:
@@ -157,15 +183,16 @@ class Nodes:
             if isinstance(found, str):
                 self._warn(f"No phone of the node {hosts.get(node)} can be used. {found}")
                 found = []
-            self._phones[node] = [Phone.of(one, node, hosts.get(node, "")) for one in found]
+            here = node == ray.get_runtime_context().get_node_id()
+            self._phones[node] = [Phone.of(one, node, hosts.get(node, ""), here) for one in found]
         return [phone for node in hosts for phone in self._phones.get(node, ())]
 
-    def foreground_app(self, phone: Phone) -> str | None:
+    def ask(self, phone: Phone, question: Callable[[str], T]) -> T:
         import ray
 
         try:
             return ray.get(
-                self._scouts[str(phone.node)].foreground_app.remote(phone.serial), timeout=30
+                self._scouts[str(phone.node)].ask.remote(phone.serial, question), timeout=30
             )
         except (KeyError, ray.exceptions.RayError) as error:
             raise DeviceError(f"{phone.name} does not answer.") from error

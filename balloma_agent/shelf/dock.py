@@ -63,7 +63,7 @@ class Dock(Terminal):
         try:
             orders = self._down.get(timeout=_SILENCE_S)
         except queue.Empty:
-            orders = None
+            raise BallomaError(f"It heard nothing from the run for {_SILENCE_S} s.") from None
         if orders is None:
             raise Dismissed
         return orders
@@ -79,6 +79,8 @@ class Dock(Terminal):
     def _run(self, job: bytes) -> None:
         try:
             self._up.put(End(pickle.loads(job)(self)))
+        except Dismissed:
+            self._up.put(End())
         except BallomaError as error:
             self._up.put(End(error=error))
         except Exception as error:  # one phone's trouble must not end the others' play

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from device_env.pictures import write_picture
 @dataclass(frozen=True)
 class Luggage:
     name: str
+    reference: str
     profile: dict[str, Any]
     pictures: dict[str, np.ndarray]
     fit: Fit | None
@@ -33,9 +34,12 @@ class Luggage:
         paths += [game.mask_file(font, digit) for font in profile.fonts for digit in "0123456789"]
         pictures = {path: image for path in paths if (image := game.picture(path)) is not None}
         fit = None
-        if phone and (fit := load_fit(game, phone.name) or load_fit(game, phone.serial)):
-            fit = fit.model_copy(update={"device": phone.serial})
-        return cls(game.name, profile.model_dump(mode="json"), pictures, fit)
+        if phone:
+            fit = load_fit(game, phone.name) or (
+                load_fit(game, phone.serial) if phone.here else None
+            )
+            fit = fit and fit.model_copy(update={"device": phone.serial})
+        return cls(game.name, game.reference, profile.model_dump(mode="json"), pictures, fit)
 
     @contextmanager
     def unpacked(self) -> Iterator[Game]:
@@ -45,7 +49,7 @@ class Luggage:
             files.write_versioned(home / PROFILE_FILE, PROFILE_VERSION, self.profile)
             for path, image in self.pictures.items():
                 write_picture(home / path, image)
-            game = load_game(home)
+            game = replace(load_game(home), original=self.reference)
             if self.fit:
                 save_fit(game, self.fit)
             yield game

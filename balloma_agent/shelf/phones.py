@@ -1,14 +1,14 @@
 """Which phones make up a shelf, and on which computers they are."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from balloma_agent.terminal import Terminal
 from device_env import connect
-from device_env.adb import Listed, list_phones
+from device_env.adb import Listed, identity, is_networked, list_phones
 from device_env.advice import needs
 from device_env.desktop import is_desktop
 from device_env.errors import DeviceError, InputError
@@ -18,29 +18,35 @@ from device_env.schema import suggest
 from device_env.virtual_device import VIRTUAL
 
 _OF_ONE_COMPUTER = re.compile(r"emulator-|127\.|localhost:")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Phone:
-    """`node` is Ray's id of its computer; None for this one. With a `fix`, it cannot be used."""
+    """`node` is Ray's id of its computer, on a cluster. With a `fix`, it cannot be used."""
 
     name: str
     serial: str
     model: str = ""
     fix: str | None = None
     node: str | None = None
+    here: bool = True
 
     @classmethod
-    def of(cls, listed: Listed, node: str | None = None, host: str = "") -> "Phone":
+    def of(
+        cls, listed: Listed, node: str | None = None, host: str = "", here: bool = True
+    ) -> "Phone":
         """A serial that every computer may have gets its computer's address."""
         serial, fix = listed.serial, listed.fix and f"It is {listed.state}. {listed.fix}"
         name = f"{serial}@{host}" if host and _OF_ONE_COMPUTER.match(serial) else serial
-        return cls(name, serial, listed.model, fix, node)
+        return cls(name, serial, listed.model, fix, node, here)
 
 
 class Survey(Protocol):
     def phones(self) -> list[Phone]: ...
-    def foreground_app(self, phone: Phone) -> str | None: ...
+
+    def ask(self, phone: Phone, question: Callable[[str], T]) -> T:
+        """Calls `question` with the serial, on the phone's own computer."""
 
 
 class Here:
@@ -49,8 +55,8 @@ class Here:
     def phones(self) -> list[Phone]:
         return [Phone.of(listed) for listed in list_phones()]
 
-    def foreground_app(self, phone: Phone) -> str | None:
-        return connect.foreground_app(phone.serial)
+    def ask(self, phone: Phone, question: Callable[[str], T]) -> T:
+        return question(phone.serial)
 
 
 class Shelf:
@@ -60,6 +66,8 @@ class Shelf:
         self.device, self._survey, self.clustered = device, survey, clustered
         self._wanted = connect.listed_devices(device)
         self.real_time = not connect.is_virtual(device)
+        self._identities: dict[str, str] = {}  # by name
+        self._names: dict[str, str] = {}  # the one that each identity plays under, for good
         self.found = self.phones()
 
     def phones(self) -> dict[str, Phone]:
@@ -68,10 +76,25 @@ class Shelf:
             names = (f"{VIRTUAL}#{number}" for number in range(1, len(self._wanted) + 1))
             return {name: Phone(name, VIRTUAL, VIRTUAL) for name in names}
         phones: dict[str, Phone] = {}
-        for phone in sorted(self._survey.phones(), key=lambda phone: bool(phone.fix)):
-            if {connect.ALL, phone.name, phone.serial} & set(self._wanted):
+        listed = self._survey.phones()
+        for phone in sorted(listed, key=lambda p: (bool(p.fix), is_networked(p.serial), p.name)):
+            if not {connect.ALL, phone.name, phone.serial} & set(self._wanted):
+                continue
+            if phone.fix or self._names.setdefault(self._identity(phone), phone.name) == phone.name:
                 phones.setdefault(phone.name, phone)
         return dict(sorted(phones.items()))
+
+    def _identity(self, phone: Phone) -> str:
+        if phone.name not in self._identities:
+            found = phone.serial
+            with suppress(DeviceError):
+                found = self._survey.ask(phone, identity)
+            host = phone.name.removeprefix(phone.serial)
+            self._identities[phone.name] = found + host * bool(_OF_ONE_COMPUTER.match(found))
+        return self._identities[phone.name]
+
+    def can_tilt(self, phone: Phone) -> bool:
+        return not self.real_time or self._survey.ask(phone, connect.can_tilt)
 
     @property
     def usable(self) -> list[Phone]:
@@ -83,7 +106,7 @@ class Shelf:
             return connect.default_game(VIRTUAL)
         for phone in self.usable:
             with suppress(DeviceError):
-                app = self._survey.foreground_app(phone)
+                app = self._survey.ask(phone, connect.foreground_app)
                 if app and (name := first_game(lambda profile: profile.app == app)):  # noqa: B023
                     return name
         return connect.FIRST_GAME
@@ -105,6 +128,9 @@ class Shelf:
             raise InputError(" ".join(problems) or nothing)
         for problem in problems:
             terminal.warn(problem)
+        for name, one in self._identities.items():
+            if (first := self._names[one]) != name:
+                terminal.warn(f"{name} is the same phone as {first}, and is left out.")
 
 
 @contextmanager

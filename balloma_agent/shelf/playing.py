@@ -76,7 +76,7 @@ def shelf_crew(
         luggage = Luggage.of(game, phone)
         return _Shift(_own(settings, phone, source, ledger.begun), luggage, source, own)
 
-    with open_docks(shelf, job_for, terminal) as docks:
+    with open_docks(shelf, job_for, terminal, patience_s=settings.care.patience_s or 0) as docks:
         names = ", ".join(phone.name for phone in shelf.usable)
         yield Crew(game_task(settings, game), names, docks, shelf.real_time)
 

@@ -1,5 +1,6 @@
 """Keeps a dock beside each phone of a shelf, as phones and nodes come and go."""
 
+import math
 import pickle
 import queue
 import threading
@@ -18,7 +19,7 @@ from device_env.errors import BallomaError, DeviceError
 from device_env.events import Event
 
 LEFT = "left"
-_SURVEY_EVERY_S, _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2, 5, 600
+_SURVEY_EVERY_S, _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2, 5, 120
 
 
 @dataclass
@@ -37,8 +38,9 @@ class _Berth:
 class Docks:
     """A `Post`. `job_for` is given a phone and its source.
 
-    Without `once`, a phone whose job ends is tried again, and new phones are taken in. With it,
-    only those phones get a job, and the post is `over` when each has its entry in `ends`.
+    Without `once`, a phone whose job ends is tried again, and new phones are taken in, until none
+    has played for `patience_s`. With it, only those phones get a job, and the post is `over` when
+    each has its entry in `ends`.
     """
 
     def __init__(
@@ -47,10 +49,13 @@ class Docks:
         job_for: Callable[[Phone, int], Job],
         terminal: Terminal,
         once: Iterable[Phone] | None = None,
+        patience_s: float = math.inf,
     ) -> None:
         self._shelf, self._job_for, self._terminal = shelf, job_for, terminal
         self._phones = shelf.found if once is None else {phone.name: phone for phone in once}
-        self._once, self._played = once is not None, False
+        self._once, self._patience_s = once is not None, patience_s
+        self._played_s: float | None = None
+        self._unstarted: list[tuple[_Berth, End]] = []
         self._berths: list[_Berth] = []
         self._inbox: queue.SimpleQueue[tuple[_Berth, Any, Any]] = queue.SimpleQueue()
         self._shared: tuple[object, Any] = None, None  # a briefing, and Ray's copy of it
@@ -58,6 +63,7 @@ class Docks:
         self._closing, self._news = threading.Event(), True
         self.ends: dict[str, End] = {}
         self._surveyor = threading.Thread(target=self._keep_looking, name="survey", daemon=True)
+        self._pulse = cluster.Pulse(self._closing)
         self._muster()
         if not self._once:
             self._surveyor.start()
@@ -67,7 +73,11 @@ class Docks:
         return self._once and len(self.ends) == len(self._berths)
 
     def collect(self, timeout_s: float) -> Iterator[tuple[int, Parcel]]:
+        self._give_up_if_due()
         self._muster()
+        while self._unstarted:
+            berth, end = self._unstarted.pop()
+            yield berth.source, self._ended(berth, end)
         come = []
         with suppress(queue.Empty):
             come.append(self._inbox.get(timeout=timeout_s))
@@ -103,16 +113,31 @@ class Docks:
         if self._surveyor.is_alive():
             self._surveyor.join(LEAVING_S)
 
+    def _give_up_if_due(self) -> None:
+        if self._pulse.lost:
+            self._terminal.warn(lost := "Ray's head no longer answers.")  # it may end us any time
+            raise BallomaError(f"{lost} Run the command again; train goes on with --resume.")
+        idle_s = time.monotonic() - (self._played_s or math.inf)
+        if idle_s > self._patience_s and not any(berth.playing for berth in self._berths):
+            raise DeviceError(
+                f"No phone has played for {idle_s:,.0f} s. See to them, and go on with --resume."
+            )
+
     def _keep_looking(self) -> None:
         while not self._closing.wait(_SURVEY_EVERY_S):
-            with suppress(BallomaError):  # such as an adb server that is restarting
-                self._phones, self._news = self._shelf.phones(), True
+            with suppress(Exception):  # such as an adb server or a node that is restarting
+                self._phones = self._shelf.phones()
+            self._news = True
 
     def _muster(self) -> None:
         if not self._news:
             return
         self._news, berths = False, {berth.phone.name: berth for berth in self._berths}
-        for name, phone in self._phones.items():
+        phones = self._phones
+        for name, known in berths.items():
+            if name not in phones or phones[name].fix:  # it is tried as soon as it is back
+                known.due_s, known.pause_s = 0, _FIRST_PAUSE_S
+        for name, phone in phones.items():
             if phone.fix:
                 if name not in berths and name not in self._shelf.found:
                     self._warn(f"{name} cannot be used. {phone.fix}")
@@ -123,10 +148,19 @@ class Docks:
                 berth.dock.dismiss.remote()
                 berth.dock = None
             if berth.dock is None and time.monotonic() >= berth.due_s:
-                job = pickle.dumps(self._job_for(phone, berth.source))
-                berth.phone, berth.briefing, berth.playing = phone, None, False
-                berth.dock = cluster.actor_on(phone.node, Dock)
-                self._await(berth, berth.dock.begin.remote(job))
+                self._start(berth, phone)
+
+    def _start(self, berth: _Berth, phone: Phone) -> None:
+        berth.phone, berth.briefing, berth.playing = phone, None, False
+        self.ends.pop(phone.name, None)
+        try:
+            job = pickle.dumps(self._job_for(phone, berth.source))
+        except BallomaError as error:  # such as a fit that cannot be read
+            berth.due_s = math.inf
+            self._unstarted.append((berth, End(error=error)))
+            return
+        berth.dock = cluster.actor_on(phone.node, Dock)
+        self._await(berth, berth.dock.begin.remote(job))
 
     def _await(self, berth: _Berth, reply: Any) -> None:
         dock = berth.dock
@@ -142,25 +176,26 @@ class Docks:
             gone = "Its player has died, or its computer has left the cluster."
             message, warnings = End(error=DeviceError(gone)), []
         for warning in warnings:
-            self._warn(warning)
+            self._warn(f"{name}: {warning}")
         if isinstance(message, End):
             return self._ended(berth, message)
-        if message.steps and not berth.playing:
-            berth.playing, berth.pause_s, self._played = True, _FIRST_PAUSE_S, True
-            if not self._once:
+        if message.steps:
+            if not (berth.playing or self._once):
                 self._terminal.say(f"{name} is playing.")
+            berth.playing, berth.pause_s, self._played_s = True, _FIRST_PAUSE_S, time.monotonic()
         return message
 
     def _ended(self, berth: _Berth, end: End) -> Parcel:
         import ray
 
-        ray.kill(berth.dock)
-        berth.dock, self.ends[berth.phone.name] = None, end
+        if berth.dock:
+            ray.kill(berth.dock)
+        berth.dock, berth.playing, self.ends[berth.phone.name] = None, False, end
         berth.due_s = time.monotonic() + berth.pause_s
         berth.pause_s = min(2 * berth.pause_s, _LONGEST_PAUSE_S)
         if end.error is None:
             return Parcel()
-        if not (self._once or self._played) and len(self.ends) == len(self._berths):
+        if not (self._once or self._played_s) and len(self.ends) == len(self._berths):
             raise end.error
         return Parcel(events=[Event(LEFT, str(end.error), time.time())])
 
@@ -176,11 +211,12 @@ def open_docks(
     job_for: Callable[[Phone, int], Job],
     terminal: Terminal,
     once: Iterable[Phone] | None = None,
+    patience_s: float = math.inf,
 ) -> Iterator[Docks]:
     """Starts Ray, unless the shelf is a cluster's."""
     with ExitStack() as stack:
         if not shelf.clustered:
             stack.enter_context(cluster.started())
-        docks = Docks(shelf, job_for, terminal, once)
+        docks = Docks(shelf, job_for, terminal, once, patience_s)
         stack.callback(docks.close)
         yield docks

@@ -180,6 +180,8 @@ def test_mongodb_catches_up_after_an_absence_and_the_password_is_nowhere(mongod,
     ]
     assert lab.episodes.count_documents({}) == sum(bool(row["outcome"]) for row in rows)
     assert [one["settings"]["steps"] for one in lab.runs.find()] == [100]
+    lab.runs.update_one({}, {"$set": {"version": 99}})
+    assert "version 99" in run("export", "r", "--mongo", uri, status=1).err
     Path("r/steps.csv").write_text(Path("r/steps.csv").read_text().replace(",", ";"))
     assert "another form" in run("export", "r", "--mongo", uri, status=1).err
     files = [path.read_bytes() for path in Path("r").rglob("*.*")]

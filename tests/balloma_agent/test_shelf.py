@@ -12,9 +12,13 @@ import psutil
 import pytest
 
 from balloma_agent.shelf.luggage import Luggage
-from balloma_agent.shelf.phones import Phone
-from device_env.fit import Fit, load_fit, save_fit
+from balloma_agent.shelf.phones import Here, Phone, Shelf
+from calibration.gaps import gaps
+from device_env.adb import identity
+from device_env.fit import Fit, fit_path, load_fit, save_fit
 from device_env.games import load_game
+from device_env.virtual.shell import Shell
+from device_env.vision.reader import Reader
 from tests.support import RAY_ALONE, csv_rows, eventually, free_port, json_lines
 
 PROGRAM = [sys.executable, "-m", "balloma_agent"]
@@ -79,6 +83,38 @@ def test_a_game_travels_whole_and_what_is_learned_comes_back():
     back.lay_over(game)
     assert load_game("practice").profile.rate_hz == 7
     assert [path.name for path in game.local.rglob("*.png")] == ["1.png"]
+
+
+def test_advice_from_afar_names_the_users_own_game_and_another_computers_fit_is_not_taken(balloma):
+    save_fit(balloma, Fit(device="emulator-5554", screen=(200, 100), area=(0, 0, 1, 1)))
+    phone = Phone("emulator-5554@node", "emulator-5554", here=False)
+    with Luggage.of(balloma, phone).unpacked() as far:
+        assert "calibrate --game balloma'" in gaps(far.draft({}), Reader(far))[-1]
+        assert load_fit(far, phone.serial) is None
+
+
+def test_a_phone_that_is_listed_twice_plays_once(shelf):
+    class Numbered(Shell):
+        properties = {"ro.serialno": "R58M12ABCDE"}
+
+    serials = [shelf.attach(shell=kind)[0] for kind in (Numbered, Numbered, Shell, Shell)]
+    found = Shelf("all", Here(), False).found
+    assert found.keys() == {min(serials[:2]), *serials[2:]}
+    assert identity(serials[0]) == identity("R58M12ABCDE")
+    assert identity(f"emulator-{int(serials[2].partition(':')[2]) - 1}") == identity(serials[2])
+
+
+def test_one_bad_fit_stops_no_other_phone_and_a_run_ends_once_all_have_gone(ray, shelf):
+    (good, _), (bad, _) = shelf.attach(), shelf.attach()
+    (path := fit_path(load_game("practice"), bad)).parent.mkdir(parents=True)
+    path.write_text("version: 99")
+    words = "train --device all --out r --agent random --seconds 1 --set care.patience_s=2"
+    with running(*PROGRAM, *words.split(), stderr=subprocess.PIPE) as train:
+        eventually(steps_by_device, 120)
+        shelf.unplug(good)
+        said = train.communicate(timeout=120)[1]
+    assert train.returncode == 1 and "No phone has played" in said and "version 99" in said
+    assert Path("r/checkpoints/latest.pt").exists() and steps_by_device().keys() == {good}
 
 
 def test_phones_join_leave_and_die_and_the_run_resumes_on_others(run, ray, shelf, scrcpy_file):
@@ -165,8 +201,13 @@ def test_a_cluster_wants_its_token_and_compares_its_phones(
         assert any("runtime started" in line for line in node.stdout)
         words = f"play r --cluster {address} --episodes 2 --seconds 1 --json --junit j.xml"
         done = command(words)
+        methods = "--capture screencap-raw --control input"
+        fitted = command(f"calibrate --cluster {address} --device {names[0]} {methods}").stdout
         monkeypatch.setenv("RAY_AUTH_TOKEN", "b" * 64)
         assert "token" in command(words.replace("j.xml", "k.xml"), 1).stderr
+    picture = fit_path(game := load_game("practice"), names[0]).with_suffix(".png")
+    assert load_fit(game, names[0]).touch_confirmed and picture.exists()
+    assert "the game reacted" in fitted and str(picture) in fitted
     summary = json_lines(done.stdout)[-1]
     assert summary["episodes"] == 4
     assert {name: one["episodes"] for name, one in summary["devices"].items()} == dict.fromkeys(
