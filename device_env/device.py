@@ -22,6 +22,7 @@ class Device:
     handset: Handset | None = None
     reseed: Callable[[int], None] | None = None
     set_level: Callable[[int], None] | None = None
+    can_stall: bool = True
 
     held: ExitStack = field(default_factory=ExitStack)  # let go of on closing
 

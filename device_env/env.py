@@ -65,9 +65,11 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.gesture: Gesture | None = None  # the newest that was sent
         self._broke: Trouble | None = None
         self._stopped: DeviceError | None = None
-        # What the lookout finds may have begun this many steps ago.
+        # What the lookout finds may have begun this many steps ago, and a stall within the last.
         watched = player.device.real_time and player.device.handset
-        self._lag = math.ceil(1.5 * FOCUS_EVERY_S * rate_hz) if watched else 0
+        self._lag = (
+            math.ceil(1.5 * FOCUS_EVERY_S * rate_hz) if watched else int(player.device.can_stall)
+        )
         self.player, self.actions, self.observer = player, actions, observer
         self.seconds, self.rate_hz, self.render_mode = seconds, rate_hz, render_mode
         self.metadata = {**self.metadata, "render_fps": rate_hz}
@@ -115,6 +117,8 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
                 gesture = None
         except DeviceError as error:
             gesture, self._stopped = None, error
+        if gesture:
+            self._pulse.touched()
         now_s, self.gesture = clock.now(), gesture
         since = {"late_ms": self._due_s, "frame_age_ms": last.frame.arrived_s or last.frame.time_s}
         timing = {name: round(1000 * (now_s - then_s), 2) + 0.0 for name, then_s in since.items()}
@@ -235,7 +239,8 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
                 self.player.do(rest, self.sight)
 
     def _time_is_up(self, elapsed_s: float) -> bool:
-        return elapsed_s >= self.seconds
+        """A stall is seen out first: the buttons that restart may be gone from the true screen."""
+        return elapsed_s >= self.seconds and not self._pulse.stalled
 
     def _info(self, sight: Sight) -> Info:
         return {

@@ -15,6 +15,7 @@ _JITTER_S = 0.05
 _ENDING_S = 0.5  # a timer may stop as the game ends, while the picture moves on
 _STILL_S = 10  # without a timer, after which the stream is asked to prove itself
 _GAP_S = 15  # between two frames; the computer has slept, or worse
+_HABIT = 3  # episodes in a row, after which a timer is expected to start as it did in them
 _NOISE = 14  # grey levels of a thumbnail that video coding can change
 
 
@@ -32,11 +33,22 @@ class Pulse:
         self._tick_s = 10 ** -int(form[1]) if form.endswith("f") else 1
         self._step_s = step_s
         self._endings = Counter[bool]()  # by whether the picture had stopped before them
+        self._prompt_starts = 0  # episodes in a row whose timer ran from the first touch, or sooner
+        self._prompt = False
 
     def begin(self, first: Sight) -> None:
-        self._ticking = self._still = False
+        self._prompt_starts = (self._prompt_starts + 1) * self._prompt
+        self._ticking = self._still = self._prompt = False
+        self._touched_s = math.inf
         self._last = self._alive = first  # the newest sight, and the newest with a sign of life
         self.doubted, self.stalled = 0, False
+
+    def touched(self) -> None:
+        """A stall can begin before the timer has been seen to run, and some wait for a touch."""
+        if self._touched_s == math.inf:
+            self._touched_s = self._last.frame.time_s
+            if not self._ticking and self._prompt_starts >= _HABIT:
+                self._ticking, self._alive = True, self._last
 
     @property
     def needs_proof(self) -> bool:
@@ -61,7 +73,9 @@ class Pulse:
             return None
         if not broke and self._hid_something(last, sight):
             broke = Trouble("stream", f"The picture stood still for {self._quiet_s(sight):.1f} s.")
-        self._ticking |= 0 < self._passed_s(sight) <= self._quiet_s(sight) + self._tick_s + 0.3
+        if 0 < self._passed_s(sight) <= self._quiet_s(sight) + self._tick_s + 0.3:
+            self._ticking = True
+            self._prompt |= sight.frame.time_s - self._touched_s < self._tick_s + 1.5 * self._step_s
         self._alive, self.doubted, self.stalled = sight, 0, False
         return broke
 

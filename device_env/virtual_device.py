@@ -111,7 +111,9 @@ class VirtualLink:
     def device(self) -> Device:
         handset = Handset(VIRTUAL, self._run, self._check_cable, self._renew)
         parts = self.clock, self, self, handset
-        return Device(VIRTUAL, *parts, self._reseed, self.game.choose_level)
+        return Device(
+            VIRTUAL, *parts, self._reseed, self.game.choose_level, bool(self._settings.faults)
+        )
 
     def grab(self, due_s: float | None = None) -> Frame:
         self.clock.wait_until(due_s or 0)

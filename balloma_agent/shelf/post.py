@@ -176,7 +176,7 @@ class Docks:
             gone = "Its player has died, or its computer has left the cluster."
             message, warnings = End(error=DeviceError(gone)), []
         for warning in warnings:
-            self._warn(f"{name}: {warning}")
+            self._warn(warning if name in warning else f"{name}: {warning}")
         if isinstance(message, End):
             return self._ended(berth, message)
         if message.steps:

@@ -220,6 +220,37 @@ def test_a_game_that_died_during_a_call_waits_for_the_call_to_end():
     assert ("call", False) in waits and ("call", True) not in waits
 
 
+@pytest.mark.parametrize("kind", ["hang", "frozen-stream"])
+@pytest.mark.parametrize("steps_before", [0, 3, 8])
+def test_a_stall_at_an_episodes_start_middle_or_time_limit_is_doubted_whole(kind, steps_before):
+    env, _ = virtual_env(seconds=2, virtual={"faults": [kind], "fault_every_s": 1e6})
+    phone = env.player.device.source.phone
+    for _ in range(4):
+        env.reset()
+        env.step(DOWN)
+    env.reset()
+    for _ in range(steps_before):
+        env.step(0)
+    phone.act_out(kind, 6)
+    infos = [step[3] for step in finish_episode(env, lambda: DOWN)]
+    assert infos[-1]["broken"] and infos[-2]["unsure"] == len(infos)  # one from before it, too
+    assert sum(bool(info["gesture"]) for info in infos) == 1
+    env.reset()
+    assert not phone.faults.forbidden
+
+
+def test_a_timer_that_waits_for_a_touch_is_no_stall():
+    env, game = virtual_env(seconds=3)
+    phone, tick = env.player.device.source.phone, game.tick
+    for _ in range(6):
+        env.reset()
+        game.tick = lambda: None
+        infos = [env.step(0)[4] for _ in range(8)]
+        game.tick, touches = tick, len(phone.touches)
+        infos += [env.step(DOWN)[4] for _ in range(2)]
+        assert not any(info["broken"] for info in infos) and len(phone.touches) == touches + 2
+
+
 def test_a_game_that_holds_its_last_picture_still_teaches_its_end():
     env, game = virtual_env()
     tick, held = game.tick, []
