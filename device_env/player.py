@@ -83,7 +83,7 @@ class Player(Operator):
             if begun:
                 self._buttons.worked(before.reading.seen)
                 return sight
-            if sight.reading == before.reading and self.device.handset and self.device.real_time:
+            if sight.reading == before.reading and self.device.handset:
                 self.device.handset.renew()  # the tap may have worked, unseen
                 sight = self.look()
             if sight.screen == UNKNOWN:

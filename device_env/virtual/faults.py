@@ -66,7 +66,7 @@ class Faults:
         self.running, self.awake, self.keyguard = True, True, False
         self._now = self._changed_s = self._loaded_s = 0.0
         self._showing = ""
-        self._held: dict[tuple[int, ...], np.ndarray] = {}
+        self._held: dict[object, np.ndarray] = {}
         self._kinds: Sequence[str] = ()
         self._coming: list[str] = []
         self._next_s = math.inf
@@ -155,7 +155,7 @@ class Faults:
             elif self.active == "misread" and screen == "playing":
                 overlay.draw_stray_digit(window)
             elif self.active == "still-screen" and screen != "playing":
-                return self._held.setdefault(window.shape, window)
+                return self._held.setdefault((screen, window.shape), window)
             return window
         if cover == "hang":
             return window
