@@ -2,7 +2,7 @@
 
     python -m benchmarks.fuzz screencap|scrcpy|minicap|getevent|dumpsys|recording [SECONDS]
 
-It fails on an error that is not our own, on an input that takes 5 s, and past 1.5 GB of memory.
+It fails on an error that is not our own, on an input that takes 5 s, and past 0.8 GB of memory.
 """
 
 import logging
@@ -22,7 +22,7 @@ def main():
     corpus = Path(tempfile.mkdtemp(prefix=f"fuzz-{name}-"))
     for number, sample in enumerate(fuzzing.samples()[name]):
         (corpus / str(number)).write_bytes(sample)
-    limits = [f"-max_total_time={seconds}", "-timeout=5", "-rss_limit_mb=1500", "-max_len=20000"]
+    limits = [f"-max_total_time={seconds}", "-timeout=5", "-rss_limit_mb=800", "-max_len=20000"]
     options = [*limits, f"-artifact_prefix={corpus}/", "-verbosity=0", "-print_final_stats=1"]
     atheris.Setup(
         [sys.argv[0], str(corpus), *options], lambda data: fuzzing.feed(name, data) and None

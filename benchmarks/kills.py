@@ -1,9 +1,10 @@
 """Kills one training run again and again, at random moments, and resumes it each time.
 
-    python -m benchmarks.kills [--kills 50]
+    python -m benchmarks.kills [--kills 50] [--aimed 10]
 
-Saves are made frequent, so that many kills land in one. After every fifth, the newest checkpoint
-is damaged too. Each time, the log must begin with all that it held, and hold only whole rows.
+Few land in a save by chance, so some more are aimed at one. After every fifth, the newest
+checkpoint is damaged too. Each time, the log must begin with all that it held, and hold only
+whole rows.
 """
 
 import argparse
@@ -23,21 +24,31 @@ FLAGS = "--device virtual --out run --steps 1000000 --save-every 40 --record --s
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
-    kills, rng, lost, mid_write = parser.parse_args().kills, random.Random(0), [], 0
+    parser.add_argument("--aimed", type=int, default=10)
+    given, rng, lost, mid_write = parser.parse_args(), random.Random(0), [], 0
+    kills = given.kills + given.aimed
     with tempfile.TemporaryDirectory() as folder:
         run, before = Path(folder, "run"), b""
         log, latest = run / "steps.csv", run / "checkpoints/latest.pt"
+
+        def half_written():
+            return set(latest.parent.glob("*.partial"))
+
         for kill in range(kills + 1):
+            left_over = half_written()
             more = ["--resume"] if kill else ["--set=learner.replay_size=1500"]
             command = [sys.executable, "-m", "balloma_agent", "train", *FLAGS.split(), *more]
             with subprocess.Popen(
                 command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
             ) as train:
-                starting = kill % 10 == 7  # these land before play, as it loads
+                starting = kill % 10 == 7 and kill < given.kills  # these land as it loads
                 size = len(before) + 300
                 if not starting:
                     eventually(lambda n=size: log.exists() and log.stat().st_size > n, 120)
                 time.sleep(rng.uniform(0, 3 if starting else 1.5))
+                while given.kills <= kill < kills and train.poll() is None:
+                    if half_written() - left_over:
+                        break
                 assert train.poll() is None, train.stdout.read()
                 train.kill()
                 said = train.stdout.read()
@@ -47,7 +58,7 @@ def main():
                 lost.append(logged - max(learned, 0))
             assert log.read_bytes().startswith(before)
             before, rows = log.read_bytes(), check_whole_log(log)
-            mid_write += any(run.rglob("*.partial"))
+            mid_write += bool(half_written() - left_over)
             if kill % 5 == 4 and latest.exists():
                 data = bytearray(latest.read_bytes())
                 data[len(data) // 2] ^= 1

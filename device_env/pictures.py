@@ -12,6 +12,7 @@ from device_env.errors import InputError
 from device_env.files import write_atomically
 
 MOST_PIXELS = 40_000_000
+_DAMAGED = (OSError, ValueError, SyntaxError, MemoryError)  # the last, for a row too long to decode
 
 
 def read_picture(path: Path, most_pixels: int = MOST_PIXELS) -> np.ndarray:
@@ -36,7 +37,7 @@ def read_picture(path: Path, most_pixels: int = MOST_PIXELS) -> np.ndarray:
         raise InputError(
             f"{path} is far larger than any screen: over {limit}. Scale it down."
         ) from error
-    except (OSError, ValueError, SyntaxError) as error:
+    except _DAMAGED as error:
         raise InputError(
             f"{path} is not a picture, or is damaged. Give a whole PNG or JPEG file."
         ) from error
@@ -47,12 +48,14 @@ def decode_picture(data: bytes) -> np.ndarray | None:
     try:
         with (
             warnings.catch_warnings(action="ignore"),
-            Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as header,
+            Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as opened,
         ):
-            if header.width * header.height > MOST_PIXELS:
+            if opened.width * opened.height > MOST_PIXELS:
                 return None
+            if opened.format == "PNG":  # OpenCV would allocate whatever a damaged chunk claims
+                return cv2.cvtColor(np.asarray(opened.convert("RGB")), cv2.COLOR_RGB2BGR)
         return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError, cv2.error):
+    except (*_DAMAGED, Image.DecompressionBombError, cv2.error):
         return None
 
 

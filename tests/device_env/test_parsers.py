@@ -1,6 +1,9 @@
 """What comes from a phone or from a stranger: real dumps, mutations, and the limits."""
 
+import re
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -89,14 +92,30 @@ def test_yaml_past_the_limits_is_refused(text, message):
         files.read_mapping(Path("p.yaml"))
 
 
-def test_a_picture_past_the_limit_is_refused_by_its_header():
+@pytest.mark.parametrize(
+    ("size", "message"), [((8000, 8000), "over 40 million pixels"), ((39_000_000, 1), "damaged")]
+)
+def test_a_picture_past_the_limit_is_refused_by_its_header(size, message):
     png = bytearray(SAMPLES["screencap"][1])
-    png[16:24] = struct.pack(">II", 8000, 8000)
+    png[16:26] = struct.pack(">IIBB", *size, 16, 6)
     png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
     Path("p.png").write_bytes(png)
     assert screencap.decode_png(bytes(png)) is None
-    with pytest.raises(InputError, match="over 40 million pixels"):
+    with pytest.raises(InputError, match=message):
         read_picture(Path("p.png"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's record of peak memory")
+def test_a_chunk_that_claims_a_gigabyte_is_not_given_one():
+    png = SAMPLES["screencap"][1]
+    Path("p.png").write_bytes(png[:33] + struct.pack(">I", 10**9) + b"IEND" + png[33:])
+    script = (
+        "from device_env.capture.screencap import decode_png\n"
+        "assert decode_png(open('p.png', 'rb').read()) is None\n"
+        "print(open('/proc/self/status').read())"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", said)[1]) < 400_000
 
 
 def test_a_stream_that_never_ends_a_frame_is_refused():
