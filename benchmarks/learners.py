@@ -4,7 +4,7 @@
 
 A result is the mean return from 50 unseen starts, without exploring: of what `play` plays, and of
 the last weights. Seconds are the processor's, for training. Finished runs are kept in the results
-file and not repeated; delete it to measure afresh.
+file and not repeated; delete it to measure afresh. Rows from `recall` on take the first seed alone.
 """
 
 import time
@@ -90,13 +90,15 @@ def one_run(key):
 
 def main():
     given = runs.arguments(__doc__, ROWS, "learners").parse_args()
-    keys = [f"{name}:{seed}" for seed in given.seeds for name in given.rows]
+    once = list(ROWS)[list(ROWS).index("recall") :]
+    keys = [f"{name}:{given.seeds[0]}" for name in given.rows]
+    keys += [f"{n}:{seed}" for seed in given.seeds[1:] for n in given.rows if n not in once]
     results = runs.measure(one_run, keys, given.results, given.jobs)
     print(
         f"| Row | Return | Of the last weights | Wins of {STARTS} | Seconds |\n" + "|---" * 5 + "|"
     )
     for name in given.rows:
-        seeds = [results[f"{name}:{seed}"] for seed in given.seeds]
+        seeds = [results[key] for key in keys if key.startswith(f"{name}:")]
         cells = (
             ", ".join(f"{run[key]:g}" for run in seeds if key in run)
             for key in ("return", "last", "wins", "seconds")

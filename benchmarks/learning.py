@@ -37,6 +37,7 @@ class Row:
     virtual: dict = field(default_factory=dict)
     wanted: int = 90
     lessons: tuple = ()
+    most_seeds: int | None = None
 
     @property
     def every(self):
@@ -52,13 +53,16 @@ ROWS = {
     "ddpg": Row("DDPG", 50_000, "ddpg"),
     "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5),
     "level-3": Row("DQN on level 3, to 80 wins", 60_000, virtual={"level": 3}, wanted=80),
-    "level-5": Row("DQN on level 5, to 80 wins", 20_000, virtual={"level": 5}, wanted=80),
+    "level-5": Row(
+        "DQN on level 5, to 80 wins", 20_000, virtual={"level": 5}, wanted=80, most_seeds=1
+    ),
     "curriculum": Row(
         "DQN on levels 1, 3 and 5",
         20_000,
         virtual={"level": 5},
         wanted=80,
         lessons=({"level": 1, "until": 1.5}, {"level": 3, "until": 1.5}, {"level": 5}),
+        most_seeds=1,
     ),
     "sb3": Row("Stable-Baselines3 DQN", 20_000, "sb3"),
 }
@@ -216,7 +220,10 @@ def main():
     parser = runs.arguments(__doc__, ROWS, "learning")
     parser.add_argument("--picture", type=Path, default=ROOT / "docs/images/learning.png")
     given = parser.parse_args()
-    keys = {name: [f"{name}:{seed}" for seed in given.seeds] for name in given.rows}
+    keys = {
+        name: [f"{name}:{seed}" for seed in given.seeds[: ROWS[name].most_seeds]]
+        for name in given.rows
+    }
     first = [key for name in keys if name != "sb3" for key in keys[name]]
     first += [f"sb3:{given.seeds[0]}:{tuning}" for tuning in SB3_TUNINGS if "sb3" in keys]
     results = runs.measure(one_run, first, given.results, given.jobs)
