@@ -23,6 +23,7 @@ from device_env.errors import BallomaError, DeviceError, InputError
 _FIRST_LOOK_S, _LOOK_S, _STORE_BYTES = 120, 1, 300 << 20
 _ALONE = {
     "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # Ray reads it once, however often a process starts it
     "RAY_AUTH_TOKEN_PATH": None,
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this binds it to loopback
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -40,7 +41,7 @@ _HEAD_SILENCE_S = 25  # at 60, Ray ends this process without a save
 def started() -> Iterator[None]:
     """A Ray of this computer alone, with a token that is never stored."""
     options = {"include_dashboard": False, "object_store_memory": _STORE_BYTES, "num_gpus": 0}
-    with _connected("local", _ALONE | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}, options):
+    with _connected("local", _ALONE, options):
         yield
 
 
