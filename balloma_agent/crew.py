@@ -15,6 +15,7 @@ from balloma_agent.teams import Coach
 from balloma_agent.worker import Orders, Parcel
 
 _IDLE_S, _BRIEFING_EVERY_S = 0.1, 1
+_UPDATING_PER_ANSWERING = 0.5  # at least, in time: a shelf too large to keep up with still learns
 
 
 class Post(Protocol):
@@ -38,6 +39,14 @@ def own_settings(settings: RunSettings, source: int, begun: int) -> RunSettings:
     return settings.model_copy(update={"seed": int(seed)})
 
 
+def _learn_for(agent: Agent, seconds: float) -> Mapping[str, float]:
+    """The last update's metrics. It makes one if any is owed, and none that is not."""
+    until_s, metrics = time.monotonic() + seconds, agent.learn(most=1)
+    while metrics and time.monotonic() < until_s and (newest := agent.learn(most=1)):
+        metrics = newest
+    return metrics
+
+
 class Crew:
     """A `Team`. Players that keep `real_time` are answered first, and updates fill the time that
     is left; others wait for the updates that their steps call for."""
@@ -53,7 +62,8 @@ class Crew:
         metrics: Mapping[str, float] = {}
         busy = False
         while not (self._post.over or ledger.spent):
-            for source, parcel in list(self._post.collect(0 if busy else _IDLE_S)):
+            come, come_s = list(self._post.collect(0 if busy else _IDLE_S)), time.monotonic()
+            for source, parcel in come:
                 self._started_s = self._started_s or time.monotonic()
                 if parcel.load is not None:
                     agent.receive(parcel.load)
@@ -67,9 +77,10 @@ class Crew:
                         return
                 for event in parcel.events:
                     coach.hear(event, self._post.device(source))
+            answering_s = time.monotonic() - come_s
             coach.stop.rest()
             if self._real_time:
-                busy = bool(newest := agent.learn(most=1))
+                busy = bool(newest := _learn_for(agent, _UPDATING_PER_ANSWERING * answering_s))
                 metrics, ledger.elapsed_s = newest or metrics, self._elapsed_s()
 
     def between_updates(self, job: Callable[[], None]) -> None:

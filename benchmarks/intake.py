@@ -21,7 +21,7 @@ from benchmarks import runs
 
 @dataclasses.dataclass
 class Simulated:
-    """A `Job`. It keeps `rate_hz` if it is answered in time."""
+    """A `Job`. It keeps `rate_hz` if it is answered in time, and never catches up."""
 
     parcels: list
     rate_hz: float
@@ -31,7 +31,7 @@ class Simulated:
             line.exchange(Parcel())
             due_s = time.time()
             for parcel in itertools.cycle(self.parcels):
-                due_s += len(parcel.steps) / self.rate_hz
+                due_s = max(due_s + len(parcel.steps) / self.rate_hz, time.time())
                 time.sleep(max(0, due_s - time.time()))
                 line.exchange(parcel)
         except Dismissed:
@@ -105,7 +105,12 @@ def main():
     parser.add_argument("--seconds", type=float, default=40)
     given, parcels = parser.parse_args(), sample_parcels()
     steps = sum(len(parcel.steps) for parcel in parcels)
-    for actors, rate_hz in ((1, 100), (given.actors, 5), (given.actors, math.inf)):
+    for actors, rate_hz in (
+        (1, 100),
+        (given.actors, 2),
+        (given.actors, 5),
+        (given.actors, math.inf),
+    ):
         weights = measure(parcels, actors, rate_hz, given.seconds)
     print(
         f"Up: {sum(map(len, map(pickle.dumps, parcels))) / steps / 1000:.0f} kB a step, "
