@@ -51,6 +51,15 @@ def _program(
     """Teaches itself an Android game from pixels alone."""
 
 
+def _run() -> None:
+    """Typer loads pydantic to parse our own flags, which would double the wait for a command's
+    help. So that goes straight to the command."""
+    program = typer.main.get_command(app)
+    if sys.argv[2:] == ["--help"] and (one := getattr(program, "commands", {}).get(sys.argv[1])):
+        one(["--help"], prog_name=f"balloma-agent {sys.argv[1]}")
+    program(prog_name="balloma-agent")
+
+
 def main() -> None:
     """Exit status: 0 done, 1 the run or a check failed, 2 bad usage or input, 130 interrupted."""
     for stream in (sys.stdout, sys.stderr):
@@ -60,7 +69,7 @@ def main() -> None:
     WarningHandler(Terminal()).install()
     try:
         with on_stop(signal.default_int_handler):  # so that keys and fingers are let go
-            app(prog_name="balloma-agent")
+            _run()
     except BallomaError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
