@@ -1,76 +1,39 @@
-"""Reads a log of steps: ours, the original program's, or either as a spreadsheet saved it again.
+"""Reads a log of steps into columns of numbers and words, and checks them."""
 
-A last line that was cut off is left out.
-"""
-
-import csv
-import io
-import itertools
 import math
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from balloma_agent.plain_csv import Column
+from balloma_agent.step_rows import NEEDED, opened
 from balloma_agent.step_table import TRUTHS, Steps
-from device_env import schema
 from device_env.errors import InputError
 from device_env.journal import from_text
 
-_NEEDED = ("episode", "step", "reward", "done", "timestamp")
 _NUMBERS = (
     "episode", "step", "reward", "timestamp", "loss", "angle", "score", "run_s", "lesson",
     "late_ms", "frame_age_ms", "misreads",
 )  # fmt: skip
 _WORDS = ("done", "outcome", "device", "screen", "evaluation")
-_ROWS_AT_ONCE, _MOST_TITLE_LINES = 300, 20  # a batch fits the processor's cache
 _ACTION_NUMBERS = 3  # that are read of a continuous one
 _ALL_ACTIONS_ROWS, _THEN_EVERY = 20_000, 25
-
-
-@contextmanager
-def log_rows(
-    path: Path, torn: list[list[str]] | None = None
-) -> Iterator[tuple[list[str], Iterator[list[list[str]]]]]:
-    """The columns' names, and batches of whole rows. A last one that is not is put in `torn`."""
-    try:
-        with path.open("rb") as raw:
-            encoding = "utf-16" if raw.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-            raw.seek(0)
-            text = io.TextIOWrapper(raw, encoding, errors="replace", newline="")
-            names, delimiter = _header(text, path)
-            yield names, _batches(csv.reader(text, delimiter=delimiter), names, path, torn)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except csv.Error as error:
-        raise InputError(f"{path} is not a log of steps: {error}. Restore it.") from error
 
 
 def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False) -> Steps:
     """`more` are the beginnings of the names of further columns to read."""
     if empty_is_fine and not (path.is_file() and path.stat().st_size):
         return Steps(0, {}, {})
-    torn: list[list[str]] = []
-    with log_rows(path, torn) as (names, batches):
-        wanted = [n for n in names if n in (*_NUMBERS, *_WORDS) or n.startswith(tuple(more))]
-        pick, count = itemgetter(*map(names.index, wanted)), 0
-        parts: dict[str, list[np.ndarray]] = {name: [] for name in wanted}
-        words = {name: _Places() for name in wanted if name in _WORDS}
-        for rows in batches:
-            for name, cells in zip(wanted, zip(*map(pick, rows), strict=True), strict=True):
-                if name in words:
-                    parts[name].append(np.fromiter(map(words[name].__getitem__, cells), np.int32))
-                elif name == "action":
-                    parts[name].append(
-                        _actions(cells, 1 if count < _ALL_ACTIONS_ROWS else _THEN_EVERY)
-                    )
-                else:
-                    parts[name].append(_numbers(cells, name, path, count))
-            count += len(rows)
+    with opened(path) as log:
+        wanted = [n for n in log.names if n in (*_NUMBERS, *_WORDS) or n.startswith(tuple(more))]
+        gathered = _Gathered(wanted, path)
+        log.take_plain(wanted, gathered.add_plain)
+        for rows in log.rows():
+            gathered.add(zip(*map(itemgetter(*map(log.names.index, wanted)), rows), strict=True))
+    count, words, parts = gathered.count, gathered.words, gathered.parts
     if not (count or empty_is_fine):
         raise InputError(f"{path} holds no steps yet. Let the run play for a while.")
     for word in words["done"]:
@@ -84,7 +47,7 @@ def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False
         columns["action"] = columns["action"][:, 1:]
     elif "action" in columns:
         columns["action"] = columns["action"][:, 0].copy()
-    notes = ["Its last line was cut off, and is left out."] * bool(torn)
+    notes = ["Its last line was cut off, and is left out."] * log.torn
     if count:
         _check_counts(columns["episode"], columns["step"], path)
         _put_in_order(columns)
@@ -92,7 +55,7 @@ def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False
             notes.append("Its timestamps have been rounded, so they are left out.")
             columns["timestamp"][:] = np.nan
     spelled = {name: [from_text(word.strip()) for word in seen] for name, seen in words.items()}
-    return Steps(count, columns, spelled, names, notes)
+    return Steps(count, columns, spelled, log.names, notes)
 
 
 def _put_in_order(columns: dict[str, np.ndarray]) -> None:
@@ -116,12 +79,59 @@ def _check_counts(episodes: np.ndarray, steps: np.ndarray, path: Path) -> None:
         )
 
 
-def _actions(cells: Sequence[str], every: int) -> np.ndarray:
-    """A column for a discrete action, then some for a continuous one. Only some rows are read."""
+class _Gathered:
+    """Batches of the wanted columns, as arrays. Of a long log's actions only some are read."""
+
+    def __init__(self, wanted: Sequence[str], path: Path) -> None:
+        self._path, self.count = path, 0
+        self.parts: dict[str, list[np.ndarray]] = {name: [] for name in wanted}
+        self.words = {name: _Places() for name in wanted if name in _WORDS}
+
+    def add(self, columns: Iterable[Sequence[str]]) -> None:
+        for (name, parts), cells in zip(self.parts.items(), columns, strict=True):
+            if name in self.words:
+                parts.append(self.words[name].of(cells))
+            elif name == "action":
+                parts.append(self._spread(_actions(cells[:: self._every]), len(cells)))
+            else:
+                parts.append(_numbers(cells, name, self._path, self.count))
+        self.count += len(cells)
+
+    def add_plain(self, columns: Sequence[Column]) -> None:
+        """Raises ValueError, and adds nothing, where `add` has more to try or to say."""
+        named, count = dict(zip(self.parts, columns, strict=True)), len(columns[0].of_row)
+        arrays = {n: c.numbers() for n, c in named.items() if n not in (*_WORDS, "action")}
+        if b"" in named["done"].cells or not all(
+            np.isfinite(arrays[name]).all() for name in NEEDED if name in arrays
+        ):
+            raise ValueError
+        for name, column in named.items():
+            if name in self.words:
+                words, of_row = column.words()
+                self.parts[name].append(self.words[name].of(words)[of_row])
+            elif name == "action":
+                words, of_row = column.words(self._every)
+                self.parts[name].append(self._spread(_actions(words)[of_row], count))
+            else:
+                self.parts[name].append(_narrowed(arrays[name], name))
+        self.count += count
+
+    @property
+    def _every(self) -> int:
+        return 1 if self.count < _ALL_ACTIONS_ROWS else _THEN_EVERY
+
+    def _spread(self, some: np.ndarray, count: int) -> np.ndarray:
+        actions = np.full((count, some.shape[1]), np.nan, np.float32)
+        actions[:: self._every] = some
+        return actions
+
+
+def _actions(cells: Sequence[str]) -> np.ndarray:
+    """A column for a discrete action, then some for a continuous one."""
     actions = np.full((len(cells), 1 + _ACTION_NUMBERS), np.nan, np.float32)
-    for row in range(0, len(cells), every):
-        listed = cells[row].startswith("[")
-        numbers = cells[row].strip("[]").split(",")[: _ACTION_NUMBERS if listed else 1]
+    for row, cell in enumerate(cells):
+        listed = cell.startswith("[")
+        numbers = cell.strip("[]").split(",")[: _ACTION_NUMBERS if listed else 1]
         actions[row, listed : listed + len(numbers)] = [spelled_number(n) for n in numbers]
     return actions
 
@@ -131,71 +141,8 @@ class _Places(dict[str, int]):
         self[word] = len(self)
         return self[word]
 
-
-def _header(text: io.TextIOWrapper, path: Path) -> tuple[list[str], str]:
-    for _ in range(_MOST_TITLE_LINES):
-        line = text.readline(100_000)
-        for delimiter in ",;\t|":
-            names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter), [])]
-            names = [
-                name if name.startswith(("read_", "reward_")) else name.lower() for name in names
-            ]
-            if {"episode", "reward"} <= set(names):
-                if missing := [name for name in _NEEDED if name not in names]:
-                    hint = schema.suggest(missing[0], names)
-                    raise InputError(f"{path} has no column '{missing[0]}'{hint}. Restore it.")
-                while not names[-1]:
-                    names.pop()
-                return [n if n not in names[:i] else "" for i, n in enumerate(names)], delimiter
-    raise InputError(
-        f"{path} is not a log of steps: no line names the columns {', '.join(_NEEDED)}. Give a "
-        "run folder, or its steps.csv."
-    )
-
-
-def _batches(
-    reader: Any, names: list[str], path: Path, torn: list[list[str]] | None
-) -> Iterator[list[list[str]]]:
-    width, episode, short = len(names), names.index("episode"), None
-    needed = max(map(names.index, _NEEDED))
-    while rows := list(itertools.islice(reader, _ROWS_AT_ONCE)):
-        even = short is None and set(map(len, rows)) == {width} and rows[-1][needed]
-        if even and all(map(str.isdecimal, map(itemgetter(episode), rows))):
-            yield rows
-            continue
-        whole = []
-        for row in rows:
-            if not "".join(row).strip(" \t\0\x1a") or [c.strip() for c in row[:width]] == names:
-                continue
-            if len(row) > width:
-                row = _with_whole_lists(row)
-            while not "".join(row[min(needed, len(row) - 1) :]):
-                row.pop()  # a spreadsheet fills a torn line up
-            if short is not None or any(cell.strip() for cell in row[width:]):
-                cells = short or row
-                raise InputError(
-                    f"{path} has a row of {len(cells)} cells, not {width}, which begins "
-                    f"{','.join(cells)[:40]!r}. Correct it, or remove it."
-                )
-            if len(row) < width:
-                short = row  # which only the last may be
-            else:
-                whole.append(row)
-        if whole:
-            yield whole
-    if short and torn is not None:
-        torn.append(short)
-
-
-def _with_whole_lists(row: list[str]) -> list[str]:
-    """A loss such as [0.1, 0.5] may have been written without quotes."""
-    cells: list[str] = []
-    for cell in row:
-        if cells and cells[-1].count("[") > cells[-1].count("]"):
-            cells[-1] += f",{cell}"
-        else:
-            cells.append(cell)
-    return cells
+    def of(self, words: Sequence[str]) -> np.ndarray:
+        return np.fromiter(map(self.__getitem__, words), np.int32)
 
 
 def _numbers(cells: Sequence[str], name: str, path: Path, before: int) -> np.ndarray:
@@ -210,12 +157,15 @@ def _numbers(cells: Sequence[str], name: str, path: Path, before: int) -> np.nda
         for row in np.flatnonzero(np.isnan(numbers)).tolist():
             if cells[row].strip().lower() not in ("", "nan", "none") and name != "loss":
                 raise _unreadable(cells[row], name, path, before + row) from None
-    if name in _NEEDED:
+    if name in NEEDED:
         for row in np.flatnonzero(~np.isfinite(numbers)).tolist():
             raise _unreadable(cells[row], name, path, before + row)
-        return numbers
+    return _narrowed(numbers, name)
+
+
+def _narrowed(numbers: np.ndarray, name: str) -> np.ndarray:
     with np.errstate(over="ignore"):  # a loss that has blown up
-        return numbers if name == "run_s" else numbers.astype(np.float32)
+        return numbers if name in (*NEEDED, "run_s") else numbers.astype(np.float32)
 
 
 def spelled_number(cell: str) -> float:

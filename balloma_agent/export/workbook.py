@@ -8,7 +8,8 @@ from typing import Any
 
 from balloma_agent.event_log import read_events
 from balloma_agent.step_log import TEXT_COLUMNS
-from balloma_agent.step_reader import log_rows, read_steps, spelled_number
+from balloma_agent.step_reader import read_steps, spelled_number
+from balloma_agent.step_rows import opened
 from balloma_agent.step_table import is_true
 from device_env.advice import needs
 from device_env.journal import from_text
@@ -36,8 +37,8 @@ def workbook(log: Path) -> bytes:
         _sheets(
             book, "Episodes", columns, zip(*(c.tolist() for c in columns.values()), strict=True)
         )
-        with log_rows(log) as (names, batches):
-            rows = (row for batch in batches for row in batch)
+        with opened(log) as written:
+            names, rows = written.names, (row for batch in written.rows() for row in batch)
             _sheets(book, "Steps", names, (map(_cell, names, row) for row in rows))
         if events := read_events(log.parent):
             _sheets(book, "Events", events[0], (map(_cell, e, e.values()) for e in events))
