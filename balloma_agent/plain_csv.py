@@ -51,7 +51,8 @@ def columns(lines: str, delimiter: str, width: int, wanted: Sequence[int]) -> li
     if returns.sum() != np.count_nonzero(letters == ord("\r")):
         raise Irregular
     ends[:, -1] -= returns
-    return [_column(letters, starts[:, i], ends[:, i] - starts[:, i]) for i in wanted]
+    lengths = ends - starts
+    return [_column(letters, starts[:, i], lengths[:, i].copy()) for i in wanted]
 
 
 def _cell_ends(letters: np.ndarray, delimiter: int) -> np.ndarray:

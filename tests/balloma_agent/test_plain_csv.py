@@ -39,7 +39,8 @@ def test_other_text_is_cut_alike_or_refused(rows):
 @pytest.mark.parametrize("odd", ["", "\n", "9,999,1,False,7,,,#NUM!\n"])
 def test_a_log_is_read_the_same_wherever_it_stops_being_plain(monkeypatch, tmp_path, action, odd):
     lines = [
-        f"{i // 7},{i % 7},{i / -9},{i % 7 == 6},{i}.5,p{i % 2},{action.format(i % 5)},{i % 3 or ''}\n"
+        f"{i // 7},{i % 7},{i / -9},{i % 7 == 6},{i}.5,p{i % 2},"
+        f"{action.format(i % 5)},{i % 3 or ''}\n"
         for i in range(200)
     ]
     head = "episode,step,reward,done,timestamp,device,action,loss\n"
