@@ -49,7 +49,7 @@ def _learn_for(agent: Agent, seconds: float) -> Mapping[str, float]:
 
 class Crew:
     """A `Team`. Players that keep `real_time` are answered first, and updates fill the time that
-    is left; others wait for the updates that their steps call for."""
+    is left, or their least share; others wait for the updates that their steps call for."""
 
     def __init__(self, task: Task, name: str, post: Post, real_time: bool = False) -> None:
         self.task, self.name, self._post, self._real_time = task, name, post, real_time

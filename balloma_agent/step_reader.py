@@ -101,7 +101,7 @@ class _Gathered:
         """Raises ValueError, and adds nothing, where `add` has more to try or to say."""
         named, count = dict(zip(self.parts, columns, strict=True)), len(columns[0].of_row)
         arrays = {n: c.numbers() for n, c in named.items() if n not in (*_WORDS, "action")}
-        if b"" in named["done"].cells or not all(
+        if "" in named["done"].words()[0] or not all(
             np.isfinite(arrays[name]).all() for name in NEEDED if name in arrays
         ):
             raise ValueError

@@ -35,6 +35,13 @@ def test_other_text_is_cut_alike_or_refused(rows):
         assert cut(text, 2) == list(csv.reader(io.StringIO(text, newline="")))
 
 
+@pytest.mark.parametrize("empty", ["", '""'])
+def test_a_torn_line_that_was_filled_up_is_not_plain(tmp_path, empty):
+    log = tmp_path / "log.csv"
+    log.write_text(f"episode,step,reward,timestamp,done\n1,0,0,1.5,False\n1,1,0,2,{empty}\n")
+    assert read_steps(log).count == 1
+
+
 @pytest.mark.parametrize("action", ["{}", '"[0.{}, -1]"'])
 @pytest.mark.parametrize("odd", ["", "\n", "9,999,1,False,7,,,#NUM!\n"])
 def test_a_log_is_read_the_same_wherever_it_stops_being_plain(monkeypatch, tmp_path, action, odd):
