@@ -90,6 +90,7 @@ class RealBalloma:
         self._pictures["pause"] = cv2.circle(
             self._pictures["playing"] // 3, (1507 - 168, 276), 26, (154, 209, 255), 12
         )
+        self._drawn = {}
         self._swipes_to_fail, self._has_pause_menu = swipes_to_fail, has_pause_menu
         self.screen, self.swipes, self.restarts, self.stray_touches = "playing", 0, 0, 0
 
@@ -117,9 +118,11 @@ class RealBalloma:
             self.stray_touches += 1
 
     def draw(self, width, height):
-        return cv2.resize(
-            self._pictures[self.screen], (width, height), interpolation=cv2.INTER_AREA
-        )
+        picture = self._pictures[self.screen]
+        if self._drawn.get((width, height), [None])[0] is not picture:
+            sized = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA)
+            self._drawn[width, height] = picture, sized
+        return self._drawn[width, height][1].copy()
 
     def _on_restart(self, x, y, aspect):
         if self.screen == "pause":

@@ -113,7 +113,8 @@ def test_a_real_button_is_learned_and_then_must_be_seen(run, shelf, balloma):
     shelf.attach(app)
     run("train", "--agent", "random", "--episodes", 2)
     assert (balloma.local / "restart.png").is_file()
-    picture, restarts = app._pictures["fail"], app.restarts
+    picture, restarts = app._pictures["fail"].copy(), app.restarts
+    app._pictures["fail"] = picture
     picture[865:1285, 410:860] = picture[865:1285, 2130:2580]  # the crown, which opens the shop
     assert "button looks wrong" in run("train", "--agent", "random", status=1).err
     assert app.restarts == restarts
