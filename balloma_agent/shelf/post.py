@@ -39,8 +39,9 @@ class Docks:
     """A `Post`. `job_for` is given a phone and its source.
 
     Without `once`, a phone whose job ends is tried again, and new phones are taken in, until none
-    has played for `patience_s`. With it, only those phones get a job, and the post is `over` when
-    each has its entry in `ends`.
+    has played for `patience_s`. No job begins before the first `collect`, so that no phone streams
+    while the learner studies recordings. With `once`, only those phones get a job, and the post is
+    `over` when each has its entry in `ends`.
     """
 
     def __init__(
@@ -64,9 +65,8 @@ class Docks:
         self.ends: dict[str, End] = {}
         self._surveyor = threading.Thread(target=self._keep_looking, name="survey", daemon=True)
         self._pulse = cluster.Pulse(self._closing)
-        self._muster()
-        if not self._once:
-            self._surveyor.start()
+        if self._once:
+            self._muster()
 
     @property
     def over(self) -> bool:
@@ -75,6 +75,8 @@ class Docks:
     def collect(self, timeout_s: float) -> Iterator[tuple[int, Parcel]]:
         self._give_up_if_due()
         self._muster()
+        if not (self._once or self._surveyor.ident):
+            self._surveyor.start()
         while self._unstarted:
             berth, end = self._unstarted.pop()
             yield berth.source, self._ended(berth, end)
