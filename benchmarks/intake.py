@@ -107,7 +107,6 @@ def main():
     steps = sum(len(parcel.steps) for parcel in parcels)
     for actors, rate_hz in (
         (1, 100),
-        (given.actors, 2),
         (given.actors, 5),
         (given.actors, math.inf),
     ):

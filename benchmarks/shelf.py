@@ -8,6 +8,7 @@ are the wall clock's until that checkpoint was written: from the command, and fr
 """
 
 import argparse
+import math
 import os
 import subprocess
 import time
@@ -22,7 +23,7 @@ from benchmarks.real_time import LATE_MS, PROGRAM, bench, served_phone
 from tests.support import ROOT, csv_rows, eventually, virtual_env
 
 SCREENS = (("1560x720", 53), ("1280x720", 0), ("1920x1080", 0), ("2400x1080", 80))
-EVERY, WANTED, MOST_STEPS = 250, 80, 8000
+EVERY, WANTED, MOST_STEPS = 250, 80, 3000
 
 
 def first_good_checkpoint(run):
@@ -38,8 +39,8 @@ def first_good_checkpoint(run):
         settings = RunFolder(run).settings()
         actor = load_policy(path, task_of(settings, env.player.game), settings)[0]
         if win_rate(env, actor.act, WANTED)[0] >= WANTED:
-            break
-    return steps, path.stat().st_mtime
+            return steps, path.stat().st_mtime
+    return math.inf, math.inf
 
 
 def one_run(key):
@@ -53,6 +54,7 @@ def one_run(key):
             for screen in SCREENS[:count]
         ]
         words = f"train --seed {seed} --demos demos --out run --save-every {EVERY}"
+        words += f" --steps {MOST_STEPS}"  # on full cores, the checkpoints are played only then
         words += f" --keep-checkpoints 99 --device {'all' if count > 1 else serials[0]}"
         started, train = time.time(), command([*PROGRAM, *words.split()])
         try:
@@ -64,8 +66,8 @@ def one_run(key):
     times = [float(row["timestamp"]) for row in rows]
     return {
         "steps": steps,
-        "seconds": round(written - started),
-        "seconds_of_play": round(written - min(times)),
+        "seconds": round(written - started, 0),
+        "seconds_of_play": round(written - min(times), 0),
         "steps_per_s": round(len(rows) / (max(times) - min(times)), 2),
         "late": round(sum(float(row["late_ms"]) > LATE_MS for row in rows) / len(rows), 4),
     }
