@@ -4,10 +4,13 @@ The path is that of benchmarks/real_time.py, with the delays on.
 """
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 
+import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.real_time import PROGRAM, bench, report, served_phone, train
@@ -15,10 +18,21 @@ from benchmarks.real_time import PROGRAM, bench, report, served_phone, train
 EARLY = ("--set", "learner.warmup_steps=20")
 
 
+def level_priorities():
+    """Under root, Chromium puts some of its threads ahead of ours. A user's cannot."""
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error, OSError, AttributeError):
+            for thread in child.threads():
+                if os.getpriority(os.PRIO_PROCESS, thread.id) < 0:
+                    os.setpriority(os.PRIO_PROCESS, thread.id, 0)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=2)
-    minutes = parser.parse_args().minutes
+    parser.add_argument("--agent", default="dqn", help="random leaves the cores less full")
+    given = parser.parse_args()
+    minutes, flags = given.minutes, ["--agent", given.agent, *EARLY * (given.agent == "dqn")]
     with bench() as (client, scratch), served_phone(client, "--delays") as serial:
         with sync_playwright() as playwright:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
@@ -27,13 +41,14 @@ def main():
             words = (
                 f"train --device {serial} --seed 0 --rate 10 --minutes {minutes} --watch --out w"
             )
-            command = [*PROGRAM, *words.split(), *EARLY]
+            command = [*PROGRAM, *words.split(), *flags]
             with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=scratch) as run:
                 page.goto(re.search(r"http\S+", run.stdout.readline())[0])
+                level_priorities()
                 run.communicate()
             page.wait_for_selector("text=The run has ended")
         report(f"watched, with {len(polls)} answers to the page", scratch / "w")
-        train(serial, scratch / "alone", 10, minutes, *EARLY)
+        train(serial, scratch / "alone", 10, minutes, *flags)
         report("not watched", scratch / "alone")
 
 

@@ -79,6 +79,7 @@ class LiveView:
             "title": f"{s.agent} on {self._game.name if self._game else s.env}",
             "paused": stop.paused,
             "saves": stop.saves,
+            "late": tally.late_steps,
             "events": list(self._events),
             "charts": self._drawn(),
             "devices": [_results(name, players[name]) for name in sorted(players)],

@@ -1,6 +1,7 @@
 import { $, element, fillTerms, post } from "./page.js";
 
-const POLL_MS = 150;
+const [QUICKEST_MS, SLOWEST_MS] = [200, 1500];
+let waitMs = QUICKEST_MS;
 let state = {};
 let ended = false;
 
@@ -103,7 +104,9 @@ async function poll() {
   }
   if (ended) return setTimeout(poll, 3000);
   state = answer;
-  setTimeout(poll, document.hidden ? 2000 : POLL_MS);
+  // Drawing this page takes processor time, which a run with late steps needs more.
+  waitMs = state.late > before.late ? SLOWEST_MS : Math.max(QUICKEST_MS, 0.95 * waitMs);
+  setTimeout(poll, document.hidden ? 2000 : waitMs);
   show(before);
 }
 
