@@ -23,7 +23,7 @@ from benchmarks.real_time import LATE_MS, PROGRAM, bench, served_phone
 from tests.support import ROOT, csv_rows, eventually, virtual_env
 
 SCREENS = (("1560x720", 53), ("1280x720", 0), ("1920x1080", 0), ("2400x1080", 80))
-EVERY, WANTED, MOST_STEPS = 250, 80, 3000
+EVERY, WANTED, MOST_STEPS = 250, 80, 4000
 
 
 def first_good_checkpoint(run):
