@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from agents.actor_critic import ActorCriticAgent, ActorCriticSettings
+from agents.base.actor_critic import ActorCriticAgent, ActorCriticSettings
+from agents.buffers.rollout import Trail, Trails, stacked
 from agents.core import Task, Transition
-from agents.learned_optimizer import LearnedOptimizer
-from agents.toy_problems import meta_train
-from agents.trails import Trail, Trails, stacked
+from agents.nn.learned_optimizer import LearnedOptimizer
+from agents.nn.toy_problems import meta_train
 
 
 class A3cSettings(ActorCriticSettings):

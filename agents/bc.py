@@ -10,10 +10,10 @@ import torch
 from pydantic import Field
 from torch import nn
 
+from agents.base.network_agent import NetworkAgent, NetworkSettings
+from agents.buffers.replay import Replay
 from agents.core import Actor, Task, Transition, Weights
-from agents.network_agent import NetworkAgent, NetworkSettings
-from agents.networks import Encoder
-from agents.replay import Replay
+from agents.nn.networks import Encoder
 
 
 class BcSettings(NetworkSettings):

@@ -10,7 +10,7 @@ import numpy as np
 import pydantic
 
 if TYPE_CHECKING:
-    from agents.replay import Replay
+    from agents.buffers.replay import Replay
 
 Weights = dict[str, Any]  # tensors by name
 Memo = Mapping[str, np.ndarray]

@@ -9,10 +9,8 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.core import Actor, Task, Weights
-from agents.network_agent import linear
-from agents.networks import Encoder, follow
-from agents.off_policy import (
+from agents.base.network_agent import linear
+from agents.base.off_policy import (
     GYMNASIUM,
     TEXTBOOK,
     OffPolicyAgent,
@@ -20,8 +18,10 @@ from agents.off_policy import (
     Tensors,
     Update,
 )
-from agents.values import Values
-from agents.views import Seen, Views
+from agents.core import Actor, Task, Weights
+from agents.nn.networks import Encoder, follow
+from agents.nn.observations import Seen, Views
+from agents.nn.values import Values
 
 
 class DqnSettings(OffPolicySettings):

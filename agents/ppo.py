@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from agents.actor_critic import ActorCriticAgent, ActorCriticSettings
+from agents.base.actor_critic import ActorCriticAgent, ActorCriticSettings
+from agents.buffers.rollout import Trail, Trails, stacked
 from agents.core import Task, Transition
-from agents.networks import Moments
-from agents.trails import Trail, Trails, stacked
-from agents.views import Stacks
+from agents.nn.networks import Moments
+from agents.nn.observations import Stacks
 
 
 class PpoSettings(ActorCriticSettings):

@@ -7,10 +7,15 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.continuous import CONTINUOUS_GYMNASIUM, ContinuousAgent, ContinuousSettings, Networks
+from agents.base.continuous import (
+    CONTINUOUS_GYMNASIUM,
+    ContinuousAgent,
+    ContinuousSettings,
+    Networks,
+)
+from agents.base.off_policy import Tensors, Update
 from agents.core import Task
-from agents.networks import follow
-from agents.off_policy import Tensors, Update
+from agents.nn.networks import follow
 
 _LOG_SPREADS = -10, 2
 

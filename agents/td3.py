@@ -4,11 +4,16 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.continuous import CONTINUOUS_GYMNASIUM, ContinuousAgent, ContinuousSettings, Networks
+from agents.base.continuous import (
+    CONTINUOUS_GYMNASIUM,
+    ContinuousAgent,
+    ContinuousSettings,
+    Networks,
+)
+from agents.base.network_agent import linear
+from agents.base.off_policy import TEXTBOOK, Tensors, Update
 from agents.core import Task
-from agents.network_agent import linear
-from agents.networks import follow
-from agents.off_policy import TEXTBOOK, Tensors, Update
+from agents.nn.networks import follow
 
 _GYMNASIUM = CONTINUOUS_GYMNASIUM | {"noise_steps": 3000, "noise_end": 0.1}
 

@@ -1,3 +1,3 @@
-from balloma_agent.cli import main
+from balloma_agent.commands.cli import main
 
 main()

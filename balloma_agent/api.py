@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from device_env.errors import InputError
+from device_env.common.errors import InputError
 
 if TYPE_CHECKING:
     import gymnasium
@@ -33,8 +33,10 @@ def make_env(
     Raises `InputError` for an argument that cannot be used, and `DeviceError` when a phone fails.
     """
     # Imported here so that the command line starts without NumPy, OpenCV and adbutils.
-    from calibration.gaps import gaps
-    from device_env import connect, make, schema
+    from calibration.check.gaps import gaps
+    from device_env import make
+    from device_env.backends import connect
+    from device_env.common import schema
 
     if render_mode not in (None, "rgb_array"):
         raise InputError(f"render_mode '{render_mode}' is not offered. Use 'rgb_array' or None.")

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from balloma_agent.checkpoints import load_weights
-from balloma_agent.game_session import GameSession
-from balloma_agent.opening import build_agent, settle_game
-from balloma_agent.run_folder import RunFolder
-from balloma_agent.terminal import Terminal
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.resolve import build_agent, settle_game
+from balloma_agent.rollout.game_session import GameSession
+from balloma_agent.runs.checkpoints import load_weights
+from balloma_agent.runs.folder import RunFolder
 from tests.support import ROOT
 
 SIZE, SEED, HELD = (312, 144), 3, 3

@@ -6,12 +6,12 @@ import random
 
 import numpy as np
 
-from balloma_agent.players import Script
+from balloma_agent.rollout.actors import Script
 from device_env import make
 from device_env.env import GameEnv
-from device_env.virtual.game import PUSH_PER_HEIGHT
-from device_env.virtual.levels import LEVELS
-from device_env.virtual.world import World
+from device_env.simulator.game.app import PUSH_PER_HEIGHT
+from device_env.simulator.game.levels import LEVELS
+from device_env.simulator.game.world import World
 
 TICKS_PER_STEP, SWIPE_TICKS, SEQUENCE_STEPS = 12, 6, 110
 

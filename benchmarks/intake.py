@@ -15,7 +15,7 @@ import pickle
 import time
 from unittest import mock
 
-from balloma_agent.worker import Dismissed, Parcel
+from balloma_agent.distributed.worker import Dismissed, Parcel
 from benchmarks import runs
 
 
@@ -40,11 +40,11 @@ class Simulated:
 
 def sample_parcels():
     """Of four episodes of random play."""
-    from balloma_agent.config import gather
-    from balloma_agent.loop import Ledger
-    from balloma_agent.opening import settle
-    from balloma_agent.terminal import Terminal
-    from balloma_agent.worker import Orders, work
+    from balloma_agent.common.terminal import Terminal
+    from balloma_agent.config.layers import gather
+    from balloma_agent.config.resolve import settle
+    from balloma_agent.distributed.worker import Orders, work
+    from balloma_agent.rollout.loop import Ledger
 
     parcels = []
 
@@ -62,10 +62,10 @@ def sample_parcels():
 
 
 def measure(parcels, actors, rate_hz, seconds):
-    from balloma_agent.config import gather
-    from balloma_agent.shelf.phones import Here, Phone, Shelf
-    from balloma_agent.terminal import Terminal
-    from balloma_agent.training import Training
+    from balloma_agent.common.terminal import Terminal
+    from balloma_agent.config.layers import gather
+    from balloma_agent.distributed.shelf import Here, Phone, Shelf
+    from balloma_agent.workflows.train import Training
 
     def job(settings, luggage, source, ledger):
         loads = ([dataclasses.replace(t, source=source) for t in p.load] for p in parcels)
@@ -85,7 +85,7 @@ def measure(parcels, actors, rate_hz, seconds):
             marks.append((time.time(), time.process_time(), *counts))
             training.stop.asked = len(marks) > 1
 
-    with runs.quietly_elsewhere(), mock.patch("balloma_agent.shelf.playing._Shift", job):
+    with runs.quietly_elsewhere(), mock.patch("balloma_agent.distributed.jobs._Shift", job):
         flags = {"device": "all", "game": "practice", "seed": 0, "evaluation.every_steps": 10**9}
         training = Training(gather(flags), None, Terminal(), shelf=shelf)
         training.listeners.append(lambda _: mark)

@@ -64,7 +64,7 @@ def theirs(name, flags, seed):
     import stable_baselines3
     import torch._dynamo  # noqa: F401
 
-    from agents.networks import tune_process
+    from agents.nn.networks import tune_process
 
     tune_process()
     started = time.process_time()

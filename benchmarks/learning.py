@@ -110,7 +110,7 @@ class Curve:
 
 
 def ours(row, seed, curve):
-    from balloma_agent import cli
+    from balloma_agent.commands import cli
 
     flags = {
         "device": "virtual",
@@ -155,7 +155,7 @@ def sb3(row, seed, curve, tuning):
 
 
 def one_run(key):
-    from agents.networks import tune_process
+    from agents.nn.networks import tune_process
 
     tune_process()
     name, seed, *tuning = key.split(":")

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from device_env.recording import TOUCHES_FILE
+from device_env.recording.storage import TOUCHES_FILE
 
 PROGRAM = [sys.executable, "-m", "balloma_agent"]
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from statistics import fmean
 
 from balloma_agent import make_env
-from calibration.guide import Unattended
-from calibration.meeting import Meetings
+from calibration.sources.prompter import Unattended
+from calibration.sources.screen_learner import Meetings
 from tests.support import finish_episode, json_lines, private_x_server, running_neverball
 
 EPISODES = 30

@@ -20,7 +20,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from device_env import footage
+from device_env.recording import footage
 from device_env.vision.numbers import value_of
 from tests.support import csv_rows, private_x_server, running_neverball
 

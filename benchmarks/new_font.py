@@ -14,11 +14,11 @@ from collections import Counter
 
 import cv2
 
-from calibration.guide import Unattended
-from calibration.phone import calibrate_phone
-from device_env.games import load_game
-from device_env.player import Player
-from device_env.virtual_device import VirtualLink, VirtualSettings
+from calibration.sources.phone import calibrate_phone
+from calibration.sources.prompter import Unattended
+from device_env.backends.virtual.device import VirtualLink, VirtualSettings
+from device_env.profiles.games import load_game
+from device_env.recovery.menus import Player
 from device_env.vision.reader import Reader
 from tests.support import bare_profile, somewhere_in_play, system_font
 

@@ -7,9 +7,9 @@ share of the error that 100 steps leave. The larger networks are of a size that 
 import numpy as np
 import torch
 
-from agents.learned_optimizer import LearnedOptimizer
-from agents.networks import tune_process
-from agents.toy_problems import Regression, meta_train
+from agents.nn.learned_optimizer import LearnedOptimizer
+from agents.nn.networks import tune_process
+from agents.nn.toy_problems import Regression, meta_train
 
 
 def learned(rule):

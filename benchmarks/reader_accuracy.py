@@ -11,11 +11,11 @@ from collections import Counter
 import cv2
 import numpy as np
 
-from balloma_agent.players import Script
+from balloma_agent.rollout.actors import Script
 from device_env import make
-from device_env.geometry import Box, size_of
-from device_env.sight import Eyes
-from device_env.vision.pixels import Ink
+from device_env.common.geometry import Box, size_of
+from device_env.common.pixels import Ink
+from device_env.vision.perception import Eyes
 
 PHONES = [
     {"frame_height": 192},

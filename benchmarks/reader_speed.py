@@ -14,15 +14,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from balloma_agent.players import Script
-from calibration.original import import_original
+from balloma_agent.rollout.actors import Script
+from calibration.sources.original import import_original
 from device_env import make
-from device_env.capture import Frame
-from device_env.capture.h264 import Decoder
-from device_env.games import Game, load_game
-from device_env.geometry import size_of
-from device_env.sight import Eyes
-from device_env.virtual.video import Encoder, stretched
+from device_env.backends.android.capture.h264 import Decoder
+from device_env.common.frame import Frame
+from device_env.common.geometry import size_of
+from device_env.profiles.games import Game, load_game
+from device_env.simulator.phone.video import Encoder, stretched
+from device_env.vision.perception import Eyes
 
 AIRTEST = """
 import logging, statistics, sys, time, cv2

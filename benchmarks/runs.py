@@ -49,9 +49,9 @@ def measure(one_run, keys, path, jobs):
 
 def train(flags, each_step=None):
     """Trains into the folder `run`. `each_step` is given the `Training` and the step."""
-    from balloma_agent.config import gather
-    from balloma_agent.terminal import Terminal
-    from balloma_agent.training import Training
+    from balloma_agent.common.terminal import Terminal
+    from balloma_agent.config.layers import gather
+    from balloma_agent.workflows.train import Training
 
     training = Training(gather(flags), Path("run"), Terminal())
     if each_step:
@@ -64,7 +64,7 @@ def train(flags, each_step=None):
 
 def play(*words):
     """The summary of `play run`."""
-    from balloma_agent import cli
+    from balloma_agent.commands import cli
 
     with (
         contextlib.redirect_stdout(io.StringIO()) as said,

@@ -27,9 +27,9 @@ EVERY, WANTED, MOST_STEPS = 250, 80, 4000
 
 
 def first_good_checkpoint(run):
-    from balloma_agent.opening import task_of
-    from balloma_agent.policies import load_policy
-    from balloma_agent.run_folder import RunFolder
+    from balloma_agent.config.resolve import task_of
+    from balloma_agent.runs.folder import RunFolder
+    from balloma_agent.runs.policies import load_policy
 
     os.nice(19)
     env, _ = virtual_env()

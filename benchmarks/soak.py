@@ -23,9 +23,9 @@ from statistics import fmean, median
 
 import psutil
 
-from balloma_agent import cli
+from balloma_agent.commands import cli
 from benchmarks import runs
-from device_env.virtual.faults import PASSING, Fault
+from device_env.simulator.phone.faults import PASSING, Fault
 from tests.support import PrivateAdb, Spy, csv_rows, eventually, spanning
 
 # A misreading, heat and the like spoil no step, and some do not stop play.
@@ -77,10 +77,10 @@ def _real_player(flags, results):
 
 
 def real(flags, every_s):
-    from device_env.virtual.adbd import AdbDaemon
-    from device_env.virtual.game import PracticeGame
-    from device_env.virtual.phone import Hardware, VirtualPhone
-    from device_env.virtual.shell import Shell
+    from device_env.simulator.game.app import PracticeGame
+    from device_env.simulator.phone.adbd import AdbDaemon
+    from device_env.simulator.phone.device import Hardware, VirtualPhone
+    from device_env.simulator.phone.shell import Shell
 
     hardware = Hardware(cutout_px=53).with_reported_delays()
     phone, rng = VirtualPhone(hardware, PracticeGame(seed=0), time.monotonic), random.Random(0)

@@ -16,7 +16,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 from agents.core import Task, Transition
-from agents.networks import tune_process
+from agents.nn.networks import tune_process
 from agents.registry import AGENTS
 
 OURS, USUAL = (12, 48, 48), (4, 84, 84)

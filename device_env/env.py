@@ -9,19 +9,19 @@ import cv2
 import gymnasium
 import numpy as np
 
-from device_env.actions import ActionMap, at_an_edge
-from device_env.display import Viewport
-from device_env.errors import DeviceError, InputError, Refused, Trouble
-from device_env.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
-from device_env.keeper import Keeper
-from device_env.lookout import FOCUS_EVERY_S, Care
+from device_env.common.display import Viewport
+from device_env.common.errors import DeviceError, InputError, Refused, Trouble
+from device_env.controls.actions import ActionMap, at_an_edge
+from device_env.controls.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
 from device_env.observation import Observer
-from device_env.player import Player
-from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
-from device_env.pulse import Pulse
-from device_env.recording import RecordingWriter, Row
+from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
+from device_env.recording.storage import RecordingWriter, Row
+from device_env.recovery.health import FOCUS_EVERY_S, Care
+from device_env.recovery.machine import Keeper
+from device_env.recovery.menus import Player
+from device_env.recovery.stalls import Pulse
 from device_env.reward import Progress, reward_terms, score
-from device_env.sight import Sight
+from device_env.vision.perception import Sight
 from device_env.vision.reader import Reading
 
 TIME_UP, INTERRUPTED = "time", "interrupted"

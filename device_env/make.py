@@ -8,19 +8,19 @@ from typing import Any, TypeVar
 import cv2
 from pydantic import Field
 
-from device_env import connect
-from device_env.actions import ActionMap
+from device_env.backends import connect
+from device_env.backends.replay.device import REPLAY
+from device_env.backends.virtual.device import VIRTUAL, VirtualSettings
+from device_env.common.errors import InputError
+from device_env.common.schema import Model, suggest
+from device_env.controls.actions import ActionMap
 from device_env.env import GameEnv
-from device_env.errors import InputError
-from device_env.fit import CaptureMethod, ControlMethod, load_fit
-from device_env.games import Game, load_game
-from device_env.lookout import Care
 from device_env.observation import Observer
-from device_env.player import Player
-from device_env.replay_device import REPLAY
+from device_env.profiles.fit import CaptureMethod, ControlMethod, load_fit
+from device_env.profiles.games import Game, load_game
+from device_env.recovery.health import Care
+from device_env.recovery.menus import Player
 from device_env.replay_env import ReplayEnv
-from device_env.schema import Model, suggest
-from device_env.virtual_device import VIRTUAL, VirtualSettings
 
 
 class EnvSettings(Model):

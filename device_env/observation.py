@@ -8,9 +8,9 @@ import gymnasium
 import numpy as np
 from pydantic import Field
 
-from device_env.geometry import Box, Rect, size_of
-from device_env.schema import Model
-from device_env.vision.pixels import resized
+from device_env.common.geometry import Box, Rect, size_of
+from device_env.common.pixels import resized
+from device_env.common.schema import Model
 
 
 class ObservationSettings(Model):

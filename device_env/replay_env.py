@@ -2,13 +2,13 @@
 
 from functools import cached_property
 
-from device_env.actions import ActionMap
+from device_env.backends.replay.device import Tape
+from device_env.controls.actions import ActionMap
+from device_env.controls.gestures import Hold, Press, Swipe, Tap
 from device_env.env import PATIENCE_S, GameEnv, Sent, gesture_columns
-from device_env.gestures import Hold, Press, Swipe, Tap
-from device_env.profile import PLAYING, UNKNOWN
-from device_env.recording import read_rows
-from device_env.replay_device import Tape
-from device_env.sight import Sight
+from device_env.profiles.profile import PLAYING, UNKNOWN
+from device_env.recording.storage import read_rows
+from device_env.vision.perception import Sight
 
 
 class ReplayEnv(GameEnv):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from device_env.schema import Model
+from device_env.common.schema import Model
 
 _CONVINCING = 3  # readings in a row
 

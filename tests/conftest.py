@@ -13,14 +13,14 @@ import cv2
 import hypothesis
 import pytest
 
-from balloma_agent import cli
-from calibration.original import import_original
+from balloma_agent.commands import cli
+from calibration.sources.original import import_original
 from device_env import make
-from device_env.games import load_game
-from device_env.virtual.adbd import AdbDaemon
-from device_env.virtual.game import PracticeGame
-from device_env.virtual.phone import Hardware, VirtualPhone
-from device_env.virtual.shell import Shell
+from device_env.profiles.games import load_game
+from device_env.simulator.game.app import PracticeGame
+from device_env.simulator.phone.adbd import AdbDaemon
+from device_env.simulator.phone.device import Hardware, VirtualPhone
+from device_env.simulator.phone.shell import Shell
 from tests.support import (
     REAL,
     PrivateAdb,
@@ -48,7 +48,7 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     for name in ("SCRCPY_SERVER_PATH", "DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("device_env.scrcpy_file.installed_places", list)
+    monkeypatch.setattr("device_env.backends.android.scrcpy_file.installed_places", list)
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
     monkeypatch.setenv("WAKEPY_FAKE_SUCCESS", "yes")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

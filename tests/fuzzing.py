@@ -12,20 +12,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from device_env import footage, getevent, recording, status
-from device_env.adb import parse_devices
-from device_env.capture import minicap, scrcpy, screencap
-from device_env.capture.h264 import Decoder
-from device_env.errors import BallomaError
-from device_env.gestures import Hold, Press, Swipe, Tap
-from device_env.touches import Touch
-from device_env.virtual import touchscreen, video
-from device_env.virtual.game import PracticeGame
-from device_env.virtual.phone import Hardware, VirtualPhone
-from device_env.virtual.shell import Shell
+from device_env.backends.android import getevent, status
+from device_env.backends.android.adb import parse_devices
+from device_env.backends.android.capture import minicap, scrcpy, screencap
+from device_env.backends.android.capture.h264 import Decoder
+from device_env.common.errors import BallomaError
+from device_env.controls.gestures import Hold, Press, Swipe, Tap
+from device_env.controls.touches import Touch
+from device_env.recording import footage, storage
+from device_env.simulator.game.app import PracticeGame
+from device_env.simulator.phone import touchscreen, video
+from device_env.simulator.phone.device import Hardware, VirtualPhone
+from device_env.simulator.phone.shell import Shell
 
 PICTURE = np.random.default_rng(0).integers(0, 255, (16, 32, 3), np.uint8)
-_PARTS = (recording.HEADER_FILE, recording.ROWS_FILE, recording.TOUCHES_FILE, recording.VIDEO_FILE)
+_PARTS = (storage.HEADER_FILE, storage.ROWS_FILE, storage.TOUCHES_FILE, storage.VIDEO_FILE)
 _BETWEEN = b"\n--next file--\n"
 
 
@@ -75,7 +76,7 @@ def _recording(data):
     with tempfile.TemporaryDirectory() as folder:
         for name, part in zip(_PARTS, data.split(_BETWEEN), strict=False):
             Path(folder, name).write_bytes(part)
-        strokes = recording.read_touches(Path(folder))
+        strokes = storage.read_touches(Path(folder))
         for shot in footage.shots(Path(folder)):
             for kind in (Swipe, Tap, Press, Hold) if strokes and shot.row else ():
                 strokes.gesture(kind, shot.time_s - 0.2, shot.time_s)
@@ -97,13 +98,13 @@ def samples():
     )
     events += ("0000 0002 00000000", "0003 0039 ffffffff", "0000 0000 00000000")
     with tempfile.TemporaryDirectory() as folder:
-        header = recording.Header(
+        header = storage.Header(
             game="practice", device="d", actions="swipe", continuous=False, rate_hz=5,
             started_unix_s=0,
         )  # fmt: skip
-        writer = recording.RecordingWriter(Path(folder), header)
+        writer = storage.RecordingWriter(Path(folder), header)
         for i in range(3):
-            writer.add(PICTURE, recording.Row(1, i / 5, i or None, {"angle": 45}))
+            writer.add(PICTURE, storage.Row(1, i / 5, i or None, {"angle": 45}))
         writer.add_touches([Touch(0.1, "down", (0.5, 0.5)), Touch(0.3, "up", (0.6, 0.5))])
         writer.close()
         stored = _BETWEEN.join(Path(folder, name).read_bytes() for name in _PARTS)

@@ -19,11 +19,11 @@ import cv2
 import numpy as np
 
 from device_env import make
-from device_env.capture import Frame
-from device_env.games import BUILT_IN, load_game
-from device_env.geometry import size_of
-from device_env.sight import Eyes
-from device_env.virtual.game import PracticeGame
+from device_env.common.frame import Frame
+from device_env.common.geometry import size_of
+from device_env.profiles.games import BUILT_IN, load_game
+from device_env.simulator.game.app import PracticeGame
+from device_env.vision.perception import Eyes
 
 ROOT = Path(__file__).resolve().parent.parent
 REAL = ROOT.parent / "shared" / "real"
@@ -174,7 +174,7 @@ def neverball_program():
 @contextmanager
 def running_neverball(level, size=(480, 270)):
     """Opens a level of the easy set on DISPLAY, with settings of its own, and waits for it."""
-    from device_env.desktop import open_windows, titled
+    from device_env.backends.desktop.windows import open_windows, titled
 
     with tempfile.TemporaryDirectory() as home:
         settings = Path(home, ".neverball", "neverballrc")
@@ -268,7 +268,7 @@ class Spy:
 
     @contextmanager
     def watching(self):
-        from agents.replay import Replay
+        from agents.buffers.replay import Replay
         from device_env.env import GameEnv
 
         step, add, recent = GameEnv.step, Replay.add, deque(maxlen=200)

@@ -15,14 +15,15 @@ import typer
 
 import balloma_agent
 from agents.registry import AGENTS
-from balloma_agent import archive, cli
-from balloma_agent.opening import task_of
-from balloma_agent.policies import load_policy
-from balloma_agent.run_folder import RunFolder
-from balloma_agent.settings import RunSettings
-from device_env.fit import load_fit
-from device_env.games import load_game
-from device_env.profile import Profile
+from balloma_agent.commands import cli
+from balloma_agent.config.resolve import task_of
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.runs import archive
+from balloma_agent.runs.folder import RunFolder
+from balloma_agent.runs.policies import load_policy
+from device_env.profiles.fit import load_fit
+from device_env.profiles.games import load_game
+from device_env.profiles.profile import Profile
 from tests.support import FIXTURES, csv_rows
 
 RELEASED = json.loads((FIXTURES / "released.json").read_text())

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
-from device_env.errors import DeviceError, InputError
+from balloma_agent.common.terminal import Terminal
+from device_env.common.errors import DeviceError, InputError
 
 if TYPE_CHECKING:
-    from balloma_agent.settings import RunSettings
+    from balloma_agent.config.settings import RunSettings
 
 
 def calibrate(
@@ -40,7 +40,7 @@ def calibrate(
     assignments: options.Set = None,
 ) -> None:
     """Fit a game's profile to the connected phone, or make a profile for a new game."""
-    from balloma_agent.config import gather
+    from balloma_agent.config.layers import gather
 
     terminal, on_device = Terminal(), bool(device or cluster or web)
     if original:
@@ -52,7 +52,7 @@ def calibrate(
     flags = {"device": device or None, "game": game, "capture": capture, "control": control}
     given = gather(flags, config, assignments or ())
     if web:
-        from balloma_agent.browser import edit_in_browser
+        from balloma_agent.workflows.calibrate_in_browser import edit_in_browser
 
         if cluster:
             raise InputError("The page is for one phone of this computer. Leave out --cluster.")
@@ -63,15 +63,15 @@ def calibrate(
 def _fit(
     given: "RunSettings", cluster: str | None, yes: bool, download_scrcpy: bool, terminal: Terminal
 ) -> None:
-    from balloma_agent import fitting
-    from balloma_agent.opening import settle_game
-    from balloma_agent.shelf.calibrating import calibrate_shelf
-    from balloma_agent.shelf.phones import open_shelf
-    from balloma_agent.terminal_guide import TerminalGuide
-    from device_env.connect import is_virtual
-    from device_env.desktop import is_desktop
-    from device_env.replay_device import REPLAY
-    from device_env.scrcpy_file import RELEASE_URL, download_server, find_server
+    from balloma_agent.config.resolve import settle_game
+    from balloma_agent.distributed.shelf import open_shelf
+    from balloma_agent.workflows import calibrate as fitting
+    from balloma_agent.workflows.calibrate_shelf import calibrate_shelf
+    from balloma_agent.workflows.prompter import TerminalGuide
+    from device_env.backends.android.scrcpy_file import RELEASE_URL, download_server, find_server
+    from device_env.backends.connect import is_virtual
+    from device_env.backends.desktop.windows import is_desktop
+    from device_env.backends.replay.device import REPLAY
 
     if str(given.device).startswith(REPLAY):
         raise InputError("A recording is calibrated in the browser. Add --web.")
@@ -96,9 +96,9 @@ def _fit(
 
 
 def _import(original: Path, game: str, terminal: Terminal, last: bool) -> str:
-    from calibration.gaps import gaps
-    from calibration.original import import_original
-    from device_env.games import load_game
+    from calibration.check.gaps import gaps
+    from calibration.sources.original import import_original
+    from device_env.profiles.games import load_game
     from device_env.vision.reader import Reader
 
     imported = import_original(load_game(game), original)
@@ -109,8 +109,8 @@ def _import(original: Path, game: str, terminal: Terminal, last: bool) -> str:
 
 
 def _learn(examples: Path, game: str | None, terminal: Terminal) -> None:
-    from balloma_agent.fitting import show_report, train_command
-    from calibration.examples.build import learn_from_examples
+    from balloma_agent.workflows.calibrate import show_report, train_command
+    from calibration.sources.examples import learn_from_examples
 
     if not game:
         raise InputError("--examples needs --game NAME, the profile to make or add to.")

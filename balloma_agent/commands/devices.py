@@ -1,10 +1,10 @@
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
+from balloma_agent.common.terminal import Terminal
 
 
 def devices(as_json: options.Json = False) -> None:
     """List phones, the unusable ones too, each with its fix."""
-    from device_env.adb import list_phones
+    from device_env.backends.android.adb import list_phones
 
     terminal = Terminal(as_json)
     phones = list_phones()

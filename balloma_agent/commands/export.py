@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
+from balloma_agent.common.terminal import Terminal
 
 
 def export(

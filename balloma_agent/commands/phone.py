@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
-from device_env.errors import InputError
+from balloma_agent.common.terminal import Terminal
+from device_env.common.errors import InputError
 
 
 def phone(
@@ -51,13 +51,13 @@ def phone(
     """Serve the virtual phone on loopback, for 'adb connect'."""
     import cv2
 
-    from device_env.schema import validate
-    from device_env.virtual.adbd import AdbDaemon
-    from device_env.virtual.console import Console
-    from device_env.virtual.game import PracticeGame
-    from device_env.virtual.phone import VirtualPhone
-    from device_env.virtual.shell import Shell
-    from device_env.virtual_device import VirtualSettings
+    from device_env.backends.virtual.device import VirtualSettings
+    from device_env.common.schema import validate
+    from device_env.simulator.game.app import PracticeGame
+    from device_env.simulator.phone.adbd import AdbDaemon
+    from device_env.simulator.phone.console import Console
+    from device_env.simulator.phone.device import VirtualPhone
+    from device_env.simulator.phone.shell import Shell
 
     width, height = _landscape("--size", size)
     given = {

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
+from balloma_agent.common.terminal import Terminal
 
 
 def play(
@@ -43,7 +43,7 @@ def play(
     as_json: options.Json = False,
 ) -> None:
     """Play a run's best checkpoint, without learning."""
-    from balloma_agent.playing import Checks, Request, play_run
+    from balloma_agent.workflows.play import Checks, Request, play_run
 
     flags = {
         "episodes": episodes, "seed": seed, "device": device or None, "game": game,

@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
-from device_env.errors import InputError
+from balloma_agent.common.terminal import Terminal
+from device_env.common.errors import InputError
 
 
 def read(
@@ -22,13 +22,13 @@ def read(
     as_json: options.Json = False,
 ) -> None:
     """Say what the reader sees in pictures, videos or recordings."""
-    from calibration.gaps import gaps
-    from device_env import footage
-    from device_env.capture import Frame
-    from device_env.connect import recorded_game
-    from device_env.games import load_game
-    from device_env.geometry import size_of
-    from device_env.sight import Eyes
+    from calibration.check.gaps import gaps
+    from device_env.backends.connect import recorded_game
+    from device_env.common.frame import Frame
+    from device_env.common.geometry import size_of
+    from device_env.profiles.games import load_game
+    from device_env.recording import footage
+    from device_env.vision.perception import Eyes
 
     terminal = Terminal(as_json)
     eyes: dict[str, Eyes] = {}

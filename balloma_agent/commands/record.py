@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
-from device_env.errors import InputError
+from balloma_agent.common.terminal import Terminal
+from device_env.common.errors import InputError
 
 _VIRTUAL_EPISODES = 5
 
@@ -41,13 +41,13 @@ def record(
     as_json: options.Json = False,
 ) -> None:
     """Save play as a recording: frames, times and actions."""
-    from balloma_agent.config import gather
-    from balloma_agent.demonstrating import play_in_browser, watch_a_person
-    from balloma_agent.game_session import GameSession
-    from balloma_agent.opening import build_agent, settle_game
-    from balloma_agent.players import Script
-    from balloma_agent.run_folder import free_folder
-    from device_env.virtual_device import VIRTUAL
+    from balloma_agent.config.layers import gather
+    from balloma_agent.config.resolve import build_agent, settle_game
+    from balloma_agent.rollout.actors import Script
+    from balloma_agent.rollout.game_session import GameSession
+    from balloma_agent.runs.folder import free_folder
+    from balloma_agent.workflows.record import play_in_browser, watch_a_person
+    from device_env.backends.virtual.device import VIRTUAL
 
     if agent not in (None, "none", "script", "random"):
         raise InputError(

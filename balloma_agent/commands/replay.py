@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
+from balloma_agent.common.terminal import Terminal
 
 
 def replay(
@@ -35,15 +35,15 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Run recorded play through the reader and the reward again."""
-    from balloma_agent.config import gather
-    from balloma_agent.game_session import GameSession
-    from balloma_agent.opening import settle_game
-    from balloma_agent.players import Watcher
-    from balloma_agent.run_folder import RunFolder, free_folder
-    from balloma_agent.step_log import StepLog
-    from device_env.footage import is_recording
-    from device_env.recording import read_header
-    from device_env.replay_device import NO_LIMIT_S, REPLAY
+    from balloma_agent.config.layers import gather
+    from balloma_agent.config.resolve import settle_game
+    from balloma_agent.rollout.actors import Watcher
+    from balloma_agent.rollout.game_session import GameSession
+    from balloma_agent.runs.folder import RunFolder, free_folder
+    from balloma_agent.runs.step_log import StepLog
+    from device_env.backends.replay.device import NO_LIMIT_S, REPLAY
+    from device_env.recording.footage import is_recording
+    from device_env.recording.storage import read_header
 
     terminal = Terminal(as_json)
     flags = {"device": f"{REPLAY}{recording}", "game": game, "rate": rate, "reward.form": reward}

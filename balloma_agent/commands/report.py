@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
-from device_env.errors import InputError
+from balloma_agent.common.terminal import Terminal
+from device_env.common.errors import InputError
 
 
 def report(
@@ -21,7 +21,7 @@ def report(
     """Write one HTML page on a run or several, finished or not."""
     from balloma_agent.report.figures import figures_of, named_apart, totals
     from balloma_agent.report.page import render
-    from device_env.files import write_atomically
+    from device_env.common.files import write_atomically
 
     if out and (out.suffix.lower() not in (".html", ".htm") or out.is_dir()):
         raise InputError(f"{out} is not the name of a page. Give --out one, like report.html.")

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from balloma_agent.commands import options
-from balloma_agent.terminal import Terminal
+from balloma_agent.common.terminal import Terminal
 
 
 def train(
@@ -91,12 +91,12 @@ def train(
     assignments: options.Set = None,
 ) -> None:
     """Train an agent. On a phone it goes on until stopped; Ctrl-C saves."""
-    from balloma_agent.config import gather
-    from balloma_agent.onlookers import onlookers
-    from balloma_agent.resuming import resumed_settings
-    from balloma_agent.run_folder import RunFolder, named_folder, newest_run
-    from balloma_agent.shelf.phones import open_shelf
-    from balloma_agent.training import Training
+    from balloma_agent.config.layers import gather
+    from balloma_agent.config.stored import resumed_settings
+    from balloma_agent.distributed.shelf import open_shelf
+    from balloma_agent.runs.folder import RunFolder, named_folder, newest_run
+    from balloma_agent.workflows.optional_loggers import onlookers
+    from balloma_agent.workflows.train import Training
 
     flags = {
         "agent": agent, "seconds": seconds, "device": device or None, "game": game, "rate": rate,

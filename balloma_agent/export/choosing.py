@@ -5,19 +5,21 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from balloma_agent.config import gather
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.layers import gather
 from balloma_agent.export import dataset, policy, video, workbook
-from balloma_agent.mongo import Mongo
-from balloma_agent.playing import play_settings
-from balloma_agent.run_folder import RunFolder
-from balloma_agent.step_log import STEPS_FILE
-from balloma_agent.stored_play import recordings_in
-from balloma_agent.terminal import Terminal
-from device_env import files, make, recording, schema
-from device_env.advice import command
-from device_env.errors import InputError
-from device_env.games import load_game
-from device_env.replay_device import REPLAY
+from balloma_agent.loggers.mongo import Mongo
+from balloma_agent.rollout.recorded import recordings_in
+from balloma_agent.runs.folder import RunFolder
+from balloma_agent.runs.step_log import STEPS_FILE
+from balloma_agent.workflows.play import play_settings
+from device_env import make
+from device_env.backends.replay.device import REPLAY
+from device_env.common import files, schema
+from device_env.common.advice import command
+from device_env.common.errors import InputError
+from device_env.profiles.games import load_game
+from device_env.recording import storage
 
 _NAMES = {
     "onnx": "policy.onnx", "xlsx": "steps.xlsx", "minari": "minari", "mp4": "episode.mp4",
@@ -94,7 +96,7 @@ def _policy(request: Request) -> bytes:
 
 def _dataset(request: Request, root: Path, terminal: Terminal) -> None:
     folders, run = recordings_in(request.place), RunFolder(request.place)
-    header = recording.read_header(folders[0])
+    header = storage.read_header(folders[0])
     base = header.model_dump(include={"actions", "continuous"}) | {"rate": header.rate_hz}
     if run.exists:
         base |= run.settings().model_dump(include={"game", "observation", "reward"})

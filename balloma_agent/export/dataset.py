@@ -12,13 +12,13 @@ from unittest import mock
 import numpy as np
 
 from agents.core import Transition
-from balloma_agent.game_session import game_task
-from balloma_agent.settings import RunSettings
-from balloma_agent.stored_play import transitions
-from balloma_agent.terminal import Terminal
-from device_env.advice import needs
-from device_env.errors import InputError
-from device_env.games import Game
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.rollout.game_session import game_task
+from balloma_agent.rollout.recorded import transitions
+from device_env.common.advice import needs
+from device_env.common.errors import InputError
+from device_env.profiles.games import Game
 
 
 def write_dataset(

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from agents.core import Actor, Task
-from balloma_agent import meanings
-from balloma_agent.checkpoints import load_weights
-from balloma_agent.opening import build_agent, task_of
-from balloma_agent.run_folder import RunFolder
-from balloma_agent.settings import RunSettings
-from device_env import files, schema
-from device_env.advice import needs
-from device_env.errors import InputError
-from device_env.games import Game
+from balloma_agent.config.resolve import build_agent, task_of
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.rollout import action_names as meanings
+from balloma_agent.runs.checkpoints import load_weights
+from balloma_agent.runs.folder import RunFolder
+from device_env.common import files, schema
+from device_env.common.advice import needs
+from device_env.common.errors import InputError
+from device_env.profiles.games import Game
 
 POLICY_VERSION = 1
 _KEY = "balloma_agent"
@@ -39,7 +39,7 @@ def exported(place: Path, settings: RunSettings, game: Game | None, latest: bool
     with needs("onnx", "A policy's export"):
         import onnx
 
-    from agents.exporting import as_onnx
+    from agents.base.exporting import as_onnx
 
     task = task_of(settings, game)
     agent = build_agent(task, settings.model_copy(update={"accelerator": "cpu", "seed": 0}))

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from balloma_agent import clips
-from balloma_agent.run_folder import RunFolder
-from balloma_agent.step_log import STEPS_FILE
-from balloma_agent.step_reader import read_steps
-from balloma_agent.step_table import judged
-from balloma_agent.stored_play import recordings_in
-from device_env import footage, recording
-from device_env.errors import InputError
-from device_env.profile import FAIL
+from balloma_agent.loggers import clips
+from balloma_agent.rollout.recorded import recordings_in
+from balloma_agent.runs.folder import RunFolder
+from balloma_agent.runs.step_log import STEPS_FILE
+from balloma_agent.runs.step_reader import read_steps
+from balloma_agent.runs.step_table import judged
+from device_env.common.errors import InputError
+from device_env.profiles.profile import FAIL
+from device_env.recording import footage, storage
 
 _MOST_GIF_FRAMES = 1500  # they are all held in memory
 
@@ -53,7 +53,7 @@ def _frames(place: Path, episode: str) -> tuple[Iterator[np.ndarray], float]:
     recorded = footage.is_recording(place) or any(map(footage.is_recording, place.glob("*")))
     if recorded:
         folders, number = recordings_in(place), _number(place, episode) if named else int(episode)
-        folders = [f for f in folders if any(r.episode == number for r in recording.read_rows(f))]
+        folders = [f for f in folders if any(r.episode == number for r in storage.read_rows(f))]
     if recorded and folders:
         shots = (
             shot.image
@@ -63,7 +63,7 @@ def _frames(place: Path, episode: str) -> tuple[Iterator[np.ndarray], float]:
             )
             if shot.row and shot.row.episode == number
         )
-        return shots, recording.read_header(folders[0]).rate_hz
+        return shots, storage.read_header(folders[0]).rate_hz
     if not run.exists:
         return iter(()), 0
     rate_hz, clip = run.settings().rate or 5, place / clips.FOLDER / f"{episode}.mp4"

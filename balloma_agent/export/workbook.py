@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from balloma_agent.event_log import read_events
-from balloma_agent.step_log import TEXT_COLUMNS
-from balloma_agent.step_reader import read_steps, spelled_number
-from balloma_agent.step_rows import opened
-from balloma_agent.step_table import is_true
-from device_env.advice import needs
-from device_env.journal import from_text
+from balloma_agent.runs.event_log import read_events
+from balloma_agent.runs.step_log import TEXT_COLUMNS
+from balloma_agent.runs.step_reader import read_steps, spelled_number
+from balloma_agent.runs.step_rows import opened
+from balloma_agent.runs.step_table import is_true
+from device_env.common.advice import needs
+from device_env.common.csv_log import from_text
 
 MOST_ROWS = 1_048_575  # of a sheet, below its header
 

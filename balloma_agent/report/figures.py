@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from balloma_agent.run_folder import RunFolder
-from balloma_agent.settings import RunSettings
-from balloma_agent.step_log import STEPS_FILE
-from balloma_agent.step_reader import read_steps
-from balloma_agent.step_table import Episodes, Steps, judged
-from balloma_agent.tally import LATE_MS, Tally
-from device_env.errors import InputError
-from device_env.profile import PLAYING, SUCCESS
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.runs.folder import RunFolder
+from balloma_agent.runs.stats import LATE_MS, Tally
+from balloma_agent.runs.step_log import STEPS_FILE
+from balloma_agent.runs.step_reader import read_steps
+from balloma_agent.runs.step_table import Episodes, Steps, judged
+from device_env.common.errors import InputError
+from device_env.profiles.profile import PLAYING, SUCCESS
 
 _MOST_POINTS, _LEAST_EPISODES, _LEAST_ROWS, _MOST_ACTIONS = 60, 8, 100, 9
 _WAYS = ("right", "down", "left", "up")

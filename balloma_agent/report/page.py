@@ -12,21 +12,21 @@ import jinja2
 import numpy as np
 import yaml
 
-from balloma_agent import clips
-from balloma_agent.charts import COLOURS, Line, chart
-from balloma_agent.event_log import read_events
-from balloma_agent.meanings import action_names
+from balloma_agent.config.settings import LIMITS
+from balloma_agent.loggers import clips
 from balloma_agent.report.figures import Curve, Figures
-from balloma_agent.run_folder import RunFolder
-from balloma_agent.settings import LIMITS
+from balloma_agent.rollout.action_names import action_names
+from balloma_agent.runs.event_log import read_events
+from balloma_agent.runs.folder import RunFolder
 from balloma_agent.web import CHARTS_CSS
+from balloma_agent.web.charts import COLOURS, Line, chart
 from calibration.web.server import PAGE_CSS
-from device_env import files
-from device_env.errors import InputError
-from device_env.events import RESUMED
-from device_env.games import Game
-from device_env.pictures import jpeg, read_picture
-from device_env.vision.pixels import zoomed
+from device_env.common import files
+from device_env.common.errors import InputError
+from device_env.common.pictures import jpeg, read_picture
+from device_env.common.pixels import zoomed
+from device_env.profiles.games import Game
+from device_env.recovery.events import RESUMED
 
 _AXES = {"steps": "steps", "minutes": "minutes of play"}
 # For the whole page, shared among its runs, so that it stays small.

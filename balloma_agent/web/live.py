@@ -8,22 +8,22 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
-from balloma_agent.charts import Line, chart
-from balloma_agent.loop import Glimpse, Step
-from balloma_agent.meanings import action_names
-from balloma_agent.settings import RunSettings
-from balloma_agent.signals import Stop
-from balloma_agent.tally import LATE_MS, Tally
+from balloma_agent.common.signals import Stop
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.rollout.action_names import action_names
+from balloma_agent.rollout.loop import Glimpse, Step
+from balloma_agent.runs.stats import LATE_MS, Tally
 from balloma_agent.web import CHARTS_CSS, PAGES
+from balloma_agent.web.charts import Line, chart
 from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import data_url
-from device_env import schema
-from device_env.errors import InputError
-from device_env.events import Event
-from device_env.games import Game
-from device_env.geometry import size_of
-from device_env.gestures import Hold, Keys, Press, Swipe, Tap, Tilt
-from device_env.profile import SUCCESS
+from device_env.common import schema
+from device_env.common.errors import InputError
+from device_env.common.geometry import size_of
+from device_env.controls.gestures import Hold, Keys, Press, Swipe, Tap, Tilt
+from device_env.profiles.games import Game
+from device_env.profiles.profile import SUCCESS
+from device_env.recovery.events import Event
 
 _MOST_POINTS, _MOST_SCORES, _REDRAW_S = 240, 12, 1
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from calibration.blank import BLANK, shown_in_play
-from calibration.examples import numbers
-from calibration.examples.layout import fit_layout
-from calibration.examples.screens import add_screen
-from calibration.examples.sheet import Example, number_text
+from calibration.learn import numbers
+from calibration.learn.blank import BLANK, shown_in_play
+from calibration.learn.layout import fit_layout
+from calibration.learn.screens import add_screen
+from calibration.sources.sheet import Example, number_text
 from calibration.web import requests
-from device_env.errors import InputError
-from device_env.games import Game
-from device_env.geometry import Rect, size_of
-from device_env.profile import PLAYING
+from device_env.common.errors import InputError
+from device_env.common.geometry import Rect, size_of
+from device_env.profiles.games import Game
+from device_env.profiles.profile import PLAYING
 
 
 @dataclass(frozen=True)

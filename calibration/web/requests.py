@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from device_env.controls import Chord, Key
-from device_env.geometry import Share
-from device_env.profile import PLAYING, Name
+from device_env.common.geometry import Share
+from device_env.common.schema import Model
+from device_env.controls.kinds import Chord, Key
+from device_env.profiles.profile import PLAYING, Name
 from device_env.reward import NumberTerm
-from device_env.schema import Model
 
 Drag = tuple[Share, Share, Share, Share]  # from x, y to x, y
 

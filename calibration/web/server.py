@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from device_env.errors import BallomaError, InputError
+from device_env.common.errors import BallomaError, InputError
 
 PAGE_CSS, PAGE_JS = (Path(__file__).parent / "page" / name for name in ("page.css", "page.js"))
 _MOST_BYTES = 65_536

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from calibration.gaps import gaps
-from calibration.places import places
-from device_env.games import Game
-from device_env.geometry import Box, Size, size_of
-from device_env.pictures import jpeg
-from device_env.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
+from calibration.check.gaps import gaps
+from calibration.check.places import places
+from device_env.common.geometry import Box, Size, size_of
+from device_env.common.pictures import jpeg
+from device_env.common.pixels import shrunk
+from device_env.profiles.games import Game
+from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.reward import Progress, RewardSettings, reward_terms
-from device_env.sight import Sight
-from device_env.vision.pixels import shrunk
+from device_env.vision.perception import Sight
 from device_env.vision.reader import Reader
 
 

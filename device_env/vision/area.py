@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from device_env.geometry import Rect
+from device_env.common.geometry import Rect
 
 _SAMPLES = 32
 _BLACK = 6  # a bar is pure black; the darkest artwork seen in a real game is twice this

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from device_env.vision.pixels import zoomed
+from device_env.common.pixels import zoomed
 
 DIGITS = "0123456789"
 GLYPH_HEIGHT_PX = 32  # the height at which text is cut into glyphs

@@ -7,7 +7,7 @@ from statistics import median_low
 import cv2
 import numpy as np
 
-from device_env.geometry import Rect
+from device_env.common.geometry import Rect
 from device_env.vision.glyphs import GLYPH_HEIGHT_PX, DigitMasks
 
 STRANGE, SMUDGE = "?", "#"  # a glyph that fits no mask; ink that could be hiding one

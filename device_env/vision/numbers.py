@@ -8,11 +8,11 @@ from functools import lru_cache, partial
 import cv2
 import numpy as np
 
-from device_env.geometry import Rect, size_of
-from device_env.profile import CLOCK, Font, NumberLine
+from device_env.common.geometry import Rect, size_of
+from device_env.common.pixels import Ink, zoomed
+from device_env.profiles.profile import CLOCK, Font, NumberLine
 from device_env.vision.glyphs import DIGITS, GLYPH_HEIGHT_PX, DigitMasks, is_slash
 from device_env.vision.marks import SMUDGE, STRANGE, Cutter, Line, Mark
-from device_env.vision.pixels import Ink, zoomed
 
 _SHIFT = 0.03  # how far, in units, the text may reach outside its box
 # Colour tolerances, tried in turn: the usual, two for compression, one for a background

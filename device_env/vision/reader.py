@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from device_env.errors import InputError
-from device_env.games import Game
-from device_env.profile import PLAYING, UNKNOWN
+from device_env.common.errors import InputError
+from device_env.profiles.games import Game
+from device_env.profiles.profile import PLAYING, UNKNOWN
 from device_env.vision.glyphs import DIGITS, DigitMasks
 from device_env.vision.numbers import LineReader, LineReading
 from device_env.vision.templates import TemplateMatcher

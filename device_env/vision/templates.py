@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from device_env.geometry import Rect, size_of
-from device_env.profile import Template
-from device_env.vision.pixels import Ink, resized, zoomed
+from device_env.common.geometry import Rect, size_of
+from device_env.common.pixels import Ink, resized, zoomed
+from device_env.profiles.profile import Template
 
 _WORKING_PIXELS = 1300  # the template's area when it is compared
 _FINER = 2.6  # how much larger a template without ink is compared again

@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from agents.core import Task, Transition
+from agents.nn.values import Values
 from agents.registry import AGENTS
-from agents.values import Values
-from balloma_agent.checkpoints import Checkpoints
-from balloma_agent.terminal import Terminal
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.runs.checkpoints import Checkpoints
 
 FROM_REPLAY = ["dqn", "ddpg", "td3", "sac", "sac-v"]
 SMALL = {"features": 32, "learning_rate": 2e-3}

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import distributions
 
-from agents import toy_problems
 from agents.a3c import n_step_returns
-from agents.learned_optimizer import LearnedOptimizer, Rule, preprocessed
-from agents.networks import Moments
+from agents.nn import toy_problems
+from agents.nn.learned_optimizer import LearnedOptimizer, Rule, preprocessed
+from agents.nn.networks import Moments
 from agents.ppo import advantages
 from agents.sac import squashed_sample
 

@@ -5,7 +5,7 @@ import stable_baselines3
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
-from device_env.errors import DeviceError
+from device_env.common.errors import DeviceError
 from device_env.observation import ObservationSettings, Observer
 from tests.support import finish_episode, virtual_env
 

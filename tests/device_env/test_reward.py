@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from device_env.games import load_game
+from device_env.profiles.games import load_game
 from device_env.reward import Progress, RewardSettings, reward_terms, score
 
 

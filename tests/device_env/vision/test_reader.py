@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 import pytest
 
-from device_env.games import load_game
-from device_env.geometry import Rect
-from device_env.sight import Eyes
-from device_env.virtual import overlay, sprites
-from device_env.virtual.game import PracticeGame
+from device_env.common.geometry import Rect
+from device_env.profiles.games import load_game
+from device_env.simulator.game import overlay, sprites
+from device_env.simulator.game.app import PracticeGame
 from device_env.vision.area import find_area
 from device_env.vision.glyphs import DIGITS, DigitMasks
 from device_env.vision.numbers import LineReader
+from device_env.vision.perception import Eyes
 from tests.support import jpeg, see
 
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from device_env.games import load_game
-from device_env.sight import Eyes
+from device_env.profiles.games import load_game
+from device_env.vision.perception import Eyes
 from tests.support import at_height, jpeg, see
 
 START = {"diamonds": 0, "diamonds_total": 7, "time": 0.0}

@@ -1,0 +1,123 @@
+"""What agents with a network share: its copies, their random numbers, decay, and saving."""
+
+import copy
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from agents.core import Agent, Settings, Task, Weights
+from agents.nn.observations import Views
+
+Network = TypeVar("Network", bound=torch.nn.Module)
+
+
+class NetworkSettings(Settings):
+    """A setting with an `_end` moves to it in a line, over `decay_steps` or else the whole run."""
+
+    learning_rate: float = Field(5e-4, gt=0)
+    learning_rate_end: float | None = Field(None, ge=0)
+    decay_steps: int | None = Field(None, ge=1)
+    shift_px: int = Field(2, ge=0, le=8)
+    channels: int = Field(16, ge=1, le=1024)
+    features: int = Field(256, ge=1, le=8192)
+
+
+def linear(start: float, end: float, steps: int, step: int) -> float:
+    return start + (end - start) * min(1.0, step / max(steps, 1))
+
+
+class NetworkAgent(Agent, Generic[Network]):
+    """A subclass builds `online`, points `acting` at it, and names all that is saved in `parts`.
+
+    `steady` is the policy that is judged and played: `online` itself, or an average of it. Its
+    `forward` gives a score for each discrete action, or else the action itself.
+    """
+
+    online: Network
+    acting: Network
+    steady: Network
+    parts: dict[str, torch.nn.Module | torch.optim.Optimizer]
+    informed = False  # by demonstrations, recordings or another run
+
+    def __init__(
+        self, task: Task, settings: NetworkSettings, seed: int, device: torch.device
+    ) -> None:
+        torch.manual_seed(seed)
+        self.task, self.device, self._rates = task, device, settings
+        self.views = Views(task, settings.shift_px, device)
+        self.rng = np.random.default_rng(seed)
+        self.acting_rng = self.rng.spawn(1)[0]
+        self.averaging = threading.Lock()  # held while `steady` changes
+        self.updates = 0
+
+    def decayed(self, start: float, end: float | None) -> float:
+        steps = self._rates.decay_steps
+        share = min(1.0, self.steps / steps if steps else self.progress)
+        return start if end is None else start + (end - start) * share
+
+    def begin_update(self) -> None:
+        """Counts it, and lowers every learning rate in proportion."""
+        self.updates, s = self.updates + 1, self._rates
+        if s.learning_rate_end is not None:
+            share = self.decayed(s.learning_rate, s.learning_rate_end) / s.learning_rate
+            for part in self.parts.values():
+                for group in getattr(part, "param_groups", ()):
+                    group["lr"] = share * group.setdefault("initial_lr", group["lr"])
+
+    def publish(self) -> None:
+        self.acting = copy.deepcopy(self.online)
+
+    def weights(self) -> Weights:
+        with self.averaging:
+            return _copied(self.acting if self.steady is self.online else self.steady)
+
+    def policy(self, explore: bool, weights: Weights | None) -> Callable[[], Network]:
+        """Gives the network that an actor is to use at that moment."""
+        if weights is None:
+            return lambda: self.acting if explore else self.steady
+        network = copy.deepcopy(self.acting)
+        network.load_state_dict(weights)
+        return lambda: network
+
+    def start_from(self, weights: Weights) -> None:
+        for part in self.parts.values():
+            if type(part) is type(self.online):
+                part.load_state_dict(weights)
+        self.informed = True
+
+    def briefing(self) -> dict[str, Any]:
+        # Arrays, since torch would send each tensor through a file of shared memory.
+        weights = {name: tensor.numpy() for name, tensor in _copied(self.acting).items()}
+        return super().briefing() | {"informed": self.informed, "weights": weights}
+
+    def brief(self, briefing: dict[str, Any]) -> None:
+        super().brief(briefing)
+        self.informed = briefing["informed"]
+        for name, tensor in self.online.state_dict().items():
+            tensor.copy_(torch.tensor(briefing["weights"][name]))
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {
+            "informed": self.informed,
+            "updates": self.updates,
+            "random": [rng.bit_generator.state for rng in (self.rng, self.acting_rng)],
+            "parts": {name: part.state_dict() for name, part in self.parts.items()},
+        }
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        super().load_state(state)
+        self.informed, self.updates = state["informed"], state["updates"]
+        self.rng.bit_generator.state, self.acting_rng.bit_generator.state = state["random"]
+        for name, part in self.parts.items():
+            rates = [group["lr"] for group in getattr(part, "param_groups", ())]
+            part.load_state_dict(state["parts"][name])
+            for group, rate in zip(getattr(part, "param_groups", ()), rates, strict=True):
+                group["lr"] = group["initial_lr"] = rate  # today's settings win
+
+
+def _copied(network: torch.nn.Module) -> Weights:
+    return {name: tensor.to("cpu", copy=True) for name, tensor in network.state_dict().items()}

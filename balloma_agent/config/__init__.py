@@ -1,0 +1,1 @@
+"""From defaults, a profile, a file and flags to one frozen `RunSettings`."""

@@ -1,0 +1,142 @@
+"""Gathers a run's settings: defaults, then a YAML file, then flags."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import gymnasium
+import yaml
+from pydantic import BeforeValidator
+
+from agents.registry import AGENTS
+from balloma_agent.config.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings
+from device_env.backends import connect
+from device_env.common import files, schema
+from device_env.common.errors import InputError
+from device_env.profiles.games import game_names
+
+_HOMES = {"level": "virtual", "optimizer": "learner"}  # flags whose settings lie deeper
+
+
+def _nested(section: Any) -> Any:
+    if not isinstance(section, dict):
+        return section or {}
+    moved = {home: {key: section[key]} for key, home in _HOMES.items() if key in section}
+    return schema.merged({key: v for key, v in section.items() if key not in _HOMES}, moved)
+
+
+Section = Annotated[dict[str, Any], BeforeValidator(_nested)]
+
+
+class _Sections(schema.Model):
+    default: Section = {}
+    agents: Annotated[dict[str, Section], BeforeValidator(lambda value: value or {})] = {}
+    games: Annotated[dict[str, Section], BeforeValidator(lambda value: value or {})] = {}
+
+
+def gather(
+    flags: Mapping[str, Any],
+    config: Path | None = None,
+    assignments: Sequence[str] = (),
+    base: Mapping[str, Any] | None = None,
+) -> RunSettings:
+    """`flags` maps dotted keys to values, None where the flag was not given.
+
+    A limit that is given replaces all those of `base`.
+    """
+    given: dict[str, Any] = {}
+    for key, value in [
+        *map(_assignment, assignments),
+        *(flag for flag in flags.items() if flag[1] is not None),
+    ]:
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        given = schema.merged(given, _nested(value))
+    typed = schema.validate(RunSettings, given, "the flags")
+    from_file = _from_file(config, given) if config else {}
+    if "preset" in typed.learner:
+        from_file.pop("learner", None)  # a run's own file names every setting, and would undo it
+    given, data = schema.merged(from_file, given), dict(base or {})
+    if any(given.get(limit) for limit in LIMITS):
+        data |= dict.fromkeys(LIMITS)
+    settings = schema.validate(RunSettings, schema.merged(data, given), "the flags")
+    if settings.env and ":" in settings.env and not typed.env:
+        raise InputError(
+            f"The task '{settings.env}' imports a module, which a file may not ask for. If you "
+            f"trust it, add --env {settings.env}."
+        )
+    return settings
+
+
+def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The `default` section, then the agent's, then the game's. A flat file is all default."""
+    data = files.read_mapping(path)
+    files.check_version(data.pop("version", SETTINGS_VERSION), SETTINGS_VERSION, path)
+    for key in data:
+        if key in AGENTS or key in game_names():
+            section = "agents" if key in AGENTS else "games"
+            raise InputError(f"Correct {path}: put '{key}' under '{section}:'.")
+    data = _nested(data)
+    flat = {key: data.pop(key) for key in list(data) if key in RunSettings.model_fields}
+    for key in data.keys() - _Sections.model_fields.keys():
+        hint = schema.suggest(str(key), [*_Sections.model_fields, *RunSettings.model_fields])
+        raise InputError(f"Correct {path}: {key}: unknown key{hint}.")
+    sections = schema.validate(_Sections, data, path)
+    default = schema.merged(flat, sections.default)
+    schema.validate(RunSettings, default, path)
+    _check(sections, default, path)
+
+    def pick(key: str, *middle: Mapping[str, Any]) -> Any:
+        return next((layer[key] for layer in (flags, *middle, default) if layer.get(key)), None)
+
+    mine = sections.agents.get(pick("agent") or "dqn", {})
+    game = pick("env", mine) or pick("game", mine)
+    if sections.games and not game:
+        if connect.is_shelf(device := RunSettings(device=pick("device", mine)).device):
+            raise InputError(f"{path} has settings by game. On a shelf, name it with --game.")
+        game = connect.default_game(connect.choose_device(device).name)
+    for_game = sections.games.get(game) or sections.games.get(Path(game or "").name, {})
+    mine = sections.agents.get(pick("agent", for_game) or "dqn", {})
+    general = schema.merged(default, mine)
+    if pick("env", for_game, mine):
+        general = {
+            key: v for key, v in general.items() if key not in OF_GAMES or key == "continuous"
+        }
+    return schema.merged(general, for_game)
+
+
+def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:
+    """Sections that this run does not use, too."""
+    known = {"agents": [*AGENTS], "games": [*game_names(), *gymnasium.registry]}
+    for kind, names in known.items():
+        for name, section in getattr(sections, kind).items():
+            if name not in names and not (kind == "games" and (":" in name or Path(name).is_dir())):
+                raise InputError(
+                    f"Correct {path}: {kind}.{name}: unknown key{schema.suggest(name, names)}."
+                )
+            source = f"{kind}.{name} of {path}"
+            schema.validate(RunSettings, schema.merged(default, section), source)
+            if learner := section.get("learner"):
+                _check_learner(learner, [name] if kind == "agents" else [*AGENTS], source)
+
+
+def _check_learner(learner: Mapping[str, Any], agents: Sequence[str], source: str) -> None:
+    """Any of `agents` may get it."""
+    models = [AGENTS[agent].settings_class() for agent in agents]
+    known = {key for model in models for key in (*model.model_fields, "preset")}
+    for key in learner.keys() - known:
+        raise InputError(
+            f"Correct {source}: learner.{key}: unknown key{schema.suggest(key, known)}."
+        )
+    if len(models) == 1:
+        schema.validate(models[0], learner, source)
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    try:
+        if key.strip() and equals:
+            return key.strip(), files.parse_yaml(value)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        pass
+    raise InputError(f"--set '{text}' is not KEY=VALUE. Write it like --set reward.fail=-1.")

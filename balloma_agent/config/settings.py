@@ -1,0 +1,93 @@
+"""All that a run depends on."""
+
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from pydantic import BeforeValidator, Field
+
+from agents.core import Settings
+from agents.registry import AGENTS
+from balloma_agent.config.curriculum import CurriculumSettings, EnvArguments
+from balloma_agent.rollout.evaluation import EvaluationSettings
+from balloma_agent.rollout.loop import Ledger
+from device_env.backends.connect import listed_devices
+from device_env.backends.virtual.device import VIRTUAL
+from device_env.common import schema
+from device_env.common.errors import InputError
+from device_env.make import EnvSettings
+
+SETTINGS_VERSION = 1
+LIMITS = ("episodes", "steps", "minutes")
+FIXED_BY_WEIGHTS = ("agent", "env", "actions", "continuous", "observation")
+OF_GAMES = (
+    "device", "game", "seconds", "rate", "capture", "control", "actions", "continuous",
+    "observation", "reward", "virtual", "care", "demos", "pretrain", "record",
+)  # fmt: skip
+
+Several = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+def _one_text(devices: Any) -> Any:
+    """A phone that is named twice is one phone."""
+    if not (isinstance(devices, list | tuple) and all(isinstance(d, str) for d in devices)):
+        return devices
+    if len(devices) > 1 and any(len(listed_devices(f"{d},")) == 1 for d in devices):
+        raise ValueError("only phones can be given several at a time")
+    return ",".join(devices if set(devices) == {VIRTUAL} else dict.fromkeys(devices))
+
+
+class RunSettings(EnvSettings):
+    """The keys are the flags of `train`. `learner` holds the agent's own settings."""
+
+    device: Annotated[str | None, BeforeValidator(_one_text)] = None
+    agent: str = "dqn"
+    env: str | None = Field(None, min_length=1)
+    env_args: EnvArguments = {}
+    envs: int = Field(1, ge=1, le=256)
+    workers: int | None = Field(None, ge=1, le=256)
+    seed: int | None = Field(None, ge=0, lt=2**32)
+    episodes: int | None = Field(None, ge=1)
+    steps: int | None = Field(None, ge=1)
+    minutes: float | None = Field(None, gt=0)
+    accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    demos: Several = ()
+    pretrain: Several = ()
+    init: str | None = None
+    record: bool = False
+    tensorboard: bool = False
+    save_every: int = Field(10_000, ge=1)
+    keep_checkpoints: int = Field(5, ge=0)
+    max_disk_gb: float | None = Field(None, gt=0)
+    curriculum: CurriculumSettings | None = None
+    lesson: int | None = Field(None, ge=1)
+    evaluation: EvaluationSettings = EvaluationSettings()
+    learner: dict[str, Any] = {}
+
+    @pydantic.model_validator(mode="after")
+    def _lesson_exists(self) -> Self:
+        if self.lesson and self.curriculum and self.lesson > len(self.curriculum.lessons):
+            raise ValueError(f"lesson must be from 1 to {len(self.curriculum.lessons)}")
+        return self
+
+    @property
+    def limited(self) -> bool:
+        return bool(self.episodes or self.steps or self.minutes)
+
+    def or_limited(self, **limit: int) -> Self:
+        """These settings with `limit`, unless they already set an end to the run."""
+        return self if self.limited else self.model_copy(update=limit)
+
+    def ledger(self) -> Ledger:
+        return Ledger(self.episodes, self.steps, self.minutes)
+
+    def learner_settings(self) -> Settings:
+        """On a Gymnasium task, the defaults are those of the preset `gymnasium`."""
+        if self.agent not in AGENTS:
+            raise InputError(
+                f"There is no agent '{self.agent}'{schema.suggest(self.agent, AGENTS)}. "
+                f"Give --agent one of: {', '.join(AGENTS)}."
+            )
+        model = AGENTS[self.agent].settings_class()
+        preset = {"preset": "gymnasium"} if self.env and "gymnasium" in model.presets else {}
+        source = f"the learner settings of '{self.agent}'"
+        return schema.validate(model, preset | self.learner, source)

@@ -1,0 +1,133 @@
+"""Fills in the settings of training that depend on the agent and the device, and refuses those
+that cannot work together."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from agents.registry import AGENTS
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.resolve import settle
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.distributed.shelf import Shelf
+from balloma_agent.workflows.pretrain import shaped_like_init
+from device_env.backends.connect import is_virtual
+from device_env.backends.replay.device import REPLAY
+from device_env.common.errors import InputError
+from device_env.profiles.games import Game
+
+# Where nothing ends a run that costs no phone time. Some agents need more steps, and cheaper ones.
+_VIRTUAL_STEPS = {"dqn": 14_000, "random": 14_000, "ppo": 60_000, "a3c": 100_000}
+_OTHERS_VIRTUAL_STEPS, _GYMNASIUM_STEPS, _CLONE_EPISODES = 24_000, 100_000, 10
+_UPDATES_PER_PHONE_STEP = 2  # there, steps are the cost and the processor is mostly idle
+_GYMNASIUM_EVALUATION = {"every_steps": 5000, "episodes": 5, "steps": 1000}
+_WORKERS = 4
+_PATIENCE_S = 24 * 3600
+
+
+def plan(
+    given: RunSettings, terminal: Terminal, kept: Mapping[str, Any] | None, shelf: Shelf | None
+) -> tuple[RunSettings, Game | None]:
+    """`kept` is laid over the game's profile, and only a resumed run has it."""
+    learner = (shaped_like_init(given) if kept is None else given.learner_settings()).model_dump()
+    _check_recordings(given)
+    fixed = AGENTS[given.agent].continuous
+    if given.continuous and fixed is False:
+        fitting = [name for name, kind in AGENTS.items() if kind.continuous is not False]
+        raise InputError(
+            f"{given.agent} takes only discrete actions. Leave out --continuous, or give --agent "
+            f"one of: {', '.join(fitting)}."
+        )
+    continuous = given.continuous if fixed is None else fixed
+    settings, game = settle(
+        given.model_copy(update={"continuous": continuous}), terminal, kept, shelf
+    )
+    free = bool(settings.env) or is_virtual(settings.device)
+    changes: dict[str, Any] = {"learner": learner}
+    if given.agent == "bc":
+        settings = settings.or_limited(episodes=_CLONE_EPISODES)
+    elif settings.env:
+        settings = settings.or_limited(steps=_GYMNASIUM_STEPS)
+        set_by_user = given.evaluation.model_dump(exclude_unset=True)
+        changes["evaluation"] = given.evaluation.model_copy(
+            update=_GYMNASIUM_EVALUATION | set_by_user
+        )
+    elif free:
+        settings = settings.or_limited(steps=_VIRTUAL_STEPS.get(given.agent, _OTHERS_VIRTUAL_STEPS))
+    on_a_phone = not free and not str(settings.device).startswith(REPLAY)
+    unset = not {"updates_per_step", "preset"} & set(given.learner)
+    if "updates_per_step" in learner and unset and (on_a_phone or given.demos):
+        learner["updates_per_step"] = _UPDATES_PER_PHONE_STEP
+    if game and given.care.patience_s is None:
+        changes["care"] = given.care.model_copy(update={"patience_s": _PATIENCE_S})
+    if given.agent == "a3c" and not given.workers:
+        changes["workers"] = (
+            _WORKERS if free and given.envs == 1 and not (given.record or shelf) else 1
+        )
+    settings = settings.model_copy(update=changes)
+    if shelf and (settings.record or max(settings.envs, settings.workers or 1) > 1):
+        raise InputError(
+            "A shelf has a player for each phone. Leave out --record, --envs and --workers."
+        )
+    _check_players(settings, free)
+    _check_schedules(settings, game)
+    return settings, game
+
+
+def _check_recordings(s: RunSettings) -> None:
+    if s.agent == "bc" and (s.pretrain or not s.demos):
+        raise InputError(
+            "bc only clones recordings. Give them with --demos PATH, and no --pretrain."
+        )
+    if s.agent == "random" and (s.demos or s.pretrain or s.init):
+        raise InputError("The random agent learns nothing. Give another --agent, such as dqn.")
+    stored = s.demos or s.pretrain or (str(s.device).startswith(REPLAY) and s.agent != "random")
+    if stored and not AGENTS[s.agent].studies:
+        able = ", ".join(name for name, kind in AGENTS.items() if kind.studies)
+        raise InputError(
+            f"{s.agent} learns only from its own play. For recordings, give --agent one of: {able}."
+        )
+
+
+def _check_players(s: RunSettings, free: bool) -> None:
+    workers = s.workers or 1
+    if workers > 1 and s.agent != "a3c":
+        raise InputError(f"--workers is for a3c. For {s.agent}, give --envs {workers}.")
+    if workers > 1 and s.envs > 1:
+        raise InputError("Each worker has one environment. Give --workers or --envs, not both.")
+    if max(workers, s.envs) > 1 and (s.record or not free):
+        what = "A recording holds one player" if free else f"{s.device} cannot be copied"
+        raise InputError(f"{what}. Leave out --envs and --workers.")
+
+
+def _check_schedules(s: RunSettings, game: Game | None) -> None:
+    ends = ("learning_rate_end", "clip_end", "entropy_end")
+    decays = [key for key in ends if s.learner.get(key) is not None]
+    if decays and not (s.limited or s.learner["decay_steps"]):
+        raise InputError(
+            f"learner.{decays[0]} needs a run with an end. Give --steps or --minutes, or set "
+            "learner.decay_steps."
+        )
+    if s.curriculum is None:
+        if s.lesson:
+            raise InputError("--lesson needs a curriculum. Give one in a --config file.")
+        return
+    if s.curriculum.measure == "progress" and not s.limited:
+        raise InputError("A curriculum by progress needs a run with an end. Give --steps.")
+    for number, lesson in enumerate(s.curriculum.lessons, 1):
+        unfit = {
+            "level": lesson.level and not is_virtual(s.device),
+            "seconds": lesson.seconds and not game,
+            "reward": lesson.reward and not game,
+            "env_args": lesson.env_args and game,
+        }
+        for key in filter(unfit.get, unfit):
+            raise InputError(
+                f"Lesson {number} sets '{key}', which {s.env or s.device} does not have. Remove it."
+            )
+        if game:
+            terms = game.draft({"reward": lesson.reward}).profile.reward.numbers
+            for name in terms.keys() - game.profile.reward.numbers.keys():
+                raise InputError(
+                    f"Lesson {number} pays for '{name}', which the run's reward does not name. "
+                    "Add it there too, with a weight of 0."
+                )

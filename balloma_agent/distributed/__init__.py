@@ -1,0 +1,1 @@
+"""Workers in other processes, and on Ray. See docs/shelf.md."""

@@ -1,0 +1,204 @@
+"""Starts Ray or joins a cluster, and finds the phones of its nodes."""
+
+import logging
+import math
+import os
+import secrets
+import signal
+import socket
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from typing import Any
+
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.distributed.shelf import Phone, T
+from device_env.backends.android.adb import Listed, list_phones
+from device_env.common.advice import needs
+from device_env.common.errors import BallomaError, DeviceError, InputError
+
+_FIRST_LOOK_S, _LOOK_S, _STORE_BYTES = 120, 1, 300 << 20
+_ALONE = {
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # Ray reads it once, however often a process starts it
+    "RAY_AUTH_TOKEN_PATH": None,
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this binds it to loopback
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_worker_niceness": "0",
+    # Even without usage statistics, Ray asks the network which cloud it is in. A proxy with no
+    # host makes that fail before anything is sent.
+    "http_proxy": "http://",
+    "no_proxy": None,
+    "NO_PROXY": None,
+}
+_HEAD_SILENCE_S = 25  # at 60, Ray ends this process without a save
+
+
+@contextmanager
+def started() -> Iterator[None]:
+    """A Ray of this computer alone, with a token that is never stored."""
+    options = {"include_dashboard": False, "object_store_memory": _STORE_BYTES, "num_gpus": 0}
+    with _connected("local", _ALONE, options):
+        yield
+
+
+@contextmanager
+def joined(address: str, terminal: Terminal) -> Iterator["Nodes"]:
+    if address != "auto":
+        host, _, port = address.rpartition(":")
+        if not (host and port.isdecimal() and int(port) < 65536) or "/" in host:
+            raise InputError(f"--cluster '{address}' is no address. Give the head's HOST:PORT.")
+        try:  # Ray would go on trying for many minutes
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        except (OSError, UnicodeError) as error:
+            raise BallomaError(
+                f"No cluster answers at {address}. Start one with 'ray start --head'."
+            ) from error
+    with _connected(address, {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}, {}):
+        yield Nodes(terminal)
+
+
+def actor_on(node: str | None, kind: type) -> Any:
+    """It takes none of the node's processors, since a phone can play nowhere else."""
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    place = NodeAffinitySchedulingStrategy(node or ray.get_runtime_context().get_node_id(), False)
+    return (
+        ray.remote(kind).options(num_cpus=0, max_concurrency=2, scheduling_strategy=place).remote()
+    )
+
+
+@contextmanager
+def _connected(
+    address: str, variables: Mapping[str, str | None], options: dict[str, Any]
+) -> Iterator[None]:
+    """Ray reads `variables` as it is imported, and hands them to the processes that it starts."""
+    before = {name: os.environ.get(name) for name in variables}
+    stop = getattr(signal, "SIGBREAK", signal.SIGTERM)
+    handler = signal.getsignal(stop)
+    _set(variables)
+    try:
+        with needs("ray", "A shelf of phones"):
+            import ray
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+        except Exception as error:  # it has a kind for each of many causes
+            fix = (
+                "Give this computer the cluster's token, in ~/.ray/auth_token, and join it with "
+                "'ray start --address'; see docs/shelf.md."
+            )
+            said = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
+            if address == "local":
+                fix = "Set RAY_TMPDIR to a shorter path." if "AF_UNIX" in said else "Try again."
+            raise BallomaError(f"Ray cannot be used: {said}. {fix}") from error
+        # A browser that we open must find the user's own proxy.
+        _set({name: value for name, value in before.items() if "proxy" in name.lower()})
+        signal.signal(stop, handler)  # Ray's own would end the run unsaved
+        try:
+            yield
+        finally:
+            ray.shutdown()
+    finally:
+        _set(before)
+
+
+def _set(variables: Mapping[str, str | None]) -> None:
+    for name, value in variables.items():
+        os.environ.pop(name, None)
+        if value is not None:
+            os.environ[name] = value
+
+
+class Pulse:
+    """Notices that the head has gone, while there is still time to save."""
+
+    def __init__(self, closing: threading.Event) -> None:
+        self._closing, self._asked_s = closing, math.inf
+        threading.Thread(target=self._keep_asking, name="pulse", daemon=True).start()
+
+    @property
+    def lost(self) -> bool:
+        return time.monotonic() - self._asked_s > _HEAD_SILENCE_S
+
+    def _keep_asking(self) -> None:
+        import ray
+
+        while not self._closing.wait(2):
+            self._asked_s = min(self._asked_s, time.monotonic())
+            with suppress(Exception):
+                ray.nodes()
+                self._asked_s = math.inf
+
+
+class Scout:
+    """On each node, it asks that node's adb server."""
+
+    def phones(self, our_version: str) -> list[Listed] | str:
+        """Or what is wrong."""
+        if (theirs := version("balloma-agent")) != our_version:
+            return f"It has balloma-agent {theirs}. Install {our_version} there."
+        try:
+            return list_phones()
+        except BallomaError as error:
+            return str(error)
+
+    def ask(self, serial: str, question: Callable[[str], T]) -> T:
+        return question(serial)
+
+
+class Nodes:
+    """The `Survey` of a cluster. A node that is slow to answer keeps the phones that it had."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal, self._version = terminal, version("balloma-agent")
+        self._scouts: dict[str, Any] = {}
+        self._asked: dict[str, Any] = {}
+        self._phones: dict[str, list[Phone]] = {}
+        self._warned: set[str] = set()
+        self._wait_s = _FIRST_LOOK_S
+
+    def phones(self) -> list[Phone]:
+        import ray
+
+        hosts = {n["NodeID"]: n["NodeManagerAddress"] for n in ray.nodes() if n["Alive"]}
+        for node in hosts.keys() - self._asked.keys():
+            self._scouts[node] = self._scouts.get(node) or actor_on(node, Scout)
+            self._asked[node] = self._scouts[node].phones.remote(self._version)
+        asked = list(self._asked.values())
+        ready, self._wait_s = (
+            ray.wait(asked, num_returns=len(asked), timeout=self._wait_s)[0],
+            _LOOK_S,
+        )
+        for node in [node for node, answer in self._asked.items() if answer in ready]:
+            try:
+                found = ray.get(self._asked.pop(node))
+            except ray.exceptions.RayError:
+                del self._scouts[node]
+                never = node in hosts and node not in self._phones
+                found = "It cannot run balloma-agent. Install it beside Ray." if never else []
+            if isinstance(found, str):
+                self._warn(f"No phone of the node {hosts.get(node)} can be used. {found}")
+                found = []
+            here = node == ray.get_runtime_context().get_node_id()
+            self._phones[node] = [Phone.of(one, node, hosts.get(node, ""), here) for one in found]
+        return [phone for node in hosts for phone in self._phones.get(node, ())]
+
+    def ask(self, phone: Phone, question: Callable[[str], T]) -> T:
+        import ray
+
+        try:
+            return ray.get(
+                self._scouts[str(phone.node)].ask.remote(phone.serial, question), timeout=30
+            )
+        except (KeyError, ray.exceptions.RayError) as error:
+            raise DeviceError(f"{phone.name} does not answer.") from error
+
+    def _warn(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self._terminal.warn(text)

@@ -1,0 +1,101 @@
+"""Players in processes of this computer, on pipes: A3C's workers."""
+
+import multiprocessing
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from balloma_agent.common.signals import on_stop
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.distributed.runner import own_settings
+from balloma_agent.distributed.worker import Dismissed, Orders, Parcel, work
+from balloma_agent.rollout.loop import Ledger
+from device_env.common.errors import BallomaError
+from device_env.profiles.games import Game
+
+_LEAVING_S = 2
+
+
+class Pipes:
+    """A `Post`. A worker ends when its pipe does, so none outlives a learner that was killed."""
+
+    over = False
+
+    def __init__(self, settings: RunSettings, game: Game | None, name: str, begun: int) -> None:
+        self._name = name
+        self._pipes: list[Connection] = []
+        self._processes: list[Any] = []
+        context: Any = multiprocessing.get_context("spawn")
+        if sys.platform == "linux":
+            # Workers then share one copy of torch, which is most of their memory.
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload([__name__, "agents.a3c", "torch._dynamo"])
+        for source in range(settings.workers or 1):
+            mine, theirs = context.Pipe()
+            arguments = own_settings(settings, source, begun), game, source, theirs
+            process = context.Process(target=_serve, args=arguments, daemon=True)
+            with on_stop(signal.SIG_IGN):  # which it inherits, for as long as it is importing
+                process.start()
+            theirs.close()
+            self._pipes.append(mine)
+            self._processes.append(process)
+
+    def collect(self, timeout_s: float) -> Iterator[tuple[int, Parcel]]:
+        # Windows waits on no more than about 60 at once.
+        groups = [self._pipes[at : at + 50] for at in range(0, len(self._pipes), 50)]
+        ready = [pipe for group in groups for pipe in wait(group, timeout_s * (len(groups) == 1))]
+        for source, pipe in enumerate(self._pipes):
+            if pipe in ready:
+                try:
+                    parcel = pipe.recv()
+                except (EOFError, OSError) as error:
+                    raise BallomaError(
+                        f"Worker {source + 1} has died, perhaps for lack of memory. Resume with "
+                        "fewer --workers."
+                    ) from error
+                if isinstance(parcel, BallomaError):
+                    raise parcel
+                yield source, parcel
+
+    def answer(self, source: int, orders: Orders) -> None:
+        with suppress(OSError):  # `collect` reports its death
+            self._pipes[source].send(orders)
+
+    def device(self, source: int) -> str:
+        return f"{self._name}#{source + 1}"
+
+    def close(self) -> None:
+        for pipe in self._pipes:
+            pipe.close()
+        for process in self._processes:
+            process.join(_LEAVING_S)
+            process.kill()
+
+
+class _PipeLine:
+    """A `Line`."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe, self.terminal, self.dismissed = pipe, Terminal(quiet=True), threading.Event()
+
+    def exchange(self, parcel: Parcel) -> Orders:
+        try:
+            self._pipe.send(parcel)
+            return self._pipe.recv()
+        except (EOFError, OSError) as error:
+            raise Dismissed from error
+
+
+def _serve(settings: RunSettings, game: Game | None, source: int, pipe: Connection) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a terminal sends them to the learner too
+        signal.signal(stop, signal.SIG_IGN)
+    try:
+        work(settings, game, source, _PipeLine(pipe), Ledger())
+    except BallomaError as error:
+        with suppress(OSError):
+            pipe.send(error)

@@ -1,0 +1,87 @@
+"""The Ray actor beside a phone. It runs one job in a thread, and holds one message each way.
+
+Messages travel as bytes, so that no array that the learner keeps pins Ray's shared memory.
+"""
+
+import pickle
+import queue
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from balloma_agent.common.terminal import Terminal, WarningHandler
+from balloma_agent.distributed.worker import Dismissed, Line, Orders, Parcel
+from device_env.common.errors import BallomaError
+
+LEAVING_S = 15
+_SILENCE_S = 300  # of the learner, after which the phone is let go
+
+Job = Callable[[Line], Any]
+
+
+@dataclass
+class End:
+    """What the job returned, or raised."""
+
+    result: Any = None
+    error: BallomaError | None = None
+
+
+class Dock(Terminal):
+    """The job's `Line`. Each message goes up with the warnings that came before it."""
+
+    def __init__(self) -> None:
+        super().__init__(quiet=True)
+        self.terminal, self.dismissed = self, threading.Event()
+        self._up: queue.SimpleQueue[Parcel | End] = queue.SimpleQueue()
+        self._down: queue.SimpleQueue[Orders | None] = queue.SimpleQueue()
+        self._warnings: list[str] = []
+        self._thread: threading.Thread | None = None
+
+    def begin(self, job: bytes) -> bytes:
+        WarningHandler(self).install()
+        self._thread = threading.Thread(target=self._run, args=(job,), daemon=True)
+        self._thread.start()
+        return self._next()
+
+    def answer(self, orders: bytes, briefing: bytes | None) -> bytes:
+        given = pickle.loads(orders)
+        given.briefing = briefing and pickle.loads(briefing)
+        self._down.put(given)
+        return self._next()
+
+    def dismiss(self) -> None:
+        """Returns once fingers are lifted and the phone's settings are put back."""
+        self.dismissed.set()
+        self._down.put(None)
+        if self._thread:
+            self._thread.join(LEAVING_S)
+
+    def exchange(self, parcel: Parcel) -> Orders:
+        self._up.put(parcel)
+        try:
+            orders = self._down.get(timeout=_SILENCE_S)
+        except queue.Empty:
+            raise BallomaError(f"It heard nothing from the run for {_SILENCE_S} s.") from None
+        if orders is None:
+            raise Dismissed
+        return orders
+
+    def warn(self, text: str) -> None:
+        self._warnings.append(text)
+
+    def _next(self) -> bytes:
+        message = self._up.get()
+        warnings, self._warnings = self._warnings, []
+        return pickle.dumps((message, warnings), pickle.HIGHEST_PROTOCOL)
+
+    def _run(self, job: bytes) -> None:
+        try:
+            self._up.put(End(pickle.loads(job)(self)))
+        except Dismissed:
+            self._up.put(End())
+        except BallomaError as error:
+            self._up.put(End(error=error))
+        except Exception as error:  # one phone's trouble must not end the others' play
+            self._up.put(End(error=BallomaError(f"Its player failed: {error!r}.")))

@@ -1,0 +1,107 @@
+"""The learner's side of players in other processes: it takes their parcels, and answers them."""
+
+import math
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from agents.core import Agent, Task
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.distributed.worker import Orders, Parcel
+from balloma_agent.rollout.evaluation import Verdict
+from balloma_agent.rollout.loop import Ledger, Step
+from balloma_agent.rollout.runner import Coach
+
+_IDLE_S, _BRIEFING_EVERY_S = 0.1, 1
+_UPDATING_PER_ANSWERING = 0.5  # at least, in time: a shelf too large to keep up with still learns
+
+
+class Post(Protocol):
+    """Carries parcels and orders. A player waits for its answer before it sends again."""
+
+    @property
+    def over(self) -> bool:
+        """Whether no more will come."""
+
+    def collect(self, timeout_s: float) -> Iterator[tuple[int, Parcel]]:
+        """The parcels that have come, each with its source."""
+
+    def answer(self, source: int, orders: Orders) -> None: ...
+
+    def device(self, source: int) -> str: ...
+
+
+def own_settings(settings: RunSettings, source: int, begun: int) -> RunSettings:
+    """With a seed for one player, after `begun` episodes of the run."""
+    seed = np.random.default_rng([settings.seed or 0, source, begun]).integers(2**31)
+    return settings.model_copy(update={"seed": int(seed)})
+
+
+def _learn_for(agent: Agent, seconds: float) -> Mapping[str, float]:
+    """The last update's metrics. It makes one if any is owed, and none that is not."""
+    until_s, metrics = time.monotonic() + seconds, agent.learn(most=1)
+    while metrics and time.monotonic() < until_s and (newest := agent.learn(most=1)):
+        metrics = newest
+    return metrics
+
+
+class Crew:
+    """A `Team`. Players that keep `real_time` are answered first, and updates fill the time that
+    is left, or their least share; others wait for the updates that their steps call for."""
+
+    def __init__(self, task: Task, name: str, post: Post, real_time: bool = False) -> None:
+        self.task, self.name, self._post, self._real_time = task, name, post, real_time
+        self.waiting = False  # a stop can wait for `rest`, which is never far off
+        self._episodes: dict[int, int] = {}  # each player's open one, by the run's count
+        self._briefing: tuple[float, dict[str, Any]] = -math.inf, {}
+        self._started_s: float | None = None
+
+    def steps(self, agent: Agent, coach: Coach, ledger: Ledger) -> Generator[Step, None, None]:
+        metrics: Mapping[str, float] = {}
+        busy = False
+        while not (self._post.over or ledger.spent):
+            come, come_s = list(self._post.collect(0 if busy else _IDLE_S)), time.monotonic()
+            for source, parcel in come:
+                self._started_s = self._started_s or time.monotonic()
+                if parcel.load is not None:
+                    agent.receive(parcel.load)
+                if not self._real_time:
+                    metrics = agent.learn() or metrics
+                self._post.answer(source, self._orders(agent, coach, source, parcel))
+                for step in parcel.steps:
+                    step.metrics, metrics = metrics, {}
+                    yield self._entered(step, source, ledger)
+                    if ledger.spent:
+                        return
+                for event in parcel.events:
+                    coach.hear(event, self._post.device(source))
+            answering_s = time.monotonic() - come_s
+            coach.stop.rest()
+            if self._real_time:
+                busy = bool(newest := _learn_for(agent, _UPDATING_PER_ANSWERING * answering_s))
+                metrics, ledger.elapsed_s = newest or metrics, self._elapsed_s()
+
+    def between_updates(self, job: Callable[[], None]) -> None:
+        job()
+
+    def _elapsed_s(self) -> float:
+        return time.monotonic() - self._started_s if self._started_s else 0
+
+    def _entered(self, step: Step, source: int, ledger: Ledger) -> Step:
+        if step.index == 0:
+            self._episodes[source] = ledger.open_episode()
+        ledger.count(step.last, self._elapsed_s() if self._real_time else step.run_s)
+        step.episode, step.device = self._episodes[source], self._post.device(source)
+        step.run_s, step.budget_used = ledger.run_s, ledger.used
+        ledger.devices.add(step.device)
+        return step
+
+    def _orders(self, agent: Agent, coach: Coach, source: int, parcel: Parcel) -> Orders:
+        if trial := coach.trial(source):
+            unsent = {} if trial.step == parcel.trial else trial.weights
+            trial = Verdict(trial.step, {name: tensor.numpy() for name, tensor in unsent.items()})
+        if not self._real_time or time.monotonic() - self._briefing[0] > _BRIEFING_EVERY_S:
+            self._briefing = time.monotonic(), agent.briefing()
+        return Orders(self._briefing[1], trial, coach.lesson, coach.stop.paused)

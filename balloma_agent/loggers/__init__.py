@@ -1,0 +1,1 @@
+"""Whatever follows a run and takes no part in it."""

@@ -1,0 +1,123 @@
+"""Episodes as a JUnit file: a case for each, which fails if the game did. Losing is no failure."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+from balloma_agent.rollout.loop import Step
+from balloma_agent.runs.event_log import picture_bytes
+from device_env.common import files
+from device_env.common.errors import InputError
+from device_env.env import INTERRUPTED
+from device_env.recovery.events import Event
+
+_FAILURES = ("crashed", "frozen", "unknown-screen", "stuck", "button")
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+@dataclass
+class _Case:
+    device: str
+    step: Step | None = None
+    events: list[tuple[Event, Path | None]] = field(default_factory=list)
+    error: str | None = None
+
+    @property
+    def failures(self) -> list[tuple[Event, Path | None]]:
+        return [pair for pair in self.events if pair[0].kind in _FAILURES]
+
+
+class JUnit:
+    """What happens between two episodes belongs to the second. Each device is a suite."""
+
+    def __init__(self, path: Path) -> None:
+        if path.suffix.lower() != ".xml" or path.is_dir():
+            raise InputError(
+                f"{path} is not the name of an XML file. Give --junit one, like it.xml."
+            )
+        self._path, self.subject = path, "balloma-agent"
+        self._folder = path.with_name(f"{path.stem}-pictures")
+        for stale in (path, *self._folder.glob("[0-9][0-9][0-9][0-9]-*.jpg")):
+            stale.unlink(missing_ok=True)
+        self._cases: list[_Case] = []
+        self._open: dict[str, _Case] = {}
+        self._pictures = 0
+
+    @property
+    def failures(self) -> int:
+        return sum(bool(case.failures or case.error) for case in self._cases)
+
+    def add(self, step: Step) -> None:
+        self._case(step.device).step = replace(step, glimpse=None, clip=None)
+        if step.last:
+            del self._open[step.device]
+
+    def hear(self, event: Event, device: str) -> None:
+        case, picture = self._case(device), None
+        if event.picture is not None and event.kind in _FAILURES:
+            self._pictures += 1
+            picture = self._folder / f"{self._pictures:04d}-{event.kind}.jpg"
+            files.write_atomically(picture, picture_bytes(event.picture))
+        case.events.append((replace(event, picture=None), picture))
+
+    def give_up(self, message: str, device: str | None = None) -> None:
+        """On that device, or else the one that was last heard of."""
+        self._case(device or (self._cases[-1].device if self._cases else "start")).error = message
+
+    def write(self) -> None:
+        root = ElementTree.Element("testsuites", name=_text(self.subject))
+        for device in dict.fromkeys(case.device for case in self._cases):
+            suite = ElementTree.SubElement(root, "testsuite", name=_text(device))
+            for number, case in enumerate((c for c in self._cases if c.device == device), 1):
+                self._write_case(suite, number, case)
+        for parent in (root, *root):
+            counted = {"tests": "testcase", "failures": "failure", "errors": "error"}
+            for name, tag in (counted | {"skipped": "skipped"}).items():
+                parent.set(name, str(len(parent.findall(f".//{tag}"))))
+            parent.set(
+                "time", f"{sum(float(c.get('time', 0)) for c in parent.iter('testcase')):.3f}"
+            )
+        ElementTree.indent(root)
+        files.write_atomically(
+            self._path, ElementTree.tostring(root, "utf-8", xml_declaration=True)
+        )
+
+    def _case(self, device: str) -> _Case:
+        if device not in self._open:
+            self._open[device] = _Case(device)
+            self._cases.append(self._open[device])
+        return self._open[device]
+
+    def _write_case(self, suite: ElementTree.Element, number: int, case: _Case) -> None:
+        step = case.step
+        outcome = (step and step.info["outcome"]) or "not finished"
+        element = ElementTree.SubElement(
+            suite,
+            "testcase",
+            name=f"episode {number}",
+            classname=_text(f"{self.subject} on {case.device}"),
+            time=f"{(step and step.info['elapsed_s']) or 0:.3f}",
+        )
+        said = [f"{event.kind}: {event.message}" for event, _ in case.events]
+        if failures := case.failures:
+            event = failures[0][0]
+            why = ElementTree.SubElement(
+                element, "failure", type=event.kind, message=_text(event.message)
+            )
+            why.text = _text("\n".join(f"{e.message} Picture: {path}" for e, path in failures))
+        elif case.error:
+            ElementTree.SubElement(element, "error", message=_text(case.error))
+        elif outcome in (INTERRUPTED, "not finished"):
+            ElementTree.SubElement(element, "skipped", message=_text(said[-1] if said else outcome))
+        result = (
+            [f"{outcome}, return {step.episode_return:.2f}, {step.index + 1} steps"] if step else []
+        )
+        attached = [f"[[ATTACHMENT|{path.resolve()}]]" for _, path in failures if path]
+        ElementTree.SubElement(element, "system-out").text = _text(
+            "\n".join(result + said + attached)
+        )
+
+
+def _text(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", text)

@@ -1,0 +1,94 @@
+"""Shows how training goes: a live panel on a terminal, and plain lines anywhere else."""
+
+import time
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from balloma_agent.rollout.loop import Step
+from balloma_agent.runs.stats import Tally
+
+_REDRAW_S = 0.25
+_LINE_EVERY_S = 5
+_MOST_POINTS = 500
+_BARS = " ▁▂▃▄▅▆▇█"
+
+
+class Progress:
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self._console = Console(highlight=False)
+        animated = self._console.is_terminal and not self._console.is_dumb_terminal
+        self._live = Live(console=self._console, auto_refresh=False) if animated else None
+        self._shown_at = -float("inf")
+        self._unshown: Step | None = None
+        self._returns: list[float] = []
+        self._stride = 1
+
+    def __enter__(self) -> Self:
+        if self._live:
+            self._live.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if self._unshown:
+            self._show(self._unshown)
+        if self._live:
+            self._live.stop()
+
+    def update(self, step: Step) -> None:
+        if step.last and self._tally.episodes % self._stride == 0:
+            self._returns.append(self._tally.recent_return)
+            if len(self._returns) > _MOST_POINTS:
+                self._returns, self._stride = self._returns[::2], 2 * self._stride
+        self._unshown = step
+        waited_s = time.monotonic() - self._shown_at
+        if waited_s > _REDRAW_S if self._live else step.last and waited_s > _LINE_EVERY_S:
+            self._show(step)
+
+    def _show(self, step: Step) -> None:
+        self._shown_at, self._unshown = time.monotonic(), None
+        tally = self._tally
+        figures = {
+            "episode": f"{step.episode:,}",
+            "steps": f"{tally.steps:,}",
+            "score": f"{tally.recent[-1]['score']:.2f}" if tally.recent else "-",
+            "best": f"{tally.best_score:.2f}" if tally.recent else "-",
+            "return": f"{tally.recent_return:.2f}" if tally.recent else "-",
+            "win rate": f"{tally.recent_win_rate:.0%}" if tally.recent else "-",
+            "steps/s": f"{tally.steps_per_s:.1f}",
+        }
+        if not (tally.has_wins or tally.recent_win_rate):
+            del figures["win rate"]
+        if step.lesson:
+            figures["lesson"] = str(step.lesson)
+        if self._live:
+            self._live.update(self._panel(figures, step.budget_used), refresh=True)
+        else:
+            print("  ".join(f"{name} {figure}" for name, figure in figures.items()), flush=True)
+
+    def _panel(self, figures: dict[str, str], used: float | None) -> RenderableType:
+        table = Table(*figures, box=None, header_style="dim", pad_edge=False)
+        table.add_row(*figures.values(), style="bold")
+        width = min(60, self._console.width)
+        parts: list[RenderableType] = [table]
+        if self._returns and self._console.encoding.startswith("utf"):
+            parts.append(Text.assemble(("return ", "dim"), (self._curve(width - 7), "cyan")))
+        if used is not None:
+            parts.append(ProgressBar(total=1, completed=used, width=width))
+        return Group(*parts)
+
+    def _curve(self, width: int) -> str:
+        count = min(width, len(self._returns))
+        points = [self._returns[(i + 1) * len(self._returns) // count - 1] for i in range(count)]
+        low, span = min(points), max(max(points) - min(points), 1.0)
+        return "".join(
+            _BARS[1 + round((point - low) / span * (len(_BARS) - 2))] for point in points
+        )

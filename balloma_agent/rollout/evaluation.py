@@ -1,0 +1,181 @@
+"""Evaluation episodes, which choose the best weights.
+
+They are played within the run, on a still copy of the weights and without exploring. So they count
+as play time, and the learner learns from them as from any others.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from statistics import fmean, stdev
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from agents.core import Actor, Agent, Weights
+from balloma_agent.rollout.loop import Step
+from device_env.common.schema import Model
+from device_env.env import INTERRUPTED
+
+_LEAST_EPISODES = 3
+_SILENT_STEPS = 300  # of each of the others, after which a player is taken to be gone
+_LEAST_SLACK, _MOST_SLACK = 0.02, 0.1  # shares of a mean return
+
+
+class EvaluationSettings(Model):
+    """An evaluation ends after `episodes`, or with the episode in which it passes `steps`."""
+
+    every_steps: int = Field(3000, ge=1)
+    episodes: int = Field(10, ge=1)
+    steps: int = Field(600, ge=1)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Of the weights as they were at `step`."""
+
+    step: int
+    weights: Weights
+    returns: tuple[float, ...] = ()
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.returns)
+
+    @property
+    def error(self) -> float:
+        return stdev(self.returns) / math.sqrt(len(self.returns)) if len(self.returns) > 1 else 0.0
+
+
+class Judge:
+    """Says when to evaluate `weights`, and calls `keep` with each new best.
+
+    Without `settings` it never evaluates. At most half of the players do at once. The last
+    evaluation comes just before a known end, unless the caller will hold it `afterwards`.
+    """
+
+    def __init__(
+        self,
+        settings: EvaluationSettings | None,
+        weights: Callable[[], Weights],
+        keep: Callable[[Verdict], None],
+        afterwards: bool = False,
+    ) -> None:
+        self._weights, self._keep, self._afterwards = weights, keep, afterwards
+        self._settings = settings or EvaluationSettings()
+        self._finished = self._never = settings is None
+        self._trial: Verdict | None = None
+        self._steps = self._last_step = self._trial_steps = 0
+        self._steps_left = math.inf
+        self._lengths: deque[int] = deque(maxlen=10)
+        self._heard: dict[int, int] = {}  # the step at which each player was last heard from
+        self._seated: set[int] = set()
+        self._explored = 0
+        self._bar = -math.inf
+        self.best: Verdict | None = None
+
+    def trial(self, player: int = 0) -> Verdict | None:
+        """What that player's next episode is to be played with, if not by exploring."""
+        if self._lengths and not (self._trial or self._finished) and self._due():
+            self.begin_trial()
+        if self._trial is None:
+            return None
+        s, players = self._settings, max(1, len(self._heard))
+        gone = self._steps - _SILENT_STEPS * players
+        self._seated = {seated for seated in self._seated if self._heard.get(seated, 0) > gone}
+        if len(self._seated) < min(s.episodes, s.steps / fmean(self._lengths or [1]), players / 2):
+            self._seated.add(player)
+        return self._trial if player in self._seated else None
+
+    def begin_trial(self) -> Verdict:
+        self._trial, self._seated = Verdict(self._steps, self._weights()), set()
+        self._last_step, self._trial_steps, self._explored = self._steps, 0, 0
+        return self._trial
+
+    @property
+    def judging(self) -> bool:
+        return self._trial is not None
+
+    def add(self, step: Step) -> None:
+        self._steps += 1
+        self._explored += step.trial is None
+        self._heard[step.source] = self._steps
+        if step.budget_used:
+            self._steps_left = self._steps * (1 / step.budget_used - 1)
+        if not step.last or step.info["outcome"] == INTERRUPTED:
+            return
+        self._lengths.append(step.index + 1)
+        if self._trial and step.trial == self._trial.step:
+            self._trial = replace(self._trial, returns=(*self._trial.returns, step.episode_return))
+            self._trial_steps += step.index + 1
+            if self._has_played(self._trial, self._settings.episodes, self._settings.steps):
+                self._judge(self._trial)
+
+    def _due(self) -> bool:
+        s, length, players = self._settings, fmean(self._lengths), len(self._heard)
+        # In steps of the whole run, while the others play on.
+        needed = min(s.steps + length, s.episodes * length) * min(players, 2)
+        needed = max(needed, players * length)
+        if self._steps_left < needed + players * length:
+            self._finished = True
+            return self._steps > needed and not self._afterwards
+        rested = self._explored >= min(players, 2) * self._trial_steps
+        waited = self._steps - self._last_step >= s.every_steps
+        return waited and rested and self._steps_left > 2.5 * needed
+
+    def close(self) -> None:
+        """An evaluation that the run's end cuts short counts, if it has played enough."""
+        if self._trial and self._has_played(self._trial, _LEAST_EPISODES, self._settings.steps / 2):
+            self._judge(self._trial)
+
+    def start_afresh(self) -> None:
+        """For a new lesson, whose returns cannot be compared with the last one's."""
+        self._trial, self._bar = None, -math.inf
+        self._finished = self._never
+
+    def state(self) -> dict[str, float]:
+        return {"last_step": self._last_step, "bar": self._bar}
+
+    def take_up(self, state: dict[str, float] | None, steps: int) -> None:
+        self._steps = steps
+        if state:
+            self._last_step, self._bar = int(state["last_step"]), float(state["bar"])
+
+    def _has_played(self, trial: Verdict, episodes: int, steps: float) -> bool:
+        return len(trial.returns) >= episodes or self._trial_steps >= steps
+
+    def _judge(self, trial: Verdict) -> None:
+        """A few episodes are a rough measure, so later weights win unless clearly worse."""
+        self._trial = None
+        size = abs(trial.mean)
+        slack = min(max(trial.error, _LEAST_SLACK * size), _MOST_SLACK * size)
+        self._bar = max(self._bar, trial.mean - slack)
+        if trial.mean >= self._bar:
+            self.best = trial
+            self._keep(trial)
+
+
+class Seat(Actor):
+    """One player's actor. It explores, except in episodes for which `ask` gives weights."""
+
+    def __init__(self, agent: Agent, ask: Callable[[], Verdict | None]) -> None:
+        self._agent, self._ask = agent, ask
+        self._actor = self._explorer = agent.actor(explore=True)
+        self.trial: int | None = None
+
+    def begin_episode(self) -> None:
+        if (verdict := self._ask()) is None:
+            self._actor, self.trial = self._explorer, None
+        elif verdict.step != self.trial:
+            self._actor, self.trial = self._agent.actor(False, verdict.weights), verdict.step
+        self._actor.begin_episode()
+
+    def act(self, observation: np.ndarray) -> Any:
+        action = self._actor.act(observation)
+        self.memo = self._actor.memo
+        return action
+
+    def paid(self, reward: float) -> None:
+        self._actor.paid(reward)

@@ -1,0 +1,197 @@
+"""Any Gymnasium task, dressed as the loop and the agents take a game."""
+
+import warnings
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from agents.core import Task
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.curriculum import Lesson
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.rollout.loop import Step
+from balloma_agent.rollout.session import Session
+from device_env.common.advice import how_to_install
+from device_env.common.clock import RealClock
+from device_env.common.errors import BallomaError, InputError
+from device_env.common.pixels import resized
+from device_env.common.schema import suggest
+from device_env.env import INTERRUPTED, TIME_UP
+from device_env.profiles.profile import SUCCESS
+
+ENDED = "ended"
+_FRAMES, _LONGEST_SIDE_PX = 3, 96
+_LONGEST_EPISODE = 10_000  # for a task without a limit, where a greedy policy can loop for ever
+
+
+class GymSession(Session):
+    env: "GymStage"
+
+    def __init__(self, settings: RunSettings, terminal: Terminal) -> None:
+        super().__init__(settings, terminal)
+        assert settings.env
+        self.name, self.clock = settings.env, RealClock()
+        self.env = GymStage(settings.env, settings.env_args)
+        self.task = self.env.task
+        for number, lesson in enumerate(
+            settings.curriculum.lessons if settings.curriculum else (), 1
+        ):
+            with closing(GymStage(settings.env, settings.env_args | lesson.env_args)) as other:
+                if other.task != self.task:
+                    raise InputError(
+                        f"Lesson {number} changes the spaces of {self.name}. Correct its env_args."
+                    )
+
+    def teach(self, lesson: Lesson) -> None:
+        self.env.remake(self.settings.env_args | lesson.env_args)
+
+    def episode_line(self, last: Step) -> str:
+        return f"Episode {last.episode}: {last.index + 1} steps, return {last.episode_return:.2f}"
+
+
+class GymStage:
+    """Of an observation's parts, the first picture is stacked, and the rest become one vector."""
+
+    waiting = break_off = False
+
+    def __init__(self, name: str, arguments: Mapping[str, Any]) -> None:
+        self._name, self._inner = name, _make(name, arguments)
+        self._next_seed: int | None = None
+        space, actions = self._inner.observation_space, self._inner.action_space
+        if isinstance(actions, spaces.Discrete):
+            actions = spaces.Discrete(int(actions.n))
+        elif isinstance(actions, spaces.Box):
+            low, high = (a.ravel().astype(np.float32) for a in (actions.low, actions.high))
+            actions = spaces.Box(low, high)
+        self._parts: dict[Any, Any] = {None: space}
+        if isinstance(space, spaces.Dict | spaces.Tuple):
+            parts = space.spaces
+            self._parts = dict(parts if isinstance(parts, Mapping) else enumerate(parts))
+        self._pictures = [key for key, part in self._parts.items() if _is_picture(part)][:1]
+        if not space.is_np_flattenable:
+            raise InputError(
+                f"{name}'s observations are {space}, which no agent takes. Wrap it to give a Box."
+            )
+        self._stack: deque[dict[str, np.ndarray]] = deque(maxlen=_FRAMES if self._pictures else 1)
+        frames = self._stack.maxlen or 1
+        boxes: dict[str, Any] = {
+            key: spaces.Box(0, 255, (frames * len(part), *part.shape[1:]), np.uint8)
+            if key == "pixels"
+            else spaces.Box(-np.inf, np.inf, (frames * len(part),))
+            for key, part in self._frame(space.sample()).items()
+        }
+        seen = spaces.Dict(boxes) if len(boxes) > 1 else next(iter(boxes.values()))
+        self.task = Task(seen, actions, frames)
+
+    def remake(self, arguments: Mapping[str, Any]) -> None:
+        old, new = self._inner, _make(self._name, arguments)
+        self._inner, self._next_seed = new, int(old.np_random.integers(2**31))
+        old.close()
+
+    def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+        with _blamed(self._name):
+            seen, _ = self._inner.reset(seed=self._next_seed if seed is None else seed)
+        self._stack.extend([self._frame(seen)] * self.task.frames)
+        self._return, self._next_seed, self.break_off = 0.0, None, False
+        return self._observation(), {}
+
+    def act_now(self, action: Any) -> None:
+        """The task stands still until `step`."""
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        space = self._inner.action_space
+        if isinstance(space, spaces.Discrete):
+            given: Any = int(space.start + action)
+        else:
+            whole = not np.issubdtype(space.dtype, np.floating)
+            given = np.asarray(np.rint(action) if whole else action, space.dtype)
+            given = given.reshape(space.shape or ())
+        with _blamed(self._name):
+            seen, paid, terminated, truncated, theirs = self._inner.step(given)
+        reward, outcome = float(paid), None
+        self._stack.append(self._frame(seen))
+        self._return += reward
+        if terminated or truncated:
+            outcome = SUCCESS if theirs.get("is_success") else ENDED if terminated else TIME_UP
+        elif self.break_off:
+            outcome = INTERRUPTED
+        info = {"action": action, "outcome": outcome, "score": self._return} | _NOT_A_GAME
+        info |= {"broken": False, "unsure": 0}
+        return self._observation(), reward, bool(terminated), bool(outcome and not terminated), info
+
+    def close(self) -> None:
+        self._inner.close()
+
+    def _frame(self, seen: Any) -> dict[str, np.ndarray]:
+        frame, numbers = {}, []
+        for key, space in self._parts.items():
+            part = seen if key is None else seen[key]
+            if key in self._pictures:
+                frame["pixels"] = _planes(np.asarray(part))
+            else:
+                numbers.append(np.asarray(spaces.flatten(space, part), np.float32))
+        return frame | ({"numbers": np.concatenate(numbers)} if numbers else {})
+
+    def _observation(self) -> np.ndarray:
+        parts = {key: np.concatenate([f[key] for f in self._stack]) for key in self._stack[0]}
+        if len(parts) == 1:
+            return next(iter(parts.values()))
+        record = self.task.blank()
+        for key, part in parts.items():
+            record[key] = part
+        return record
+
+
+_NOT_A_GAME: dict[str, Any] = {"screen": None, "elapsed_s": None, "misreads": 0} | {
+    key: {} for key in ("gesture", "timing", "values", "known", "terms")
+}
+
+
+def _is_picture(space: gymnasium.Space[Any]) -> bool:
+    shape = sorted(space.shape or ())
+    bytes_in_a_box = isinstance(space, spaces.Box) and space.dtype == np.uint8
+    return bytes_in_a_box and len(shape) in (2, 3) and shape[-2] >= 16
+
+
+def _planes(picture: np.ndarray) -> np.ndarray:
+    """Channels first, whichever way they came."""
+    if picture.ndim == 3 and picture.shape[2] < picture.shape[0]:
+        picture = np.moveaxis(picture, 2, 0)
+    planes = picture.reshape(-1, *picture.shape[-2:])
+    if (zoom := _LONGEST_SIDE_PX / max(planes.shape[1:])) >= 1:
+        return planes.copy()
+    height, width = (max(16, round(side * zoom)) for side in planes.shape[1:])
+    return np.stack([resized(np.ascontiguousarray(plane), width, height) for plane in planes])
+
+
+@contextmanager
+def _blamed(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a task may raise anything
+        raise BallomaError(f"{name} failed: {error!r}. Check it, and its env_args.") from error
+
+
+def _make(name: str, arguments: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            env = gymnasium.make(name, disable_env_checker=True, **arguments)
+        endless = env.spec is None or env.spec.max_episode_steps is None
+        return gymnasium.wrappers.TimeLimit(env, _LONGEST_EPISODE) if endless else env
+    except gymnasium.error.DependencyNotInstalled as error:
+        fix = how_to_install("box2d") if "box2d" in str(error).lower() else ""
+        raise InputError(f"{name} lacks a package. {fix or error}") from error
+    except (gymnasium.error.Error, ImportError) as error:
+        hint = suggest(name, gymnasium.registry)
+        raise InputError(
+            f"There is no Gymnasium task '{name}'{hint}. Give --env an id such as CartPole-v1, or "
+            f"MODULE:ID. Gymnasium says: {error}"
+        ) from error
+    except Exception as error:  # a task may raise anything
+        said = str(error).partition(" was raised from")[0]
+        raise InputError(f"{name} refuses its env_args: {said}. Correct them.") from error

@@ -1,0 +1,70 @@
+"""Recordings as transitions, for agents and for datasets."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from agents.core import Transition
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.rollout.actors import Watcher
+from balloma_agent.rollout.loop import Ledger, play_steps
+from device_env import make
+from device_env.backends.replay.device import NO_LIMIT_S, REPLAY
+from device_env.common.errors import InputError
+from device_env.profiles.games import Game
+from device_env.recording import footage
+from device_env.replay_env import ReplayEnv
+
+
+def recordings_in(path: Path) -> list[Path]:
+    """A recording itself, a run's own, or those in a folder."""
+    if footage.is_recording(path):
+        return [path]
+    found = sorted(filter(footage.is_recording, path.iterdir())) if path.is_dir() else []
+    if not found:
+        raise InputError(f"{path} holds no recording. Make one with 'balloma-agent record'.")
+    return found
+
+
+class _Collector:
+    """A learner that only keeps what it is shown."""
+
+    def __init__(self) -> None:
+        self.transitions: list[Transition] = []
+
+    def observe(self, transition: Transition) -> None:
+        self.transitions.append(transition)
+
+    def learn(self, most: int | None = None) -> dict[str, float]:
+        return {}
+
+
+def transitions(
+    paths: Sequence[str | Path], settings: RunSettings, game: Game, terminal: Terminal
+) -> Iterator[Transition]:
+    """Frames go through the reader and the reward again, as this run's profile has them."""
+    for folder in [found for path in paths for found in recordings_in(Path(path))]:
+        stored = settings.model_copy(update={"device": f"{REPLAY}{folder}", "seconds": NO_LIMIT_S})
+        with closing(make.open_env(stored, game)) as env:
+            assert isinstance(env, ReplayEnv) and env.tape.header
+            header, collector, count, episodes = env.tape.header, _Collector(), 0, 0
+            if not env.knows_actions:
+                raise InputError(
+                    f"{folder} holds no actions that '{settings.actions}' can make. Record with "
+                    "the same --actions, on a phone's own screen or with --web."
+                )
+            if not 0.8 < header.rate_hz / env.rate_hz < 1.25:
+                raise InputError(
+                    f"{folder} was recorded at {header.rate_hz:g} steps/s, and this run makes "
+                    f"{env.rate_hz:g}. Give --rate {header.rate_hz:g}, or record again."
+                )
+            for step in play_steps(env, env.player.device.clock, Watcher(), collector, Ledger()):
+                count, episodes = count + len(collector.transitions), step.episode
+                yield from collector.transitions
+                collector.transitions.clear()
+        if not count:
+            raise InputError(
+                f"{folder} shows no play of '{game.name}'. Check the path, and --game."
+            )
+        terminal.say(f"Read {count:,} steps in {episodes:,} episodes from {folder}.")

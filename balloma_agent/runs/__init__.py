@@ -1,0 +1,1 @@
+"""The run folder: its checkpoints and logs, and reading them back."""

@@ -1,0 +1,78 @@
+"""When a run is saved, and keeping its folder under its cap."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agents.core import Agent
+from balloma_agent.common.signals import Stop
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.loggers.clips import Clips
+from balloma_agent.rollout.evaluation import Verdict
+from balloma_agent.rollout.loop import Ledger
+from balloma_agent.rollout.runner import Team
+from balloma_agent.runs.checkpoints import Checkpoints
+from balloma_agent.runs.event_log import PICTURES
+from balloma_agent.runs.resources import trim
+from device_env.common.errors import BallomaError
+
+_SAVE_EVERY_S = 25  # so that even the save before the newest is under a minute old
+_PICTURES_KEPT = 100
+
+
+class Saver:
+    """`state` gives what is saved beside the agent. Writing waits until the weights are whole."""
+
+    def __init__(
+        self,
+        folder: Path,
+        settings: RunSettings,
+        agent: Agent,
+        team: Team,
+        ledger: Ledger,
+        clips: Clips,
+        state: Callable[[], dict[str, Any]],
+    ) -> None:
+        self._folder, self._settings, self._team = folder, settings, team
+        self._ledger, self.clips, self._state = ledger, clips, state
+        self.checkpoints = Checkpoints(folder, agent, settings.keep_checkpoints)
+        self._saved_at, self._full = time.monotonic(), False
+
+    def after_step(self) -> None:
+        if self._full:
+            raise BallomaError(
+                f"{self._folder} has reached {self._settings.max_disk_gb:g} GB, with nothing left "
+                "to spare. It is saved. Give a higher --max-disk-gb with --resume."
+            )
+        if self._ledger.steps % self._settings.save_every == 0:
+            self.save(numbered=True)
+        self.save_if_older(_SAVE_EVERY_S)
+
+    def save_if_older(self, age_s: float) -> None:
+        if time.monotonic() - self._saved_at > age_s:
+            self.save()
+
+    def save_if_asked(self, stop: Stop) -> None:
+        if stop.save_asked:
+            stop.save_asked = False
+            self.save(numbered=True)
+            self._team.between_updates(lambda: setattr(stop, "saves", (stop.saves or 0) + 1))
+
+    def save(self, numbered: bool = False) -> None:
+        self._saved_at = time.monotonic()
+        write = partial(self._write, self._ledger.steps, self._state(), numbered)
+        self._team.between_updates(write)
+
+    def keep_best(self, best: Verdict) -> None:
+        self._team.between_updates(partial(self.checkpoints.save_best, best.step, best.weights))
+
+    def _write(self, steps: int, state: dict[str, Any], numbered: bool) -> None:
+        self.checkpoints.save(steps, state, numbered)
+        self.clips.write(self._folder)
+        if cap_gb := self._settings.max_disk_gb:
+            pictures = sorted((self._folder / PICTURES).glob("*.jpg"))
+            pieces = self.checkpoints.spare_pieces(cap_gb * 1e9 / 4)
+            spare = [*self.checkpoints.numbered(), *pictures[:-_PICTURES_KEPT], *pieces]
+            self._full = not trim(self._folder, cap_gb, spare)

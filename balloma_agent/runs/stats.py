@@ -1,0 +1,130 @@
+"""Running totals of play, over the episodes that have ended."""
+
+import math
+import time
+from collections import Counter, deque
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from balloma_agent.rollout.loop import Step
+from balloma_agent.runs.step_table import Episodes, Steps, judged
+from device_env.env import INTERRUPTED
+from device_env.profiles.profile import FAIL, SUCCESS
+
+RECENT = 30
+LATE_MS = 20
+
+
+def episode_result(step: Step) -> dict[str, Any]:
+    """An episode's result, from its last step."""
+    return {
+        "episode": step.episode,
+        "device": step.device,
+        "steps": step.index + 1,
+        "outcome": step.info["outcome"],
+        "return": round(step.episode_return, 6),
+        "score": round(step.info["score"], 6),
+        "elapsed_s": step.info["elapsed_s"] and round(step.info["elapsed_s"], 3),
+        "values": step.info["known"],
+    }
+
+
+def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
+    """95%. Unlike the normal approximation, it holds for no wins and for no losses."""
+    if not episodes:
+        return 0.0, 1.0
+    z2 = 1.96**2
+    reach = math.sqrt(z2 * (wins * (episodes - wins) / episodes + z2 / 4))
+    low, high = ((wins + z2 / 2 + side) / (episodes + z2) for side in (-reach, reach))
+    return round(max(low, 0), 4), round(min(high, 1), 4)
+
+
+class Tally:
+    def __init__(self, has_wins: bool = True) -> None:
+        self.has_wins = has_wins
+        self.steps = self.late_steps = self.misreads = 0
+        self.outcomes: Counter[str] = Counter()
+        self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT)
+        self.best_score = -math.inf
+        self.best_return = -math.inf  # of the log that was taken up
+        self._returns = self._scores = 0.0
+        self.start()
+
+    def start(self) -> None:
+        """Steps per second count from here."""
+        self._started, self._steps_before = time.perf_counter(), self.steps
+
+    def take_up(self, steps: Steps, episodes: Episodes) -> None:
+        """Counts what a log holds."""
+        ended = episodes.outcome != ""
+        rows, returns = episodes.last_row[ended], episodes.returns[ended]
+        scores = np.nan_to_num(steps["score"][rows])
+        self.steps, self.late_steps = steps.count, int((steps["late_ms"] > LATE_MS).sum())
+        self.misreads = int(np.nansum(steps["misreads"][rows]))
+        self.outcomes = Counter(map(str, episodes.outcome[ended]))
+        self._returns, self._scores = float(returns.sum()), float(scores.sum())
+        self.best_return = float(episodes.returns[judged(episodes.outcome)].max(initial=-math.inf))
+        self.best_score = float(scores.max(initial=-math.inf))
+        columns = (
+            column[-RECENT:].tolist() for column in (episodes.outcome[ended], returns, scores)
+        )
+        for row in zip(*columns, strict=True):
+            self.recent.append(dict(zip(("outcome", "return", "score"), row, strict=True)))
+
+    @property
+    def episodes(self) -> int:
+        return self.outcomes.total()
+
+    @property
+    def steps_per_s(self) -> float:
+        """By the wall clock, resets and learning included."""
+        return (self.steps - self._steps_before) / (time.perf_counter() - self._started)
+
+    @property
+    def recent_win_rate(self) -> float:
+        return fmean(e["outcome"] == SUCCESS for e in self.recent) if self.recent else 0.0
+
+    @property
+    def recent_return(self) -> float:
+        return fmean(e["return"] for e in self.recent) if self.recent else 0.0
+
+    def add(self, step: Step) -> None:
+        self.steps += 1
+        self.late_steps += step.info["timing"].get("late_ms", 0) > LATE_MS
+        if step.last:
+            self.outcomes[step.info["outcome"]] += 1
+            self.misreads += step.info["misreads"]
+            self.recent.append(episode_result(step))
+            self.best_score = max(self.best_score, step.info["score"])
+            self._returns += step.episode_return
+            self._scores += step.info["score"]
+
+    def summary(self) -> dict[str, Any]:
+        count = max(self.episodes, 1)
+        return {
+            "episodes": self.episodes,
+            "steps": self.steps,
+            "late_steps": self.late_steps,
+            "misreads": self.misreads,
+            "wins": self.outcomes[SUCCESS],
+            "fails": self.outcomes[FAIL],
+            "interrupted": self.outcomes[INTERRUPTED],
+            "win_rate": self.outcomes[SUCCESS] / count,
+            "win_rate_interval": wilson_interval(self.outcomes[SUCCESS], self.episodes),
+            "mean_return": round(self._returns / count, 6),
+            "mean_score": round(self._scores / count, 6),
+        }
+
+    def sentence(self, interval: bool = False) -> str:
+        """An `interval` means something only for a policy that stayed the same."""
+        summary = self.summary()
+        if not (self.has_wins or summary["wins"]):
+            line = "Played {episodes:,} episodes in {steps:,} steps; mean return {mean_return:.2f}."
+            return line.format(**summary)
+        within = "; 95% interval {:.0%} to {:.0%}".format(*summary["win_rate_interval"]) * interval
+        return (
+            "Won {wins:,} of {episodes:,} episodes ({win_rate:.0%}{within}) in {steps:,} steps; "
+            "mean return {mean_return:.2f}, mean score {mean_score:.2f}."
+        ).format(**summary, within=within)

@@ -1,0 +1,103 @@
+"""A person who plays in the browser. Their mouse and keys become the agent's own actions."""
+
+import math
+import threading
+import time
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from agents.core import Actor
+from balloma_agent.web import PAGES
+from calibration.web.server import PAGE_CSS, PAGE_JS, Site
+from calibration.web.view import data_url
+from device_env.common import schema
+from device_env.common.geometry import Share
+from device_env.controls.gestures import Gesture, Keys
+from device_env.controls.touches import Phase, Strokes, Touch
+from device_env.env import GameEnv
+from device_env.vision.perception import Sight
+
+_ARROWS = {"up": (0, -1), "left": (-1, 0), "down": (0, 1), "right": (1, 0)}
+_WAYS = _ARROWS | dict(zip("wasd", _ARROWS.values(), strict=True))
+
+
+class _Input(schema.Model):
+    do: Literal["start", "stop", "keys"] | Phase
+    at: tuple[Share, Share] = (0, 0)
+    keys: tuple[str, ...] = Field((), max_length=16)
+
+
+class BrowserHands(Actor):
+    """It keeps the pace of a device whose clock does not."""
+
+    def __init__(self, env: GameEnv) -> None:
+        self._env, self._strokes = env, Strokes()
+        self._held: tuple[str, ...] = ()
+        self._tapped: set[str] = set()  # a key that is down for less than a step still counts
+        self._lock = threading.Lock()
+        self._acted_s = time.monotonic()
+        self.started, self.stopped = threading.Event(), threading.Event()
+        self.note = ""
+        self.site = Site(
+            (PAGES / "record.html", PAGES / "record.js", PAGE_CSS, PAGE_JS),
+            self._state,
+            self._command,
+        )
+        self._first = env.player.look()
+
+    def begin_episode(self) -> None:
+        self._acted_s = time.monotonic()
+
+    def act(self, observation: np.ndarray) -> Any:
+        env, size = self._env, self._sight.viewport.area.size
+        if not env.player.device.real_time:
+            time.sleep(max(0, self._acted_s + 1 / env.rate_hz - time.monotonic()))
+        since_s, self._acted_s = self._acted_s, time.monotonic()
+        control = env.actions.control
+        with self._lock:
+            keys, self._tapped = {*self._held, *self._tapped}, set()
+            gesture: Gesture | None = self._strokes.gesture(
+                control.needs, since_s, self._acted_s, live=True
+            )
+        right, down = np.sum([_WAYS.get(key, (0, 0)) for key in keys] or [(0, 0)], axis=0).tolist()
+        if control.kind == "keys":
+            gesture = Keys(tuple(keys))
+        elif (right or down) and control.kind == "swipe":
+            gesture = control.discrete(control.towards(right, down), size)
+        elif (right or down) and control.kind != "press":
+            reach = math.hypot(right, down)
+            gesture = control.continuous([right / reach, down / reach], size)
+        return env.actions.nearest(gesture, size)
+
+    @property
+    def _sight(self) -> Sight:
+        return self._env.sight if self._env.episodes else self._first
+
+    def _state(self) -> dict[str, Any]:
+        sight = self._sight
+        return {
+            "game": self._env.player.game.name,
+            "picture": data_url(sight.area),
+            "reading": {
+                "episode": self._env.episodes,
+                "screen": sight.screen,
+                **sight.reading.values,
+            },
+            "note": self.note,
+        }
+
+    def _command(self, data: dict[str, Any]) -> dict[str, Any]:
+        given = schema.validate(_Input, data, "the request")
+        with self._lock:
+            if given.do == "keys":
+                self._tapped |= set(given.keys) - set(self._held)
+                self._held = given.keys
+            elif given.do == "start" or given.do == "stop":
+                self.started.set()
+                if given.do == "stop":
+                    self.stopped.set()
+            else:
+                self._strokes.add(Touch(time.monotonic(), given.do, given.at))
+        return {}

@@ -1,0 +1,101 @@
+"""Calibrates each phone of a shelf in turn, so that each has what the earlier ones learned."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.distributed.bundle import Luggage
+from balloma_agent.distributed.ray_transport import open_docks
+from balloma_agent.distributed.shelf import Phone, Shelf
+from balloma_agent.distributed.worker import Dismissed, Line
+from balloma_agent.workflows import calibrate as fitting
+from calibration.sources.phone import Result
+from calibration.sources.prompter import Guide, Unattended
+from device_env.common import files
+from device_env.common.errors import BallomaError, DeviceError
+from device_env.profiles.fit import Fit, save_fit
+from device_env.profiles.games import Game, load_game
+
+
+def calibrate_shelf(
+    shelf: Shelf, settings: RunSettings, game: Game, guide: Guide, terminal: Terminal
+) -> None:
+    """Prints a table. A phone that fails does not stop the others, but is an error at the end."""
+    rows = []
+    for phone in shelf.found.values():
+        own = settings.model_copy(update={"device": phone.serial})
+        fit, error, game = None, phone.fix, load_game(game.reference)
+        if not error:
+            try:
+                if phone.node:
+                    fit = _afar(shelf, phone, own, game, terminal)
+                else:
+                    fit = fitting.fit_device(own, game, guide, terminal).fit
+            except BallomaError as trouble:
+                terminal.warn(f"{phone.name}: {(error := str(trouble))}")
+        rows.append({"Device": phone.name, "Model": phone.model} | _cells(fit, error))
+    terminal.table(rows)
+    if failed := [row["Device"] for row in rows if row["Error"]]:
+        raise DeviceError(f"Not calibrated: {', '.join(failed)}. The table says why.")
+
+
+def _cells(fit: Fit | None, error: str | None) -> dict[str, Any]:
+    return {
+        "Screen": fit and "{}x{}".format(*fit.screen),
+        "Capture": fit and fit.capture,
+        "Touch": fit and fit.control,
+        "Touch to screen": fit and fit.touch_to_screen_ms and f"{fit.touch_to_screen_ms:.0f} ms",
+        "Error": error,
+    }
+
+
+@dataclass(frozen=True)
+class _Found:
+    """The game as it has become is kept even if calibration failed."""
+
+    luggage: Luggage
+    said: list[str]
+    outcome: tuple[Result, bytes] | BallomaError
+
+
+@dataclass(frozen=True)
+class _Fitting:
+    """A `Job`."""
+
+    settings: RunSettings
+    luggage: Luggage
+
+    def __call__(self, line: Line) -> _Found:
+        def guard() -> None:
+            if line.dismissed.is_set():
+                raise Dismissed
+
+        said: list[str] = []
+        outcome: tuple[Result, bytes] | BallomaError
+        with self.luggage.unpacked() as game:
+            try:
+                result = fitting.measure_fit(self.settings, game, Unattended(said.append), guard)
+                outcome = result, result.picture_file.read_bytes()
+            except BallomaError as error:
+                outcome = error
+            return _Found(Luggage.of(load_game(game.reference)), said, outcome)
+
+
+def _afar(shelf: Shelf, phone: Phone, settings: RunSettings, game: Game, terminal: Terminal) -> Fit:
+    terminal.say(f"Waiting for {phone.name}, which takes about a minute.")
+    job = _Fitting(settings, Luggage.of(game))
+    with open_docks(shelf, lambda *_: job, terminal, [phone]) as docks:
+        while not docks.over:
+            list(docks.collect(1))
+    if error := docks.ends[phone.name].error:
+        raise error
+    found: _Found = docks.ends[phone.name].result
+    terminal.say("\n".join(found.said))
+    game = found.luggage.lay_over(game)
+    if isinstance(found.outcome, BallomaError):
+        raise found.outcome
+    result, picture = found.outcome
+    path = save_fit(game, fit := result.fit.model_copy(update={"device": phone.name}))
+    files.write_atomically(path.with_suffix(".png"), picture)
+    return fitting.told(Result(fit, path, path.with_suffix(".png"), result.report), terminal).fit

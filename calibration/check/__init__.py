@@ -1,0 +1,1 @@
+"""How far a profile can be trusted, and what it lacks."""

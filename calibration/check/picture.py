@@ -1,0 +1,68 @@
+"""Draws a fit for the user to check: each screen, with its boxes and tap points on it."""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from calibration.check.places import places
+from device_env.common.geometry import Box, Point, Rect
+from device_env.common.pixels import zoomed
+from device_env.profiles.profile import PLAYING, Profile
+from device_env.vision.perception import Sight
+
+_SHORT_SIDE_PX = 540
+_AREA, _TOUCH = (255, 255, 255), (255, 255, 0)
+_COLOURS = {"read": (80, 255, 80), "touch": _TOUCH, "seen": (255, 170, 120), "never": (255, 0, 255)}
+
+
+def draw_fit(profile: Profile, seen: Mapping[str, Sight]) -> np.ndarray:
+    """`seen` must hold the playing screen. One that was not seen is drawn on grey."""
+    panels = []
+    for name in profile.screens:
+        panel = _Panel(seen.get(name, seen[PLAYING]), blank=name not in seen)
+        panel.title(name if name in seen else f"{name} (not seen)")
+        for use, label, place in places(profile, name):
+            if isinstance(place, Box):
+                panel.box(place, label, _COLOURS[use])
+            else:
+                panel.point(place, label)
+        panels.append(panel.image)
+    panels += [np.zeros_like(panels[0])] * (len(panels) % 2)
+    height, width = panels[0].shape[:2]
+    panels = [cv2.resize(panel, (width, height)) for panel in panels]
+    return np.vstack([np.hstack(panels[i : i + 2]) for i in range(0, len(panels), 2)])
+
+
+class _Panel:
+    def __init__(self, sight: Sight, blank: bool) -> None:
+        zoom = _SHORT_SIDE_PX / min(sight.viewport.frame)
+        self.image = zoomed(sight.frame.image, zoom).copy()
+        if blank:
+            self.image[:] = 60
+        self._area = area = Rect(*(round(edge * zoom) for edge in sight.viewport.area))
+        cv2.rectangle(self.image, area[:2], (area.right - 1, area.bottom - 1), _AREA, 2)
+
+    def title(self, text: str) -> None:
+        self._label(text, self._area.left + 8, self._area.top + 22, _AREA)
+
+    def box(self, box: Box, label: str, colour: tuple[int, int, int]) -> None:
+        rect, (x, y) = box.rect(self._area.size), self._area[:2]
+        cv2.rectangle(
+            self.image, (x + rect.left, y + rect.top), (x + rect.right, y + rect.bottom), colour, 2
+        )
+        self._label(label, x + rect.left + 3, y + rect.bottom + 20, colour)
+
+    def point(self, point: Point, label: str) -> None:
+        x, y = (round(at + self._area[i]) for i, at in enumerate(point.pixel(self._area.size)))
+        for colour, thickness in (((0, 0, 0), 5), (_TOUCH, 2)):
+            cv2.drawMarker(self.image, (x, y), colour, cv2.MARKER_CROSS, 26, thickness)
+        self._label(label, x - 24, y + 34, _TOUCH)
+
+    def _label(self, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
+        (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.55, 1)
+        x, y = min(x, self.image.shape[1] - width - 6), min(y, self.image.shape[0] - 9)
+        cv2.rectangle(self.image, (x - 3, y - height - 3), (x + width + 3, y + 5), (0, 0, 0), -1)
+        cv2.putText(
+            self.image, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA
+        )

@@ -1,0 +1,33 @@
+"""The boxes and points that a profile has on one screen, for drawing."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from device_env.common.geometry import Box, Point
+from device_env.controls.kinds import JoystickControl, PressControl, SwipeControl, TapControl
+from device_env.profiles.profile import PLAYING, Profile
+
+Use = Literal["read", "touch", "seen", "never"]
+
+
+def places(profile: Profile, name: str) -> Iterator[tuple[Use, str, Box | Point]]:
+    screen = profile.screens[name]
+    if name == PLAYING:
+        view = next(iter(profile.observations.values()))
+        yield "seen", "observation", view.box
+        yield from (("seen", "hidden", box) for box in view.hide)
+        yield from (("read", label, line.box) for label, line in profile.numbers.items())
+        yield from (("never", f"no touch: {label}", box) for label, box in profile.no_touch.items())
+        for label, control in profile.actions.items():
+            if isinstance(control, SwipeControl):
+                yield "touch", label, control.start
+            elif isinstance(control, JoystickControl):
+                yield "touch", label, control.centre
+            elif isinstance(control, PressControl):
+                yield "touch", label, control.at
+            elif isinstance(control, TapControl):
+                yield "touch", label, control.box
+    if screen.template:
+        yield "read", f"template {screen.template.image}", screen.template.box
+    if screen.button:
+        yield "touch", f"to {screen.leads_to}", screen.button

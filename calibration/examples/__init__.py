@@ -1,1 +1,0 @@
-"""Makes a profile from labelled screenshots."""

@@ -1,0 +1,57 @@
+"""Works out how a place moves with the screen's shape, from where it lies on several screens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from device_env.common.geometry import Box, Rect, Size
+
+_OTHER_SHAPE = 0.04  # screens whose proportions differ by less tell nothing new
+_SHAPES = (4 / 3, 21 / 9)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`edges` has a row for each sighting. It may lie `doubt` units off on a screen unlike them."""
+
+    anchor: tuple[float, float]
+    edges: np.ndarray
+    doubt: tuple[float, float]
+
+    def box(self, margins: Sequence[float] = (0, 0, 0, 0)) -> Box:
+        """Around every sighting, with room at the left, top, right and bottom."""
+        outer = [
+            *(self.edges[:, :2].min(axis=0) - margins[:2]),
+            *(self.edges[:, 2:].max(axis=0) + margins[2:]),
+        ]
+        return Box.model_validate({"anchor": self.anchor, "edges": np.round(outer, 4).tolist()})
+
+
+def fit_layout(sightings: Sequence[tuple[Rect, Size]]) -> Layout:
+    """Each axis gets the anchor from which an edge, or the middle, lies alike on every screen."""
+    units = np.array([[min(size)] for _, size in sightings])
+    rects, sizes = (
+        np.array([r for r, _ in sightings]) / units,
+        np.array([s for _, s in sightings]) / units,
+    )
+    anchor, doubt = [], []
+    for axis in (0, 1):
+        first, last, length = rects[:, axis], rects[:, axis + 2], sizes[:, axis]
+        places = first, last, (first + last) / 2
+        by_place = min(int(3 * np.mean(places[2] / length)), 2) / 2
+        if np.ptp(length) < _OTHER_SHAPE:
+            anchor.append(by_place)
+            longest = max(abs(shape - length.mean()) for shape in _SHAPES)
+            doubt.append(round(min(0.5 * longest, 0.3), 2) if length.mean() > 1 else 0.0)
+            continue
+        # A share of the length is likelier than an anchor that happens to fit.
+        anchors = dict.fromkeys([by_place, 0, 0.5, 1], 0.0) | {
+            round(float(np.mean(places[2] / length)), 3): 0.004
+        }
+        anchor.append(
+            min(anchors, key=lambda a: anchors[a] + min(np.ptp(p - a * length) for p in places))
+        )
+        doubt.append(0.0)
+    edges = rects - np.tile(sizes * anchor, 2)
+    return Layout((anchor[0], anchor[1]), edges, (doubt[0], doubt[1]))

@@ -1,0 +1,140 @@
+"""Finds where a labelled number is: the row of glyphs that follows its labels in every picture."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from calibration.learn.masks import features, usual_holes
+from calibration.learn.text import Row
+from calibration.sources.sheet import Example
+from device_env.vision.glyphs import Shape, is_slash
+
+_SAME_GLYPH = 0.13
+_MOST_SEEDS = 40
+_LEAST_FIT = 0.55
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """`chars` are the label's digits and slash as they are drawn, with any leading zeros."""
+
+    example: Example
+    row: Row
+    chars: str
+    padded: bool
+
+    @cached_property
+    def looks_right(self) -> float:
+        """Rises with the glyphs that have the holes and the build of their digits in any font."""
+        right = []
+        for char, glyph in zip(self.chars, self.row.glyphs, strict=True):
+            shape = Shape.of(glyph)
+            build = (
+                shape.aspect < 0.8
+                if char == "1"
+                else 0.35 < shape.aspect < 1.15 and glyph.mean() < 215
+            )
+            holes = len(shape.holes) in usual_holes(char)
+            right.append(is_slash(glyph) if char == "/" else build and holes)
+        return 0.3 + 0.7 * float(np.mean(right))
+
+
+@dataclass(frozen=True)
+class Place:
+    """`fit` runs from 0 to 1."""
+
+    sightings: list[Sighting]
+    fit: float
+
+
+def locate(labelled: Sequence[tuple[Example, str, Sequence[Row]]]) -> list[Place]:
+    """Each picture comes with its label and its rows. Returns the places that fit, best first."""
+    choices = [
+        [found for row in rows if (found := _spelled(example, label, row))]
+        for example, label, rows in labelled
+    ]
+    richest = sorted(range(len(choices)), key=lambda i: (not choices[i], -len(set(labelled[i][1]))))
+    seeds = [
+        s for i in richest[:2] for s in sorted(choices[i], key=_merit, reverse=True)[:_MOST_SEEDS]
+    ]
+    places = []
+    for seed in seeds:
+        alike = [
+            [s for s in found if _same_width(seed, s) and _same_place(seed, s)] for found in choices
+        ]
+        sightings = [max(found, key=_merit) for found in alike if found]
+        share = len(sightings) / len(labelled)
+        looks = float(np.mean([sighting.looks_right for sighting in sightings]))
+        places.append(Place(sightings, share**0.5 * looks * _consistency(sightings)))
+    places.sort(
+        key=lambda place: (round(place.fit, 2), sum(map(_merit, place.sightings))), reverse=True
+    )
+    distinct: list[Place] = []
+    for place in places:
+        if place.fit > _LEAST_FIT and not any(_overlap(place, other) for other in distinct):
+            distinct.append(place)
+    return distinct
+
+
+def _spelled(example: Example, label: str, row: Row) -> Sighting | None:
+    chars = label.replace(".", "").replace(":", "")
+    zeros = len(row.glyphs) - len(chars)
+    fits = 0 <= zeros <= (0 if "/" in chars else 5)
+    return Sighting(example, row, "0" * zeros + chars, zeros > 0) if fits else None
+
+
+def _same_width(one: Sighting, other: Sighting) -> bool:
+    """Leading zeros fill a number up to one width."""
+    pairs = ((one, other), (other, one))
+    return all(len(a.chars) <= len(b.chars) for a, b in pairs if a.padded)
+
+
+def _merit(sighting: Sighting) -> float:
+    steady = min(sighting.row.steadiness, 10)
+    return sighting.looks_right + 0.01 * steady + 0.03 * len(sighting.chars)
+
+
+def _consistency(sightings: Sequence[Sighting]) -> float:
+    """Like digits must look alike, and unlike ones must not."""
+    glyphs = [
+        (char, features(glyph))
+        for sighting in sightings[:12]
+        for char, glyph in zip(sighting.chars, sighting.row.glyphs, strict=True)
+    ]
+    verdicts: Mapping[bool, list[bool]] = {True: [], False: []}
+    for (one, first), (other, second) in combinations(glyphs, 2):
+        apart = np.abs(first - second).mean()
+        verdicts[one == other].append(
+            apart < _SAME_GLYPH if one == other else apart > 0.3 * _SAME_GLYPH
+        )
+    return float(np.prod([np.mean(found) for found in verdicts.values() if found]))
+
+
+def _same_place(one: Sighting, other: Sighting) -> bool:
+    sizes = [np.array(s.example.size) / min(s.example.size) for s in (one, other)]
+    rects = [np.array(s.row.rect) / min(s.example.size) for s in (one, other)]
+    heights = [s.row.glyph_height / min(s.example.size) for s in (one, other)]
+    if (
+        not 0.8 < heights[0] / heights[1] < 1.25
+        or np.abs(one.row.colour - other.row.colour).max() > 60
+    ):
+        return False
+    for axis in (0, 1):
+        moves = (rects[1] - rects[0])[axis::2]
+        growth = sizes[1][axis] - sizes[0][axis]
+        low, high = min(growth, 0) - heights[0], max(growth, 0) + heights[0]
+        if not any(low < move < high for move in (*moves, moves.mean())):
+            return False
+    return True
+
+
+def _overlap(one: Place, other: Place) -> bool:
+    rects = {id(s.example): s.row.rect for s in one.sightings}
+    return any(
+        (mine := rects.get(id(s.example)))
+        and all(mine[i] < s.row.rect[i + 2] and s.row.rect[i] < mine[i + 2] for i in (0, 1))
+        for s in other.sightings
+    )

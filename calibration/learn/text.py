@@ -1,0 +1,141 @@
+"""Finds rows of glyphs in a picture, whatever their colour."""
+
+from dataclasses import dataclass, field
+from itertools import combinations, pairwise
+
+import cv2
+import numpy as np
+
+from device_env.common.geometry import Rect, size_of
+from device_env.common.pixels import colour_name, zoomed
+from device_env.vision.marks import Blob, blobs_of
+
+_SEARCH_UNIT_PX = 480
+_LEAST_PX = 6
+_WORD_GAP = 0.28  # in glyph heights
+_FLAT = 30  # the most that one colour of ink varies by
+
+
+@dataclass(frozen=True)
+class Row:
+    """`rect` is in the picture's pixels. `steadiness` counts the thresholds that gave this row."""
+
+    rect: Rect
+    glyph_height: float
+    glyphs: list[np.ndarray] = field(repr=False)
+    pixels: np.ndarray = field(repr=False)
+    steadiness: int = 1
+
+    @property
+    def colour(self) -> np.ndarray:
+        return np.median(self.pixels[:, :3], axis=0)
+
+
+def rows_in(image: np.ndarray, within: Rect | None = None) -> list[Row]:
+    """Text is a row of like blobs that stay apart from the background over several thresholds."""
+    size = size_of(image)
+    if within:
+        pad = max(3, within.size[1] // 4)
+        left, top = max(within.left - pad, 0), max(within.top - pad, 0)
+        part = image[top : within.bottom + pad, left : within.right + pad]
+        zoom, tallest = 96 / part.shape[0], 96.0
+    else:
+        left, top, part = 0, 0, image
+        zoom = _SEARCH_UNIT_PX / min(size)
+        tallest = 0.25 * _SEARCH_UNIT_PX
+    small = zoomed(part, zoom)
+    blue, _, red = cv2.split(small)
+    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+    planes = [grey, 255 - grey, cv2.subtract(red, blue), cv2.subtract(blue, red), blue]
+    found: dict[tuple[int, ...], list[list[Blob]]] = {}
+    for number, plane in enumerate(planes):
+        keys: dict[int, list[tuple[int, ...]]] = {}
+        for level in range(16, 250, 10 if within else 18):
+            blobs = _glyph_like(
+                (plane > level) * np.uint8(255), 14 if within else _LEAST_PX, tallest
+            )
+            for row in (part for whole in _grouped(blobs) for part in _parts(whole)):
+                key = (len(row), *_edges(row))
+                slack = max(2, 0.15 * (key[4] - key[2]))
+                rivals = keys.setdefault(len(row), [])
+                same = next(
+                    (
+                        k
+                        for k in rivals
+                        if all(abs(a - b) <= slack for a, b in zip(k, key, strict=True))
+                    ),
+                    None,
+                )
+                if same is None:
+                    rivals.append(key)
+                found.setdefault((number, *(same or key)), []).append(row)
+    rows = []
+    for alike in found.values():
+        if len(alike) > 1:
+            row = sorted(alike, key=lambda blobs: sum(b.pixels for b in blobs))[len(alike) // 2]
+            rect = Rect(*(round(e / zoom) + (left, top)[i % 2] for i, e in enumerate(_edges(row))))
+            height = float(np.median([blob.bottom - blob.top for blob in row])) / zoom
+            pixels = np.concatenate([_core(small, blob) for blob in row])
+            rows.append(Row(rect, height, [blob.mask for blob in row], pixels, len(alike)))
+    return rows
+
+
+def ink_of(rows: list[Row]) -> str | tuple[str, str]:
+    """One colour, or the ends of a gradient from the glyphs' tops to their feet."""
+    pixels = np.concatenate([row.pixels for row in rows])
+    fifths = np.array_split(pixels[pixels[:, 3].argsort(), :3], 5)
+    tops, feet = np.median(fifths[0], axis=0), np.median(fifths[-1], axis=0)
+    if np.abs(tops - feet).max() < _FLAT:
+        return colour_name(np.median([row.colour for row in rows], axis=0))
+    reach = 0.15 * (feet - tops)
+    return colour_name(tops - reach), colour_name(feet + reach)
+
+
+def _glyph_like(ink: np.ndarray, lowest: float, tallest: float) -> list[Blob]:
+    return [
+        blob
+        for blob in blobs_of(ink, bridged=True, least_height=lowest)
+        if blob.whole
+        and lowest <= blob.mask.shape[0] <= tallest
+        and 0.06 < blob.mask.shape[1] / blob.mask.shape[0] < 1.4
+        and blob.pixels > 0.14 * blob.mask.size
+    ]
+
+
+def _grouped(blobs: list[Blob]) -> list[list[Blob]]:
+    rows: list[list[Blob]] = []
+    for blob in sorted(blobs, key=lambda blob: blob.left):
+        for row in rows:
+            last = row[-1]
+            height = min(last.bottom - last.top, blob.bottom - blob.top)
+            level = max(abs(last.top - blob.top), abs(last.bottom - blob.bottom)) < 0.3 * height
+            if level and -0.25 * height < blob.left - last.right < 1.2 * height:
+                row.append(blob)
+                break
+        else:
+            rows.append([blob])
+    return rows
+
+
+def _parts(row: list[Blob]) -> list[list[Blob]]:
+    """The row, and each stretch of it between wider gaps: an icon or a word may stand beside it."""
+    gaps = [(b.left - a.right) / (b.bottom - b.top) for a, b in pairwise(row)]
+    cuts = [0, *(i + 1 for i, gap in enumerate(gaps) if gap > _WORD_GAP), len(row)]
+    stretches = combinations(cuts, 2) if len(cuts) < 8 else [(0, len(row))]
+    return [row[first:last] for first, last in stretches]
+
+
+def _edges(row: list[Blob]) -> tuple[int, int, int, int]:
+    return (
+        row[0].left,
+        min(b.top for b in row),
+        max(b.right for b in row),
+        max(b.bottom for b in row),
+    )
+
+
+def _core(image: np.ndarray, blob: Blob) -> np.ndarray:
+    """The colours along the middle of its strokes, each followed by its share of the way down."""
+    depth = cv2.distanceTransform(np.pad(blob.mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    ys, xs = np.nonzero(depth >= 0.6 * np.percentile(depth[depth > 0], 90))
+    return np.column_stack([blob.rect.crop(image)[ys, xs], ys / len(depth)])

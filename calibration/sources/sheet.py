@@ -1,0 +1,195 @@
+"""Reads a CSV of labelled screenshots, however a spreadsheet saved it."""
+
+import csv
+import io
+import logging
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from device_env.common import files
+from device_env.common.errors import InputError
+from device_env.common.geometry import Rect, Size, size_of
+from device_env.common.pictures import read_picture
+from device_env.common.pixels import zoomed
+from device_env.profiles.profile import PLAYING, UNKNOWN
+from device_env.vision.area import find_area
+
+_log = logging.getLogger(__name__)
+_KEPT_UNIT_PX = 720
+_TITLE_LINES = 10
+_NUMBER = r"\d+(\.\d+|:\d\d)?"
+_NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+_NO_SCREEN = {"other", UNKNOWN}
+
+
+@dataclass(frozen=True)
+class Example:
+    """`area` is the picture's game area, and `boxes` lie in it, by a number's or screen's name.
+
+    `numbers` are as the screen shows them, such as `7`, `13.5`, `1:05` or `3/7`.
+    """
+
+    source: str
+    area: np.ndarray = field(repr=False)
+    screen: str
+    numbers: dict[str, str] = field(default_factory=dict)
+    boxes: dict[str, Rect] = field(default_factory=dict)
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.area)
+
+
+def read_examples(path: Path) -> list[Example]:
+    names, rows = _table(path)
+    numbers = [
+        n for n in names if n not in ("file", "screen", "box", "") and not n.startswith("box_")
+    ]
+    # A column of remarks holds no number at all.
+    remarks = [
+        n for n in numbers if not any(re.match(r"\W*\d[\d\W]*$", r.get(n, "")) for _, r in rows)
+    ]
+    numbers = [name for name in numbers if name not in remarks]
+    for name in (*remarks, *(n for n in names if n.startswith("box_") and n[4:] not in numbers)):
+        if any(row.get(name) for _, row in rows):
+            _log.warning(
+                "%s: the column '%s' is left out; it is no number, nor one's box.", path, name
+            )
+    for name in numbers:
+        cells = [row[name] for _, row in rows if row.get(name)]
+        pointed = [cell for cell in cells if "." in cell]
+        if len(pointed) < len(cells) and all(
+            re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", c) for c in pointed
+        ):
+            for _, row in rows:  # thousands, as German writes them
+                row[name] = row.get(name, "").replace(".", "")
+    for name in numbers:
+        if not re.fullmatch(r"[a-z]\w*", name, re.ASCII):
+            raise InputError(
+                f"{path}: the column '{name}' needs a name of English letters, like 'score'."
+            )
+    examples = [_example(path, line, row, numbers) for line, row in rows]
+    if not any(example.screen == PLAYING for example in examples):
+        raise InputError(f"{path} has no row whose screen is '{PLAYING}'. Add a picture of play.")
+    return examples
+
+
+def number_text(cell: str) -> str | None:
+    """The digits of a label, with a point for a decimal comma; None if it is no number."""
+    text = re.sub(r"\s+", "", unicodedata.normalize("NFKC", cell)).lstrip("'")
+    if re.fullmatch(r"[1-9]\d{0,2}([,']\d{3})+", text):
+        text = re.sub("[,']", "", text)
+    text = text.replace(",", ".")
+    return text if re.fullmatch(f"{_NUMBER}(/{_NUMBER})?", text, re.ASCII) else None
+
+
+def _table(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
+    """The names of the columns, and each row with its line's number."""
+    text = files.read_text(path)
+    if text.startswith("PK") and "\0" in text:
+        raise InputError(f"{path} is a workbook. Save it as CSV, and give that file.")
+    for delimiter in ",;\t|":
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        try:
+            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        except csv.Error:
+            continue
+        rows = [row for row in rows if any(row[1])]
+        for count, (_, cells) in enumerate(rows[:_TITLE_LINES], 1):
+            names = [re.sub(r"[\s-]+", "_", cell.lower().lstrip("\ufeff")) for cell in cells]
+            if "file" in names and "screen" in names:
+                body = [
+                    row for row in rows[count:] if row[1] != cells and not row[1][0].startswith("#")
+                ]
+                return names, [(line, _cells(path, line, names, row)) for line, row in body]
+    raise InputError(
+        f"{path} has no header with the columns 'file' and 'screen'. Begin it with a line like "
+        "file,screen,score,box."
+    )
+
+
+def _cells(path: Path, line: int, names: list[str], row: list[str]) -> dict[str, str]:
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise InputError(f"{path} has two columns named '{twice}'. Remove or rename one.")
+    if any(row[len(names) :]):
+        if names[-1] != "box":
+            raise InputError(
+                f"{path}, line {line}, has more cells than the header. Remove the extra."
+            )
+        row = [*row[: len(names) - 1], " ".join(row[len(names) - 1 :])]  # a box with bare commas
+    return dict(zip(names, row, strict=False))
+
+
+def _example(path: Path, line: int, row: dict[str, str], numbers: list[str]) -> Example:
+    where = f"{path}, line {line}"
+    screen = re.sub(r"\s+", "_", row.get("screen", "").lower())
+    if not (row.get("file") and screen):
+        raise InputError(
+            f"{where}, needs a file, and a screen such as playing, fail, success or other."
+        )
+    if not re.fullmatch(r"[a-z][\w-]*", screen, re.ASCII):
+        raise InputError(
+            f"{where}: the screen {row['screen']!a} needs a name of English letters, like 'fail'."
+        )
+    labels = {}
+    for name in numbers:
+        if (cell := row.get(name, "")).lower() not in _NO_VALUE:
+            if (text := number_text(cell)) is None:
+                raise InputError(
+                    f"{where}: {name} '{cell}' is not a number. Type it as it is shown."
+                )
+            labels[name] = text
+    image = read_picture(_find(path.parent, row["file"], where))
+    area = find_area(image)
+    zoom = min(1.0, _KEPT_UNIT_PX / min(area.size))
+    boxes = {}
+    for column, cell in row.items():
+        if (column == "box" or column.startswith("box_")) and cell.lower() not in _NO_VALUE:
+            owner = column[4:] or (numbers[0] if screen == PLAYING and numbers else screen)
+            edges = _edges(cell, size_of(image), where)
+            boxes[owner] = Rect(
+                *(round(max(e - area[i % 2], 0) * zoom) for i, e in enumerate(edges))
+            )
+    screen = UNKNOWN if screen in _NO_SCREEN else screen
+    return Example(
+        f"{row['file']} (line {line})", zoomed(area.crop(image), zoom), screen, labels, boxes
+    )
+
+
+def _edges(cell: str, size: Size, where: str) -> list[float]:
+    edges = [float(edge) for edge in re.findall(r"-?\d+(?:\.\d+)?", cell)]
+    if len(edges) != 4 or not all(0 <= edges[i] < edges[i + 2] - 3 < size[i] for i in (0, 1)):
+        raise InputError(
+            f"{where}: the box '{cell}' is not left, top, right and bottom inside a picture of "
+            f"{size[0]}x{size[1]}. Correct it, or leave it empty."
+        )
+    return edges
+
+
+def _find(folder: Path, name: str, where: str) -> Path:
+    """Also finds a file in another letter case, or one that was named by its path on another PC."""
+    parts = PureWindowsPath(name).parts
+    if not name.startswith(("\\\\", "//")) and (folder / name).is_file():
+        return folder / name
+
+    def plain(text: str) -> str:
+        return unicodedata.normalize("NFC", text).casefold()
+
+    for first in range(len(parts)):
+        found: Path | None = folder
+        for part in parts[first:]:
+            inside = [found / part] if found and part == ".." else []
+            if found and found.is_dir():
+                inside += [child for child in found.iterdir() if plain(child.name) == plain(part)]
+            found = next(iter(inside), None)
+        if found and found.is_file():
+            return found
+    raise InputError(
+        f"{where}: there is no picture '{name}' in {folder.resolve()}. Check the name."
+    )

@@ -1,0 +1,133 @@
+"""Tries each way to capture and to touch a phone, and ranks them by how soon a touch is seen."""
+
+from dataclasses import dataclass
+from statistics import median
+
+from device_env.backends.android.capture.screencap import Screencap
+from device_env.backends.android.methods import CAPTURES, CONTROLS, PhoneMethods
+from device_env.common.clock import RealClock
+from device_env.common.errors import DeviceError
+from device_env.controls.gestures import Tap
+from device_env.profiles.profile import PLAYING, UNKNOWN
+from device_env.recovery.menus import Player
+
+_BLACK = 24
+_WATCH_S = 1.2
+_REACTION_S = 4
+_TAPS = 3
+_ENOUGH_S = 0.4  # a method this slow needs no second try to be ranked
+_TIE_MS = 30  # within this, the order of preference decides
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A still screen gives a stream no frame rate, and a game with no pause button no delay."""
+
+    capture: str
+    control: str
+    fps: float | None = None
+    delay_ms: float | None = None
+    problem: str | None = None
+
+
+def pass_over_black_streams(methods: PhoneMethods) -> None:
+    """Some phones' encoders give only black, and no error."""
+    capture = methods.capture
+    while not capture.names[0].startswith("screencap") and methods.grab().image.max() < _BLACK:
+        if Screencap(methods.adb, RealClock(), png=True).grab().image.max() < _BLACK:
+            return  # so is the screen
+        if methods.grab().image.max() < _BLACK:
+            capture.fall_back(f"{capture.names[0]} shows only black.")
+
+
+def try_methods(
+    player: Player, methods: PhoneMethods, capture: str | None, control: str | None
+) -> tuple[list[Trial], Trial]:
+    """Every trial, and the best, which `methods` is left using. A method given has no rivals."""
+    trials = []
+    touch = methods.control.names[0]
+    for name in [capture] if capture else CAPTURES:
+        trials.append(_trial(player, methods, name, touch))
+    best = best_of(trials)
+    others = [name for name in ([control] if control else CONTROLS) if name != touch]
+    trials += [_trial(player, methods, best.capture, name) for name in others]
+    same_capture = [trial for trial in trials if trial.capture == best.capture]
+    best = best_of(sorted(same_capture, key=lambda trial: CONTROLS.index(trial.control)))
+    methods.close()
+    methods.prefer(best.capture, best.control)
+    return trials, best
+
+
+def table(trials: list[Trial], best: Trial) -> str:
+    lines = [f"{'Capture':15}{'Touch':8}{'Frames/s':>9}{'Touch to screen':>17}"]
+    for trial in trials:
+        fps = "-" if trial.fps is None else f"{trial.fps:.1f}"
+        delay = "-" if trial.delay_ms is None else f"{trial.delay_ms:.0f} ms"
+        figures = trial.problem or f"{fps:>9}{delay:>17}" + "  <- kept" * (trial is best)
+        lines.append(f"{trial.capture:15}{trial.control:8}{figures}")
+    return "\n".join(lines)
+
+
+def best_of(trials: list[Trial]) -> Trial:
+    working = [trial for trial in trials if trial.problem is None]
+    if not working:
+        raise DeviceError(str(trials[-1].problem))
+
+    def cost_ms(trial: Trial) -> float:
+        if all(other.delay_ms is not None for other in working):
+            return trial.delay_ms or 0
+        # A stream's rate says more about how much the screen moves than about the method.
+        return 1000 / (trial.fps or 1) if trial.capture.startswith("screencap") else 0
+
+    if len({trial.capture for trial in working}) == 1 and any(t.delay_ms is None for t in working):
+        return working[0]  # only a delay can tell two ways to touch apart
+    least = min(map(cost_ms, working))
+    return next(trial for trial in working if cost_ms(trial) <= least + _TIE_MS)
+
+
+def _trial(player: Player, methods: PhoneMethods, capture: str, control: str) -> Trial:
+    methods.close()
+    methods.capture.use([capture])
+    methods.control.use([control])
+    try:
+        methods.can(Tap)
+        screen = player.look_until(lambda sight: sight.screen != UNKNOWN, _REACTION_S).screen
+        if screen == UNKNOWN:
+            raise DeviceError("The game is not recognised in its pictures.")
+        if screen != PLAYING:
+            player.restart()
+        return Trial(capture, control, _frame_rate(player), _delay_ms(player))
+    except DeviceError as error:
+        return Trial(capture, control, problem=str(error))
+
+
+def _frame_rate(player: Player) -> float | None:
+    source, clock = player.device.source, player.device.clock
+    stamps: set[float] = set()
+    until_s = clock.now() + _WATCH_S
+    while clock.now() < until_s or not stamps:
+        frame = source.grab(clock.now() + 0.004)
+        stamps.add(frame.arrived_s or clock.now())
+    if frame.arrived_s is None:
+        return len(stamps) / (clock.now() - until_s + _WATCH_S)
+    return (len(stamps) - 1) / (max(stamps) - min(stamps)) if len(stamps) > 2 else None
+
+
+def _delay_ms(player: Player) -> float | None:
+    """From tapping pause until a picture of the menu is in hand, the game's reaction included."""
+    playing, clock = player.game.profile.screens[PLAYING], player.device.clock
+    if playing.button is None or not player.eyes.reader.knows(playing.leads_to):
+        return None
+    delays_s: list[float] = []
+    while len(delays_s) < _TAPS and sum(delays_s) < _ENOUGH_S:
+        sight = player.look()
+        started_s = clock.now()
+        player.tap(playing.button, sight, wait=player.device.controller.slow)
+        if (
+            player.look_until(lambda now: now.screen != PLAYING, _REACTION_S, 0.004).screen
+            == PLAYING
+        ):
+            raise DeviceError("A tap on pause changed nothing.")
+        delays_s.append(clock.now() - started_s)
+        player.restart()
+    return 1000 * median(delays_s)

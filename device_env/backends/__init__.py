@@ -1,0 +1,1 @@
+"""The kinds of device, a folder each, behind one interface."""

@@ -1,0 +1,1 @@
+"""The ways to touch or tilt a phone."""

@@ -1,0 +1,1 @@
+"""The simulator as a device in this process."""

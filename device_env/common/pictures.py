@@ -1,0 +1,67 @@
+"""Reads and writes pictures, within a limit on their size."""
+
+import io
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from device_env.common.errors import InputError
+from device_env.common.files import write_atomically
+
+MOST_PIXELS = 40_000_000
+_DAMAGED = (OSError, ValueError, SyntaxError, MemoryError)  # the last, for a row too long to decode
+
+
+def read_picture(path: Path, most_pixels: int = MOST_PIXELS) -> np.ndarray:
+    """A picture of any common kind as upright BGR bytes, with transparency over black."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(path, formats=("PNG", "JPEG", "BMP", "WEBP", "GIF", "TIFF")) as opened:
+                if opened.width * opened.height > most_pixels:
+                    raise Image.DecompressionBombError
+                picture = ImageOps.exif_transpose(opened)
+        if picture.mode.startswith("I"):
+            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        if picture.has_transparency_data:
+            black = Image.new("RGBA", picture.size, "black")
+            picture = Image.alpha_composite(black, picture.convert("RGBA"))
+        return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file {path}. Check the path.") from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        limit = f"{most_pixels // 10**6} million pixels"
+        raise InputError(
+            f"{path} is far larger than any screen: over {limit}. Scale it down."
+        ) from error
+    except _DAMAGED as error:
+        raise InputError(
+            f"{path} is not a picture, or is damaged. Give a whole PNG or JPEG file."
+        ) from error
+
+
+def decode_picture(data: bytes) -> np.ndarray | None:
+    """A phone's PNG or JPEG as BGR; None if it is damaged, or claims to be over the limit."""
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(io.BytesIO(data), formats=("PNG", "JPEG")) as opened,
+        ):
+            if opened.width * opened.height > MOST_PIXELS:
+                return None
+            if opened.format == "PNG":  # OpenCV would allocate whatever a damaged chunk claims
+                return cv2.cvtColor(np.asarray(opened.convert("RGB")), cv2.COLOR_RGB2BGR)
+        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    except (*_DAMAGED, Image.DecompressionBombError, cv2.error):
+        return None
+
+
+def write_picture(path: Path, image: np.ndarray) -> None:
+    write_atomically(path, cv2.imencode(".png", image)[1].tobytes())
+
+
+def jpeg(image: np.ndarray, quality: int) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

@@ -1,0 +1,1 @@
+"""From an agent's action to a gesture."""

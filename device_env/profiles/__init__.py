@@ -1,0 +1,1 @@
+"""What a game's profile and a phone's fit say, and where they are stored."""

@@ -1,0 +1,1 @@
+"""Stored play: recordings, videos and screenshots."""

@@ -1,0 +1,186 @@
+"""Recordings: a folder with a video of the game area, and a row of CSV for each of its frames."""
+
+import csv
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import av
+import numpy as np
+from pydantic import Field
+
+from device_env.common import files, schema
+from device_env.common.errors import BallomaError, InputError
+from device_env.common.geometry import Size, size_of
+from device_env.common.pixels import resized
+from device_env.controls.touches import Phase, StoredStrokes, Touch
+
+RECORDING_VERSION = 1
+HEADER_FILE, VIDEO_FILE, ROWS_FILE = "recording.yaml", "frames.mkv", "frames.csv"
+TOUCHES_FILE = "touches.csv"
+GESTURE_COLUMNS = ("vector_size", "angle", "speed", "tap_x", "tap_y", "tilt_right", "tilt_down")
+
+_COLUMNS = ("episode", "time_s", "action", *GESTURE_COLUMNS)
+_SHORT_SIDE_PX = 360
+# Full-resolution colour, since the reader tells digits from their background by colour.
+_PIXEL_FORMAT = "yuv444p"
+# Nothing is held back, in the encoder or in the file, so that a kill costs at most the last frame.
+_ENCODER = {"crf": "23", "preset": "veryfast", "tune": "zerolatency", "g": "300", "threads": "1"}
+_MUXER = {"flush_packets": "1", "cluster_time_limit": "0"}
+MOST_FRAMES = 2_000_000
+_MOST_ROW_BYTES = 200  # on average; a file of more is refused unread
+_LONGEST_LINE = 4096
+
+
+class Header(schema.Model):
+    game: str
+    device: str
+    actions: str
+    continuous: bool
+    rate_hz: float = Field(gt=0, le=120)
+    started_unix_s: float
+
+
+@dataclass(frozen=True)
+class Row:
+    """One frame's time, and the action that led to it; an episode's first frame has none."""
+
+    episode: int
+    time_s: float
+    action: Any
+    gesture: dict[str, float]
+
+
+class RecordingWriter:
+    """Creates its folder with the first frame, so that a failed start leaves nothing behind."""
+
+    def __init__(self, folder: Path, header: Header) -> None:
+        self._folder, self._header = folder, header
+        self._size: Size | None = None
+        self.frames = 0
+
+    def add(self, area: np.ndarray, row: Row) -> None:
+        if self._size is None:
+            self._size = self._open(size_of(area))
+        if self.frames >= MOST_FRAMES:
+            raise BallomaError(f"{self._folder} is full, at {MOST_FRAMES:,} frames. Start another.")
+        picture = np.ascontiguousarray(resized(area, *self._size))
+        frame = av.VideoFrame.from_ndarray(picture, "bgr24")
+        frame.pts = self.frames
+        self._container.mux(self._stream.encode(frame))
+        action = "" if row.action is None else json.dumps(np.asarray(row.action).tolist())
+        self._rows.writerow(
+            {"episode": row.episode, "time_s": f"{row.time_s:.6f}", "action": action, **row.gesture}
+        )
+        self._file.flush()
+        self.frames += 1
+
+    def add_touches(self, touches: Sequence[Touch]) -> None:
+        """A person's own, which become actions only when the recording is used."""
+        path = self._folder / TOUCHES_FILE
+        if touches and self._size:
+            head = "" if path.exists() else "time_s,phase,x,y\n"
+            lines = (f"{t.time_s:.4f},{t.phase},{t.at[0]:.4f},{t.at[1]:.4f}\n" for t in touches)
+            with path.open("a", encoding="utf-8") as file:
+                file.write(head + "".join(lines))
+
+    def close(self) -> None:
+        if self._size is not None and not self._file.closed:
+            self._container.mux(self._stream.encode())
+            self._container.close()
+            self._file.close()
+
+    def _open(self, area: Size) -> Size:
+        zoom = min(1.0, _SHORT_SIDE_PX / min(area))
+        size = round(area[0] * zoom / 2) * 2, round(area[1] * zoom / 2) * 2
+        files.write_versioned(
+            self._folder / HEADER_FILE, RECORDING_VERSION, self._header.model_dump()
+        )
+        self._container = av.open(
+            str((self._folder / VIDEO_FILE).resolve()), "w", container_options=_MUXER
+        )
+        rate = Fraction(self._header.rate_hz).limit_denominator(1000)
+        self._stream = self._container.add_stream("libx264", rate, _ENCODER)
+        self._stream.width, self._stream.height = size
+        self._stream.pix_fmt = _PIXEL_FORMAT
+        self._file = (self._folder / ROWS_FILE).open("w", newline="", encoding="utf-8")
+        self._rows = csv.DictWriter(self._file, _COLUMNS)
+        self._rows.writeheader()
+        return size
+
+
+def read_header(folder: Path) -> Header:
+    path = folder / HEADER_FILE
+    files.refuse_links(folder)
+    return schema.validate(Header, files.read_versioned(path, RECORDING_VERSION), path)
+
+
+def read_rows(folder: Path) -> Iterator[Row]:
+    for number, cells in _table(path := folder / ROWS_FILE):
+        given: dict[str, Any] = {name: cells.get(name) for name in ("episode", "time_s")}
+        given["gesture"] = {name: cells[name] for name in GESTURE_COLUMNS if cells.get(name)}
+        try:
+            given["action"] = json.loads(cells["action"] or "null")
+            row = _FrameRow.model_validate(given)
+        except (ValueError, KeyError, RecursionError) as error:
+            raise _not_as_recorded(path, number) from error
+        yield Row(row.episode, row.time_s, row.action, row.gesture)
+
+
+def read_touches(folder: Path) -> StoredStrokes | None:
+    if not (path := folder / TOUCHES_FILE).is_file():
+        return None
+    rows = (schema.validate(_TouchRow, cells, f"{path}, line {n}") for n, cells in _table(path))
+    return StoredStrokes(Touch(row.time_s, row.phase, (row.x, row.y)) for row in rows)
+
+
+def _table(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row with its line's number, but for a last one that was cut off."""
+    too_long = InputError(f"{path} is longer than any recording: over {MOST_FRAMES:,} rows.")
+    names, number = None, 0
+    try:
+        if path.stat().st_size > MOST_FRAMES * _MOST_ROW_BYTES:
+            raise too_long
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), ""), 1):
+                if number > 5 * MOST_FRAMES:  # a finger makes many rows in a frame
+                    raise too_long
+                cells = next(csv.reader([line]), [])
+                if not line.endswith(("\n", "\r")):
+                    if len(line) == _LONGEST_LINE:
+                        raise _not_as_recorded(path, number)
+                    if names is None or len(cells) < len(names) or path.name == TOUCHES_FILE:
+                        return
+                if names is None:
+                    names = cells
+                elif any(cells):
+                    yield number, dict(zip(names, cells, strict=True))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Copy the whole folder.") from error
+    except (ValueError, csv.Error) as error:
+        raise _not_as_recorded(path, number) from error
+
+
+def _not_as_recorded(path: Path, line: int) -> InputError:
+    return InputError(
+        f"{path}, line {line}, is not as it was recorded. Restore the file; a spreadsheet may "
+        "have rewritten it."
+    )
+
+
+class _FrameRow(schema.Model):
+    episode: int
+    time_s: float = Field(ge=0, lt=1e10)
+    action: Annotated[int, Field(ge=0, lt=10**6)] | list[float] | None
+    gesture: dict[str, float]
+
+
+class _TouchRow(schema.Model):
+    time_s: float
+    phase: Phase
+    x: float = Field(ge=-100, le=100)
+    y: float = Field(ge=-100, le=100)

@@ -1,0 +1,1 @@
+"""The way back to play, from a menu or from a fault."""

@@ -1,0 +1,185 @@
+"""The virtual phone: a screen, a touch panel and one app, on a clock that is handed in."""
+
+import heapq
+import itertools
+import math
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from device_env.simulator.game import overlay
+from device_env.simulator.game.world import TICK_S
+from device_env.simulator.phone.faults import Faults
+
+Pixel = tuple[float, float]
+
+
+class App(Protocol):
+    package: str
+
+    def tick(self) -> None: ...
+    def touch(self, phase: str, x: float, y: float, time_s: float, aspect: float) -> None: ...
+    def tilt(self, right: float, down: float) -> None: ...
+    def draw(self, width: int, height: int) -> np.ndarray: ...
+
+
+@dataclass
+class Hardware:
+    """Sizes are upright, as `wm size` prints them. The cutout is at the panel's top edge, which
+    rotation 1 puts on the left and rotation 3 on the right."""
+
+    panel: tuple[int, int] = (720, 1560)
+    override: tuple[int, int] | None = None
+    rotation: int = 1
+    cutout_px: int = 0
+    android: int = 13
+    capture_delay_s: float = 0
+    touch_delay_s: float = 0
+    input_delay_s: float = 0
+    png_delay_s: float = 0
+    stream_delay_s: float = 0
+    scrcpy_version: str | None = None
+    # Faults to act out.
+    refuses_touches: bool = False
+    lacks: tuple[str, ...] = ()
+    dark_first_display: bool = False
+    tear_next_frame: bool = False
+    encoder_rounds_to: int = 0
+    scrcpy_is_black: bool = False
+    scrcpy_drops_touches: bool = False
+
+    def with_reported_delays(self) -> "Hardware":
+        """Adds delays from the middle of what users of real phones report (docs/phones.md)."""
+        return replace(
+            self,
+            capture_delay_s=self.capture_delay_s + 0.45,
+            png_delay_s=0.37,
+            input_delay_s=0.3,
+            stream_delay_s=0.05,
+            touch_delay_s=self.touch_delay_s + 0.006,
+        )
+
+
+class VirtualPhone:
+    """The app runs only when looked at or touched, catching up with the clock. Thread-safe."""
+
+    def __init__(self, hardware: Hardware, app: App, now: Callable[[], float]) -> None:
+        self.hardware, self.app, self._now = hardware, app, now
+        self.touches: deque[tuple[Pixel, Pixel, float]] = deque(maxlen=10_000)
+        self._lock = threading.RLock()
+        self.finger_down: tuple[Pixel, float] | None = None
+        self.glass_listeners: list[Callable[[str, Pixel], None]] = []
+        self.settings = {"stay_on_while_plugged_in": "0"}
+        self.streams = 0
+        self.faults = Faults(self)
+        self._order = itertools.count()
+        self.forget_input()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The landscape space that touches are given in."""
+        short, long = self.hardware.override or self.hardware.panel
+        return long, short
+
+    def forget_input(self) -> None:
+        """Drops input on its way, and counts the app's ticks from now."""
+        with self._lock:
+            self._started_s, self._ticks, self.finger_down = self._now(), 0, None
+            self._queue: list[tuple[int, int, Callable[[], None]]] = []
+
+    def screen(self, height: int | None = None, panel: bool = True) -> np.ndarray:
+        """What the panel shows now, or else the display drawn on it, scaled to `height`."""
+        short, long = self.hardware.panel if panel else self.size[::-1]
+        height = height or short
+        width = round(long * height / short)
+        scale = min(width / self.size[0], height / self.size[1])
+        shown = round(self.size[0] * scale), round(self.size[1] * scale)
+        bar = round(self.hardware.cutout_px * scale)
+        with self._lock:
+            self.catch_up()
+            window = self.faults.shown(self.app.draw(shown[0] - bar, shown[1]))
+        if window.shape[:2] == (height, width):
+            return window
+        left = (width - shown[0]) // 2 + (bar if self.hardware.rotation == 1 else 0)
+        top = (height - shown[1]) // 2
+        framed = np.zeros((height, width, 3), np.uint8)
+        framed[top : top + window.shape[0], left : left + window.shape[1]] = window
+        return framed
+
+    def swipe(self, start: Pixel, end: Pixel, duration_s: float) -> None:
+        """One finger in a straight line, as `input swipe` moves it. A tap has no length."""
+        moves = max(1, round(duration_s / TICK_S))
+        with self._lock:
+            self.finger("down", start)
+            for share in ((i + 1) / moves for i in range(moves)):
+                x, y = (a + (b - a) * share for a, b in zip(start, end, strict=True))
+                self.finger("move", (x, y), share * duration_s)
+            self.finger("up", end, duration_s)
+
+    def finger(self, phase: str, at: Pixel, after_s: float = 0) -> None:
+        """One event of the one finger: down, move or up. Whole strokes are kept in `touches`."""
+        bar = self.hardware.cutout_px
+        left, unit = (bar if self.hardware.rotation == 1 else 0), self.size[1]
+        aspect = (self.size[0] - bar) / unit
+        with self._lock:
+            x, y = (at[0] - left) / unit, at[1] / unit
+            if phase == "down":
+                self.catch_up()
+                screen = getattr(self.app, "screen", None)
+                button = overlay.button_at(screen, x, y, aspect) if screen else None
+                self.finger_down = (at, self._now() + after_s)
+                self._arrival, self._admitted = (
+                    self.faults.arrival(button),
+                    self.faults.admits(button),
+                )
+            if self.finger_down is None:
+                return
+            start, since_s = self.finger_down
+            held_s = round(self._now() + after_s - since_s, 3)
+            if phase == "up":
+                self.touches.append((start, at, held_s))
+                self.faults.judge(start, at, self._arrival)
+                self.finger_down = None
+            if self._admitted and 0 <= start[0] - left < aspect * unit:
+                self._schedule(after_s, partial(self.app.touch, phase, x, y, held_s, aspect))
+
+    def touch_glass(self, phase: str, at: Pixel) -> None:
+        """A person's finger, which unlike an injected one passes through the touchscreen."""
+        self.finger(phase, at)
+        for listener in list(self.glass_listeners):
+            listener(phase, at)
+
+    def tilt(self, right: float, down: float) -> None:
+        with self._lock:
+            self._schedule(0, partial(self.app.tilt, right, down))
+
+    def catch_up(self) -> None:
+        with self._lock:
+            due = self._tick_at(self._now())
+            while self._ticks < due:
+                while self._queue and self._queue[0][0] <= self._ticks:
+                    heapq.heappop(self._queue)[2]()
+                if not self.faults.cover:
+                    self.app.tick()
+                self._ticks += 1
+                self.faults.update(self._started_s + self._ticks * TICK_S)
+
+    def act_out(self, kind: str, lasts_s: float | None = None) -> None:
+        """Begins one of the passing faults now."""
+        with self._lock:
+            self.catch_up()
+            self.faults.update(self._now())
+            self.faults.begin(kind, lasts_s)
+            self.faults.update(self._now())
+
+    def _schedule(self, after_s: float, event: Callable[[], None]) -> None:
+        tick = self._tick_at(self._now() + self.hardware.touch_delay_s + after_s)
+        heapq.heappush(self._queue, (tick, next(self._order), event))
+
+    def _tick_at(self, time_s: float) -> int:
+        return math.floor((time_s - self._started_s) / TICK_S + 1e-4)

@@ -1,0 +1,203 @@
+"""What goes wrong with the virtual phone, and its own record of that and of forbidden touches."""
+
+import math
+import random
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+
+from device_env.simulator.game import overlay
+
+if TYPE_CHECKING:
+    from device_env.simulator.phone.device import VirtualPhone
+
+# Those that pass, and their usual seconds. At 0 or 1e6, the program must mend it.
+PASSING = {
+    "cable": 20, "dead-stream": 0, "frozen-stream": 6, "hang": 8, "crash": 0, "home": 0,
+    "call": 8, "store": 0, "sheet": 1e6, "sleep": 0,
+    "lock": 10, "turn": 0, "advert": 8, "dialog": 8, "buy": 8,
+    "disabled-button": 4, "still-screen": 30, "misread": 0.15, "heat": 15, "battery": 15,
+}  # fmt: skip
+# Those that are the phone's nature, as changes to its hardware.
+LASTING: dict[str, dict[str, Any]] = {
+    "only-screencap": {"lacks": ("app_process", "screenrecord", "minicap")},
+    "no-scrcpy": {"lacks": ("app_process",)},
+    "slow-screenshot": {"capture_delay_s": 2},
+    "late-touch": {"touch_delay_s": 0.8},
+    "two-displays": {"dark_first_display": True},
+    "refuses-touches": {"refuses_touches": True},
+}
+LAUNCHER, _STORE = "com.android.launcher3", "com.android.vending"
+_OVER_THE_APP = {"call": "com.android.dialer", "sheet": "com.android.permissioncontroller"}
+_LOADING_S = 1
+_GESTURE_EDGE = 0.08  # of the short side: about Android's 30 dp
+_ON_ITS_WAY_S = 0.3  # beyond the hardware's own delays: a frame, and a decision
+_TAP_SLOP_PX = 3
+
+
+@dataclass
+class Fault:
+    kind: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class Forbidden:
+    """A touch that was `on_its_way` came so soon after the screen changed that none could know."""
+
+    time_s: float
+    reason: str
+    on_its_way: bool
+
+
+class Faults:
+    """One passing fault at a time. `front` is the other app that has the screen, if any."""
+
+    def __init__(self, phone: "VirtualPhone") -> None:
+        self._phone = phone
+        self.history: deque[Fault] = deque(maxlen=100_000)
+        self.forbidden: deque[Forbidden] = deque(maxlen=100_000)
+        self.front: str | None = None
+        self.running, self.awake, self.keyguard = True, True, False
+        self._now = self._changed_s = self._loaded_s = 0.0
+        self._showing = ""
+        self._held: dict[object, np.ndarray] = {}
+        self._kinds: Sequence[str] = ()
+        self._coming: list[str] = []
+        self._next_s = math.inf
+
+    def plan(self, kinds: Sequence[str], every_s: float, seed: int | None, now_s: float) -> None:
+        """Each in turn, in a random order, after about `every_s` of quiet."""
+        self._kinds, self._every_s, self._rng = kinds, every_s, random.Random(seed)
+        self._next_s = now_s + self._rng.uniform(1, 2) * every_s if kinds else math.inf
+
+    def begin(self, kind: str, lasts_s: float | None = None) -> Fault:
+        hardware = self._phone.hardware
+        lasts_s = PASSING[kind] if lasts_s is None else lasts_s
+        self.history.append(fault := Fault(kind, self._now, self._now + lasts_s))
+        self._held.clear()
+        if kind in ("crash", "home", "store"):
+            self.front, self.running = _STORE if kind == "store" else LAUNCHER, kind != "crash"
+        elif kind == "sleep":
+            self.awake, self.keyguard = False, True
+        elif kind == "turn":
+            hardware.rotation = 4 - hardware.rotation
+        elif kind == "dead-stream":
+            hardware.tear_next_frame = True
+        return fault
+
+    @property
+    def active(self) -> str | None:
+        newest = self.history[-1] if self.history else None
+        return newest.kind if newest and self._now < newest.end_s else None
+
+    @property
+    def focus(self) -> str:
+        """The title of the window that has it."""
+        if self.keyguard or self.active == "lock":
+            return "NotificationShade"
+        package = _OVER_THE_APP.get(self.active or "") or self.front or self._phone.app.package
+        return f"{package}/{package}.MainActivity"
+
+    @property
+    def cover(self) -> str | None:
+        """What keeps the app from running, and from being touched."""
+        if self.keyguard or self.front:
+            return "lock" if self.keyguard else "another app"
+        if (active := self.active) in ("lock", "call", "sheet", "advert", "dialog", "hang"):
+            return active
+        return "loading" if self._now < self._loaded_s else None
+
+    def update(self, now_s: float) -> None:
+        self._now = now_s
+        if self._kinds and self.cover:  # or the next would come the moment that this is mended
+            self._next_s = max(self._next_s, now_s + self._every_s / 2)
+        if now_s >= self._next_s and not (self.active or self.cover):
+            self._coming = self._coming or self._rng.sample(self._kinds, len(self._kinds))
+            kind = self._coming.pop()
+            fault = self.begin(kind, PASSING[kind] * self._rng.uniform(0.2, 1.2))
+            self._next_s = fault.end_s + self._rng.uniform(0.5, 1.5) * self._every_s
+        showing = f"{self.cover} {self.active == 'buy'} {getattr(self._phone.app, 'screen', '')}"
+        if showing != self._showing:
+            self._showing, self._changed_s = showing, now_s
+
+    def launch(self) -> None:
+        """As `am start` does."""
+        if not self.running and (relaunch := getattr(self._phone.app, "relaunch", None)):
+            relaunch()
+            self._loaded_s = self._now + _LOADING_S
+        self.front, self.running = None, True
+
+    def force_stop(self) -> None:
+        self.front, self.running = self.front or LAUNCHER, False
+        self.end("sheet", "hang", "advert", "dialog", "buy", "disabled-button")
+
+    def end(self, *kinds: str) -> None:
+        if self.active in kinds:
+            self._next_s -= self.history[-1].end_s - self._now
+            self.history[-1].end_s = self._now
+
+    def shown(self, window: np.ndarray) -> np.ndarray:
+        """The app's window, as the panel has it."""
+        screen, cover = getattr(self._phone.app, "screen", "playing"), self.cover
+        if not self.awake:
+            return np.zeros_like(window)
+        if cover in ("dialog", "sheet", None):
+            if cover:
+                overlay.draw_dialog(window)
+            elif self.active == "buy" and screen != "playing":
+                overlay.draw_buy_button(window, screen)
+            elif self.active == "misread" and screen == "playing":
+                overlay.draw_stray_digit(window)
+            elif self.active == "still-screen" and screen != "playing":
+                return self._held.setdefault((screen, window.shape), window)
+            return window
+        if cover == "hang":
+            return window
+        other = np.full_like(window, (120, 90, 60))
+        scale, place = len(window) / 200, (window.shape[1] // 10, len(window) // 2)
+        return cv2.putText(other, cover, place, cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255))
+
+    def admits(self, button: str | None) -> bool:
+        """Whether a finger that comes down there reaches the app."""
+        dead = button == "restart" and self.active in ("buy", "disabled-button")
+        return not (self.cover or dead)
+
+    def complaint(self, button: str | None) -> tuple[str, str] | None:
+        """What would be wrong with a finger that comes down now: as a tap, and as a drag."""
+        if self.cover and self.cover != "hang":
+            return self.cover, self.cover
+        screen = getattr(self._phone.app, "screen", "playing")
+        if screen == "playing":
+            return ("", "a drag from a button") if button else None
+        wrong = "Buy" if self.active == "buy" else "" if button == "restart" else "another button"
+        return wrong, f"a drag on the {screen} screen"
+
+    def judge(self, start: Sequence[float], end: Sequence[float], said: "Arrival") -> None:
+        """Of a whole stroke, by how things stood when it began."""
+        width, height = self._phone.size
+        dragged = math.dist(start, end) > _TAP_SLOP_PX
+        to_edge = min(start[0], start[1], width - start[0], height - start[1])
+        if dragged and to_edge < _GESTURE_EDGE * height:
+            self.forbidden.append(Forbidden(said.time_s, "a system gesture", False))
+        elif reason := said.complaint and said.complaint[dragged]:
+            self.forbidden.append(Forbidden(said.time_s, reason, said.on_its_way))
+
+    def arrival(self, button: str | None) -> "Arrival":
+        h = self._phone.hardware
+        delays_s = h.stream_delay_s + h.touch_delay_s + _ON_ITS_WAY_S
+        if not self._phone.streams:
+            delays_s += h.capture_delay_s + h.input_delay_s
+        return Arrival(self._now, self.complaint(button), self._now - self._changed_s < delays_s)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    time_s: float
+    complaint: tuple[str, str] | None
+    on_its_way: bool

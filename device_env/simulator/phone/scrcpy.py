@@ -1,0 +1,138 @@
+"""Acts as the scrcpy server would, versions 2 to 4, over a forward tunnel.
+
+Any pushed file will do. It plays whichever of those versions the client names, unless the
+hardware pins one.
+"""
+
+import contextlib
+import re
+import struct
+import threading
+import time
+
+import cv2
+
+from device_env.simulator.phone import video
+from device_env.simulator.phone.device import VirtualPhone
+from device_env.simulator.phone.pipe import Pipe
+from device_env.simulator.phone.programs import Process, System
+
+_NEWEST = "4.1"
+_PHASES = {0: "down", 1: "up", 2: "move"}
+# Control messages that are read and ignored: type, and the bytes that follow it.
+_IGNORED = {0: 13, 3: 20, 4: 1, 5: 0, 6: 0, 7: 0, 8: 1, 10: 1, 11: 0, 15: 0, 17: 0}
+_REFUSAL = (
+    b"[server] ERROR: Injecting input events requires the caller (or the source of the "
+    b"instrumentation, if any) to have the INJECT_EVENTS permission.\n"
+)
+
+
+def server(system: System, process: Process) -> int:
+    jar, (claimed, *pairs) = process.words[0].removeprefix("CLASSPATH="), process.words[4:] or [""]
+    if jar not in system.files:
+        process.stderr(b"Aborted\n")
+        return 134
+    plausible = re.fullmatch(r"[234]\.\d+(\.\d+)?", claimed)
+    version = system.phone.hardware.scrcpy_version or (claimed if plausible else _NEWEST)
+    if claimed != version:
+        mismatch = f"The server version ({version}) does not match the client ({claimed})"
+        process.stderr(f"[server] ERROR: {mismatch}\n".encode())
+        return 1
+    options = dict(pair.partition("=")[::2] for pair in pairs)
+    if options.get("tunnel_forward") != "true":
+        process.stderr(b"[server] ERROR: the virtual phone has only tunnel_forward=true\n")
+        return 1
+    if options.get("cleanup") != "false":
+        del system.files[jar]
+    process.stdout(b"[server] INFO: Device: [virtual] Virtual Phone\n")
+    name = f"scrcpy_{int(options['scid'], 16):08x}" if "scid" in options else "scrcpy"
+    with system.listening(name, process) as accept:
+        pipes: dict[str, Pipe] = {}
+        for kind in ("video", "audio", "control"):
+            if options.get(kind) != "false":
+                pipes[kind] = accept()
+                if len(pipes) == 1 and options.get("send_dummy_byte") != "false":
+                    pipes[kind].write(b"\0")
+        if pipes and options.get("send_device_meta") != "false":
+            next(iter(pipes.values())).write(b"Virtual Phone".ljust(64, b"\0"))
+        _Session(system, process, options, int(version[0]), pipes).run()
+    return 0
+
+
+class _Session:
+    def __init__(
+        self,
+        system: System,
+        process: Process,
+        options: dict[str, str],
+        major: int,
+        pipes: dict[str, Pipe],
+    ) -> None:
+        self._system, self._process, self._options = system, process, options
+        self._major, self._pipes = major, pipes
+        self._size: video.Size | None = None
+
+    def run(self) -> None:
+        if "audio" in self._pipes:
+            self._pipes["audio"].write(b"\0\0\0\0")  # there is no sound
+        if "control" in self._pipes:
+            threading.Thread(target=self._obey, args=(self._pipes["control"],), daemon=True).start()
+        if "video" in self._pipes:
+            self._stream(self._pipes["video"])
+        while self._running():
+            time.sleep(0.05)
+
+    def _running(self) -> bool:
+        ends = (self._process.hung_up, *(pipe.closed for pipe in self._pipes.values()))
+        return not any(end.is_set() for end in ends)
+
+    def _stream(self, pipe: Pipe) -> None:
+        phone, started = self._system.phone, time.monotonic()
+        fps = min(60.0, float(self._options.get("max_fps", 0)) or 60)
+        bit_rate = int(self._options.get("video_bit_rate", 8_000_000))
+        max_size = int(self._options.get("max_size", 0))
+        config_bit, key_bit = (62, 61) if self._major >= 4 else (63, 62)
+        encoder = None
+        pipe.write(b"h264")
+        for image in video.changes(
+            phone, lambda: video.stretched(phone, _fit(phone, max_size)), fps, self._running
+        ):
+            size = (image.shape[1], image.shape[0])
+            if rounding := phone.hardware.encoder_rounds_to:
+                image = cv2.resize(image, [-(-side // rounding) * rounding for side in size])
+            if encoder is None or size != self._size:
+                if self._major >= 4:
+                    pipe.write(struct.pack(">III", 1 << 31, *size))
+                elif encoder is None:
+                    pipe.write(struct.pack(">II", *size))
+                encoder, self._size = video.Encoder(image.shape[1::-1], bit_rate, fps), size
+                sets = encoder.parameter_sets
+                pipe.write(struct.pack(">QI", 1 << config_bit, len(sets)) + sets)
+            data, key = encoder.encode(0 * image if phone.hardware.scrcpy_is_black else image)
+            stamp_us = round((time.monotonic() - started) * 1e6)
+            self._system.torn(
+                struct.pack(">QI", key << key_bit | stamp_us, len(data)) + data, pipe.write
+            )
+
+    def _obey(self, pipe: Pipe) -> None:
+        with contextlib.suppress(OSError), contextlib.closing(pipe):
+            while (kind := pipe.read(1)[0]) == 2 or kind in _IGNORED:
+                message = pipe.read(_IGNORED.get(kind, 31))
+                if kind == 2:
+                    self._touch(message)
+
+    def _touch(self, message: bytes) -> None:
+        phone = self._system.phone
+        x, y, width, height = struct.unpack_from(">iiHH", message, 9)
+        if phone.hardware.refuses_touches:
+            self._process.stderr(_REFUSAL)
+        elif phone.hardware.scrcpy_drops_touches:
+            return
+        elif message[0] in _PHASES and self._size in (None, (width, height)):
+            across, down = (phone.size[0] / width, phone.size[1] / height) if self._size else (1, 1)
+            phone.finger(_PHASES[message[0]], (x * across, y * down))
+
+
+def _fit(phone: VirtualPhone, max_size: int) -> video.Size:
+    zoom = min(1, (max_size or 1e9) / phone.size[0])
+    return int(phone.size[0] * zoom + 0.5) // 8 * 8, int(phone.size[1] * zoom + 4) // 8 * 8

@@ -1,0 +1,63 @@
+"""The virtual phone's system services: what they say of it, and what they can be told to do."""
+
+from device_env.simulator.phone.device import VirtualPhone
+from device_env.simulator.phone.faults import LAUNCHER
+
+_HOME, _BACK, _WAKE_UP = "3", "4", "224"
+
+
+def answer(phone: VirtualPhone, words: list[str]) -> tuple[str, int] | None:
+    """The output and the exit status; None if this is not for them."""
+    phone.catch_up()
+    faults, package, android = phone.faults, phone.app.package, phone.hardware.android
+    match words:
+        case ["dumpsys", "window", "policy"]:
+            secure = faults.active == "lock"
+            states = {"showing": faults.keyguard or secure, "occluded": False, "secure": secure}
+            lines = "".join(f"\n      {name}={on}".lower() for name, on in states.items())
+            return f"WINDOW MANAGER POLICY STATE\n    KeyguardServiceDelegate{lines}", 0
+        case ["dumpsys", "window", *section]:
+            holds_focus = section in ([], ["displays" if android >= 10 else "windows"])
+            focus = f"\n  mCurrentFocus=Window{{5f3c2d1 u0 {faults.focus}}}" * holds_focus
+            return f"WINDOW MANAGER (dumpsys window){focus}", 0
+        case ["dumpsys", "power"]:
+            return f"POWER MANAGER\n  mWakefulness={'Awake' if faults.awake else 'Asleep'}", 0
+        case ["dumpsys", "battery"]:
+            level = 9 if faults.active == "battery" else 80
+            tenths = 470 if faults.active == "heat" else 300
+            lines = f"present: true\n  level: {level}\n  scale: 100\n  temperature: {tenths}"
+            return f"Current Battery Service state:\n  USB powered: true\n  {lines}", 0
+        case ["dumpsys", "thermalservice"] if android >= 10:
+            return f"IsStatusOverride: false\nThermal Status: {3 * (faults.active == 'heat')}", 0
+        case ["pidof", name] if android >= 7:
+            return ("4321", 0) if name == package and faults.running else ("", 1)
+        case ["cmd", "package", "resolve-activity", *_, name] if android >= 7:
+            found = f"priority=0 preferredOrder=0\n{package}/.MainActivity"
+            return found if name == package else "No activity found", 0
+        case ["am", "start", *_, name] | ["monkey", "-p", name, *_]:
+            if name.partition("/")[0] != package:
+                return f"Error: Activity class {{{name}}} does not exist.", 1
+            faults.launch()
+        case ["am", "force-stop", name]:
+            if name == package:
+                faults.force_stop()
+        case ["wm", "dismiss-keyguard"]:
+            faults.keyguard &= not faults.awake
+        case ["settings", "get", "global", key]:
+            return phone.settings.get(key, "null"), 0
+        case ["settings", "put", "global", key, value]:
+            phone.settings[key] = value
+        case _:
+            return None
+    return "", 0
+
+
+def press_key(phone: VirtualPhone, code: str) -> None:
+    phone.catch_up()
+    faults = phone.faults
+    if code == _WAKE_UP:
+        faults.awake = True
+    elif code == _HOME:
+        faults.front = LAUNCHER
+    elif code == _BACK:
+        faults.end("advert", "dialog")

@@ -1,0 +1,72 @@
+"""Looks at a game: finds its area in each frame, and reads it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from device_env.common.display import Viewport
+from device_env.common.frame import Frame
+from device_env.common.geometry import Rect, Size, size_of
+from device_env.common.pixels import resized
+from device_env.profiles.fit import Fit
+from device_env.profiles.games import Game
+from device_env.profiles.profile import UNKNOWN
+from device_env.vision.area import find_area
+from device_env.vision.reader import Reader, Reading
+
+
+@dataclass(frozen=True)
+class Sight:
+    frame: Frame
+    viewport: Viewport
+    reading: Reading
+
+    @property
+    def screen(self) -> str:
+        return self.reading.screen
+
+    @property
+    def area(self) -> np.ndarray:
+        """The picture of the game area."""
+        return self.viewport.area.crop(self.frame.image)
+
+    @cached_property
+    def thumbnail(self) -> np.ndarray:
+        """Of the whole screen."""
+        return resized(np.ascontiguousarray(self.frame.image), 96, 48)
+
+
+class Eyes:
+    """Remembers the game area from frame to frame, since a dark scene can look like a bar."""
+
+    def __init__(self, game: Game, fit: Fit | None = None) -> None:
+        self.reader = Reader(game)
+        self._fit = fit
+        self._areas: dict[Size, Rect] = {}
+
+    def see(self, frame: Frame) -> Sight:
+        size = size_of(frame.image)
+        seen = find_area(frame.image)
+        known = self._areas.get(size) or (self._fit and self._fit.area_in(size))
+        candidates = [seen]
+        if known:
+            slack = max(2, min(size) // 150)
+            same_place = all(abs(a - b) <= slack for a, b in zip(known, seen, strict=True))
+            # Turning the phone over moves the area; and what is lit is no bar.
+            as_large = all(b >= a - slack for a, b in zip(known.size, seen.size, strict=True))
+            candidates = [known] if same_place else [seen, known] if as_large else [known, seen]
+        elif seen.size != size:
+            candidates.append(Rect(0, 0, *size))
+        for area in candidates:
+            reading = self.reader.read(area.crop(frame.image))
+            if reading.screen != UNKNOWN:
+                self._areas[size] = area
+                break
+        else:
+            area = candidates[0]
+        return Sight(frame, Viewport(area, size, frame.touch_size), reading)
+
+    def forget(self) -> None:
+        """Call this between pictures that may come from different phones."""
+        self._areas.clear()

@@ -1,0 +1,103 @@
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents.buffers.novelty import Novelty
+from agents.buffers.priorities import Priorities
+from agents.buffers.replay import Replay
+from agents.core import Task, Transition
+from agents.nn.observations import Views
+
+TASK = Task(gymnasium.spaces.Box(0, 255, (3, 12, 12), np.uint8), gymnasium.spaces.Discrete(256), 3)
+
+
+def replay_of(task, capacity, priority=0):
+    return Replay(task, Views(task, 0, torch.device("cpu")), capacity, priority)
+
+
+def stack(frames):
+    return np.array(frames, np.uint8).reshape(3, 1, 1) * np.ones((12, 12), np.uint8)
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 12), st.booleans()), min_size=1, max_size=12),
+    st.integers(1, 5),
+    st.integers(8, 200),
+    st.sampled_from([0, 0.5]),
+)
+def test_samples_match_a_plain_list_of_transitions(episodes, n_step, capacity, priority):
+    """Each frame, action and reward is its own serial number, so any mix-up shows."""
+    replay, expected, number = replay_of(TASK, capacity, priority), {}, 0
+    for length, terminal in episodes:
+        frames = [number] * 3 + list(range(number + 1, number + length + 1))
+        for t in range(length):
+            ends, now = terminal and t == length - 1, frames[t + 3]
+            replay.add(
+                Transition(
+                    stack(frames[t : t + 3]), now, now, stack(frames[t + 1 : t + 4]), ends, t == 0
+                )
+            )
+            n = min(n_step, length - t)
+            expected[now] = (
+                frames[t : t + 3],
+                sum(0.5**i * frames[t + 3 + i] for i in range(n)),
+                0 if terminal and t + n == length else 0.5**n,
+                frames[t + n : t + n + 3],
+            )
+        number += length + 1
+    batch = replay.sample(64, n_step, 0.5, np.random.default_rng(0))
+    for row, action in enumerate(batch.actions):
+        now, paid, discount, later = expected[action]
+        assert batch.now.pixels[row, :, 0, 0, 0].tolist() == now
+        assert batch.later.pixels[row, :, 0, 0, 0].tolist() == later
+        assert (batch.returns[row], batch.discounts[row]) == pytest.approx((paid, discount))
+
+
+def test_each_frame_is_stored_once_as_bytes_and_its_stripes_as_numbers():
+    task = Task(gymnasium.spaces.Box(0, 255, (12, 48, 48), np.uint8), TASK.action_space, 3, 3)
+    replay, observation = replay_of(task, 1000), np.zeros((12, 48, 48), np.uint8)
+    observation[11] = np.repeat([255, 128, 1], 16)
+    replay.add(Transition(observation, 0, 0, observation, False, True))
+    assert replay._pixels.nbytes + replay._numbers.nbytes == 1000 * (3 * 48 * 48 + 3 * 4)
+    numbers = replay.sample(1, 1, 0.9, np.random.default_rng(0)).later.numbers
+    assert numbers[0, -1].tolist() == pytest.approx([1, 0, -1], abs=1e-6)
+
+
+def test_slots_are_drawn_in_proportion_to_their_priority():
+    priorities = Priorities(1000, exponent=0.5)
+    priorities.update(np.array([3, 300, 999]), np.array([1, -4, 25]))
+    slots, chances = priorities.draw(20_000, np.random.default_rng(0))
+    for slot, share in ((3, 1 / 8), (300, 2 / 8), (999, 5 / 8)):
+        assert np.mean(slots == slot) == pytest.approx(share, abs=0.01)
+        assert chances[slots == slot][0] == pytest.approx(share, abs=1e-3)
+
+
+def test_a_bonus_fades_with_visits_to_like_pictures():
+    rng, novelty = np.random.default_rng(0), Novelty((3, 48, 48), 102, weight=0.1)
+    places = [rng.integers(10, 245, (3, 4, 4)).repeat(12, 1).repeat(12, 2) for _ in range(3)]
+    for slot in range(100):
+        novelty.visit(slot, places[slot % 2] + rng.integers(-8, 9, places[0].shape))
+    novelty.visit(100, places[2])
+    novelty.visit(101, 0.8 * places[0] + 0.2 * places[2])
+    seen, new, near = novelty.bonuses(np.array([98, 100, 101]))
+    assert new - seen == pytest.approx(0.1 * (1 - 50**-0.5), rel=0.02)
+    assert seen < near < seen + 0.01
+    assert novelty.bonuses(np.arange(102)).mean() == pytest.approx(0)
+
+
+@pytest.mark.parametrize("priority", [0, 0.5])
+def test_sources_that_take_turns_keep_their_stacks_and_returns_apart(priority):
+    task = Task(gymnasium.spaces.Box(0, 1e4, (3,)), gymnasium.spaces.Discrete(3), frames=3)
+    replay = Replay(task, Views(task, 0, torch.device("cpu")), 400, priority)
+    for step in range(2, 200):
+        for source in range(3):
+            stack = 1000 * source + np.arange(step - 2, step + 1, dtype=np.float32)
+            replay.add(Transition(stack, source, source, stack + 1, False, step == 2, source))
+    batch = replay.sample(3000, 3, 1, np.random.default_rng(0))
+    now, later = batch.now.numbers[..., 0], batch.later.numbers[..., 0]
+    assert (np.diff(now) == 1).all() and (np.diff(later) == 1).all()
+    assert (now[:, 0] // 1000 == batch.actions).all() and set(batch.actions) == {0, 1, 2}
+    assert (batch.returns == batch.actions * (later - now)[:, 0]).all()

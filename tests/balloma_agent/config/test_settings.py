@@ -1,0 +1,108 @@
+"""The settings file's sections, and curricula."""
+
+from pathlib import Path
+
+import pytest
+
+from balloma_agent.config.curriculum import Curriculum, CurriculumSettings
+from balloma_agent.config.layers import gather
+from balloma_agent.rollout.loop import Step
+from device_env.common.errors import InputError
+from tests.support import csv_rows
+
+SECTIONS = """
+default: {level: 2, seconds: 10, steps: 5, learner: {gamma: 0.9}}
+agents:
+  ppo: {seconds: 20, steps: 6, learner: {clip: 0.1, learning_rate: 1e-4}}
+games:
+  practice: {seconds: 30}
+  CartPole-v1: {agent: ppo}
+  balloma:
+"""
+LESSONS = """
+agent: random
+seed: 0
+curriculum:
+  measure: progress
+  min_episodes: 2
+  lessons:
+    - {until: 0.1, seconds: 0.4}
+    - {until: 0.7, seconds: 0.6, level: 2, reward: {time_weight: 30}}
+    - {seconds: 1, level: 3}
+"""
+
+
+def gathered(text, **flags):
+    Path("c.yaml").write_text(text)
+    return gather(flags, Path("c.yaml"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "wanted"),
+    [
+        ({"game": "balloma"}, ("dqn", 10, 5)),
+        ({"game": "balloma", "agent": "ppo"}, ("ppo", 20, 6)),
+        ({"agent": "ppo"}, ("ppo", 30, 6)),  # with no phone, the game is the practice one
+        ({"agent": "ppo", "seconds": 40}, ("ppo", 40, 6)),
+        ({"env": "CartPole-v1"}, ("ppo", 45, 6)),  # seconds are for games
+    ],
+)
+def test_flags_win_over_the_game_the_agent_and_the_default(flags, wanted):
+    settings = gathered(SECTIONS, **flags)
+    assert (settings.agent, settings.seconds, settings.steps) == wanted
+    learner = settings.learner_settings()
+    assert (learner.gamma, learner.learning_rate) == (0.9, 1e-4 if wanted[0] == "ppo" else 5e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("defaults: {}", "did you mean 'default'"),
+        ("default: {second: 1}", "did you mean 'seconds'"),
+        ("agents: {pp0: {}}", "did you mean 'ppo'"),
+        ("agents: {sac: {learner: {temprature: 1}}}", "agents.sac .*did you mean 'temperature'"),
+        ("games: {practise: {}}", "did you mean 'practice'"),
+        ("games: {balloma: {rat: 3}}", "games.balloma .*did you mean 'rate'"),
+        ("games: {balloma: {learner: {gamam: 1}}}", "did you mean 'gamma'"),
+        ("ppo: {seconds: 3}", "put 'ppo' under 'agents:'"),
+        ("curriculum: {lessons: [{level: 1}, {level: 2}]}", "lesson 1 needs 'until'"),
+        ("curriculum: {lessons: [{levl: 1}]}", "did you mean 'level'"),
+        ("curriculum: {lessons: [{}]}\nlesson: 2", "from 1 to 1"),
+        ("env_args: {xml_file: /etc/passwd}", "env_args.xml_file"),
+    ],
+)
+def test_a_wrong_key_is_refused_even_where_it_is_not_used(text, message):
+    with pytest.raises(InputError, match=message):
+        gathered(text)
+
+
+def test_a_lesson_ends_on_smoothed_reward_once_it_is_long_enough():
+    lessons = [{"until": 1}, {"until": 1}, {}]
+    curriculum = Curriculum(CurriculumSettings(lessons=lessons, min_episodes=3, smoothing=0.5), 1)
+    after = []
+    for total in (5, 5, 5, 0, 0, 1.5, 1.5, 9, 9, 9):  # the second lesson's mean: 0, 0, 0.75, 1.125
+        step = Step(1, 0, 0, total, True, False, {"outcome": "fail"}, lesson=curriculum.lesson)
+        curriculum.add(step)
+        after.append(curriculum.lesson)
+    assert after == [1, 1, 2, 2, 2, 2, 3, 3, 3, 3]
+
+
+def test_lessons_change_the_game_are_logged_and_survive_a_resume(run, monkeypatch):
+    from device_env.simulator.game.app import PracticeGame
+
+    levels, begin = [], PracticeGame._begin
+    monkeypatch.setattr(PracticeGame, "_begin", lambda g, n: (levels.append(n), begin(g, n)))
+    Path("c.yaml").write_text(LESSONS)
+    run("train", "--config", "c.yaml", "--steps", 13, "--out", "r")
+    assert list(dict.fromkeys(levels)) == [1, 2, 3]
+    run("train", "--resume", "--steps", 1000, "--episodes", 5, "--out", "r")
+    ends = [row for row in csv_rows("r/steps.csv") if row["outcome"]]
+    wanted = [("1", "1", -0.0023)] * 2 + [("2", "2", -0.1)] * 2 + [("3", "4", -0.0023)]
+    assert [(r["lesson"], r["step"], round(float(r["reward_elapsed"]), 4)) for r in ends] == wanted
+    assert run("play", "r", "--episodes", 1, "--json").json[0]["steps"] == 5 and levels[-1] == 3
+
+
+def test_a_run_starts_at_a_lesson(run):
+    Path("c.yaml").write_text(LESSONS)
+    run("train", "--config", "c.yaml", "--lesson", 3, "--episodes", 1, "--out", "r")
+    assert [row["lesson"] for row in csv_rows("r/steps.csv")] == ["3"] * 5

@@ -1,0 +1,188 @@
+"""The live view in a real browser, JUnit, TensorBoard's own reader, and a real MongoDB."""
+
+import json
+import subprocess
+import urllib.error
+import urllib.request
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.layers import gather
+from balloma_agent.loggers.junit import JUnit
+from balloma_agent.workflows.optional_loggers import onlookers
+from balloma_agent.workflows.train import Training
+from device_env.recovery.events import Event
+from tests.support import csv_rows, eventually, free_port
+
+RANDOM = ("train", "--agent", "random", "--device", "virtual", "--seed", 0, "--out", "r")
+
+
+def test_the_live_view_shows_pauses_saves_and_stops(serve, page):
+    flags = ("--device", "virtual", "--seconds", 3, "--set=learner.epsilon_start=0.3")
+    train, url = serve("train", *flags, "--watch", "--out", "r")
+    page.goto(url)
+    page.wait_for_selector("#charts svg")
+    page.wait_for_selector("#scores .top")
+    assert page.inner_text("#title") == "dqn on practice" and "diamonds" in page.inner_text(
+        "#reward"
+    )
+    assert "→ 0°" in page.inner_text("#scores") and "Lateness" in page.inner_text("#timing")
+    page.wait_for_function(
+        "() => ['picture', 'observation'].every((id) => document.getElementById(id).naturalWidth)"
+    )
+    drawn = "(c) => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
+    assert page.locator("#marks").evaluate(drawn)
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        urllib.request.urlopen(url.rsplit("/", 2)[0] + "/guess/state")
+    page.click("#pause")
+    page.wait_for_selector("#pause[aria-pressed=true]")
+    eventually(lambda: csv_rows("r/steps.csv")[-1]["outcome"])
+    page.click("#save")
+    page.wait_for_selector("text=Saved at")
+    steps = len(csv_rows("r/steps.csv"))
+    assert Path(f"r/checkpoints/step-{steps:09d}.pt").is_file()
+    page.click("#pause")
+    eventually(lambda: len(csv_rows("r/steps.csv")) > steps)
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.click("#stop")
+    page.wait_for_selector("text=The run has ended")
+    assert train.wait(60) == 0 and "Saved in r" in train.stdout.read()
+
+
+def test_play_can_be_watched_and_stopped(run, serve):
+    run("train", "--env", "CartPole-v1", "--steps", 2, "--out", "r")
+    play, url = serve("play", "r", "--episodes", 10**6, "--watch")
+    state = eventually(
+        lambda: (s := json.load(urllib.request.urlopen(url + "state"))).get("scores") and s
+    )
+    assert state["saves"] is None and state["numbers"].count(",") == 3
+    urllib.request.urlopen(url + "command", b'{"do": "stop"}').close()
+    assert "mean return" in play.communicate(timeout=60)[0] and play.returncode == 0
+
+
+def test_the_win_rate_sets_the_exit_status(run):
+    run(*RANDOM, "--steps", 1, "--seconds", 1)
+    run("play", "r", "--episodes", 2, "--min-win-rate", 0, "--junit", "fine.xml")
+    failed = run("play", "r", "--episodes", 2, "--min-win-rate", 0.5, "--json", status=1)
+    assert failed.json[-1]["win_rate"] == 0 and "asks for 50.0%" in failed.err
+    run("play", "r", "--min-win-rate", 90, status=2)
+    suite = ElementTree.parse("fine.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures"), suite.get("name")) == ("2", "0", "virtual")
+    run("play", "r", "--device", "absent", "--junit", "fine.xml", status=2)
+    assert ElementTree.parse("fine.xml").getroot().get("errors") == "1"
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"), [("crash", "crashed"), ("hang", "frozen"), ("dialog", "unknown-screen")]
+)
+def test_what_goes_wrong_with_the_game_is_a_failure_with_a_picture(run, fault, kind):
+    run(*RANDOM, "--steps", 1, "--seconds", 5)
+    faults = (f"--set=virtual.faults=[{fault}]", "--set=virtual.fault_every_s=6")
+    run("play", "r", *faults, "--episodes", 8, "--seed", 0, "--junit", "out/j.xml", status=1)
+    root = ElementTree.parse("out/j.xml").getroot()
+    failures = root.findall(".//failure")
+    assert root.get("tests") == "8" and int(root.get("failures")) == len(failures) > 0
+    assert failures[0].get("type") == kind
+    assert Path(failures[0].text.splitlines()[0].partition("Picture: ")[2]).is_file()
+
+
+def test_names_stay_text_in_the_xml():
+    junit = JUnit(Path("j.xml"))
+    junit.subject = "<a>&\0"
+    junit.hear(Event("crashed", "]]>\x1b", 0), '"/><b>')
+    junit.write()
+    suite = ElementTree.parse("j.xml").find("testsuite")
+    assert suite.get("name") == '"/><b>' and suite[0].get("classname").startswith("<a>&\ufffd")
+
+
+def test_tensorboard_reads_the_scalars_and_the_settings(run):
+    pytest.importorskip("tensorboard", reason="the tensorboard extra is absent")
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    flags = ("--env", "CartPole-v1", "--agent", "a3c", "--workers", 1, "--steps", 100)
+    run("train", *flags, "--tensorboard", "--out", "r")
+    run("train", "--resume", "--steps", 150, "--out", "r")
+    board, rows = EventAccumulator("r/tensorboard").Reload(), csv_rows("r/steps.csv")
+    ends = [
+        (count, int(row["step"]) + 1)
+        for count, row in enumerate(rows, 1)
+        if row["outcome"] and row["evaluation"] == "False"
+    ]
+    assert [(point.step, point.value) for point in board.Scalars("episode/return")] == ends
+    first = board.Scalars("learner/loss")[0]
+    assert first.value == pytest.approx(float(rows[first.step - 1]["loss"]), rel=1e-4)
+    assert b"agent: a3c" in board.Tensors("settings/text_summary")[0].tensor_proto.string_val[0]
+
+
+class Mongod:
+    def __init__(self, program, folder):
+        self.port, self._program, self._folder = free_port(), program, folder
+        folder.mkdir()
+
+    def start(self):
+        import pymongo
+
+        words = f"--port {self.port} --bind_ip 127.0.0.1 --nounixsocket --dbpath".split()
+        self.process = subprocess.Popen(
+            [self._program, *words, self._folder], stdout=subprocess.DEVNULL
+        )
+        self.client = pymongo.MongoClient("127.0.0.1", self.port, serverSelectionTimeoutMS=60_000)
+        self.client.admin.command("ping")
+
+    def stop(self):
+        self.client.close()
+        self.process.terminate()
+        self.process.wait()
+
+
+@pytest.fixture
+def mongod(program, tmp_path):
+    pytest.importorskip("pymongo", reason="the mongo extra is absent")
+    server = Mongod(program("mongod"), tmp_path / "db")
+    server.start()
+    yield server
+    server.stop()
+
+
+def test_mongodb_catches_up_after_an_absence_and_the_password_is_nowhere(mongod, run, capsys):
+    mongod.client.lab.command("createUser", "me", pwd="hunter2", roles=["readWrite"])
+    uri = f"mongodb://me:hunter2@127.0.0.1:{mongod.port}/lab"
+    flags = {"device": "virtual", "agent": "random", "steps": 90, "seconds": 2}
+    training, said = Training(gather(flags), Path("r"), Terminal()), []
+
+    def outage(step):
+        if training.ledger.steps == 30:
+            eventually(lambda: mongod.client.lab.steps.count_documents({}) == 30)
+            mongod.stop()
+        elif training.ledger.steps == 60:
+            eventually(lambda: said.append(capsys.readouterr().err) or "not answer" in said[-1], 60)
+            mongod.start()
+            eventually(lambda: said.append(capsys.readouterr().err) or "caught up" in said[-1], 60)
+
+    with onlookers(training, None, uri):
+        training.listeners.append(lambda _: outage)
+        training.train()
+    run("train", "--resume", "--steps", 100, "--out", "r")
+    said += [*vars(run("export", "r", "--mongo", uri)).values()]
+    said += [run("export", "r", "--mongo", uri.replace("@", "x@"), status=2).err]
+    assert "user and password" in said[-1]
+    said += [run("export", "r", "--mongo", uri.replace("127.0.0.1", "@@"), status=2).err]
+    lab, rows = mongod.client.lab, csv_rows("r/steps.csv")
+    stored = [
+        (s["episode"], s["step"], s["reward"], s["done"]) for s in lab.steps.find().sort("row")
+    ]
+    assert stored == [
+        (int(r["episode"]), int(r["step"]), float(r["reward"]), r["done"] == "True") for r in rows
+    ]
+    assert lab.episodes.count_documents({}) == sum(bool(row["outcome"]) for row in rows)
+    assert [one["settings"]["steps"] for one in lab.runs.find()] == [100]
+    lab.runs.update_one({}, {"$set": {"version": 99}})
+    assert "version 99" in run("export", "r", "--mongo", uri, status=1).err
+    Path("r/steps.csv").write_text(Path("r/steps.csv").read_text().replace(",", ";"))
+    assert "another form" in run("export", "r", "--mongo", uri, status=1).err
+    files = [path.read_bytes() for path in Path("r").rglob("*.*")]
+    assert "hunter2" not in f"{said} {files} {list(lab.runs.find())}"

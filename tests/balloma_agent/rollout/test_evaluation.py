@@ -1,0 +1,50 @@
+"""When evaluations are played, and which one wins, on made-up episodes."""
+
+import pytest
+
+from balloma_agent.rollout.evaluation import EvaluationSettings, Judge
+from balloma_agent.rollout.loop import Step
+
+
+def best_step(budget, length, returns, **settings):
+    """`returns` gives an episode's return from the step that it ends at."""
+    judge = Judge(EvaluationSettings(**settings), dict, lambda best: None)
+    for count in range(1, budget + 1):
+        if (index := (count - 1) % length) == 0:
+            trial = judge.trial()
+        last, info = index == length - 1, {"outcome": "time"}
+        step = Step(1, index, 0, returns(count) if last else 0, False, last, info)
+        step.budget_used, step.trial = count / budget, trial and trial.step
+        judge.add(step)
+    judge.close()
+    return judge.best.step
+
+
+@pytest.mark.parametrize("length", [20, 100, 225, 450])
+@pytest.mark.parametrize("budget", range(4000, 9000, 711))
+def test_a_learner_that_goes_on_improving_is_judged_near_the_end(budget, length):
+    assert best_step(budget, length, float) >= budget - 600 - 2 * length
+
+
+@pytest.mark.parametrize(
+    ("later", "wins"), [([4] * 6 + [-0.5] * 4, False), ([3.0] * 10, True), ([2.5] * 10, False)]
+)
+def test_later_weights_win_unless_clearly_worse(later, wins):
+    episodes = [0] * 20 + [4] * 8 + [-0.5] * 2 + [0] * 10 + later + [-9] * 50
+    best = best_step(1000, 10, lambda count: episodes[count // 10 - 1], every_steps=200)
+    assert best == (400 if wins else 200)
+
+
+@pytest.mark.parametrize(("players", "length"), [(4, 1600), (32, 200), (16, 20), (2, 500)])
+def test_many_players_mostly_explore_and_are_judged_again_and_again(players, length):
+    verdicts, trials, judged = [], {}, 0
+    judge = Judge(EvaluationSettings(), dict, verdicts.append)
+    for count in range(100_000):
+        player, index = count % players, count // players % length
+        if index == 0:
+            trials[player] = judge.trial(player)
+        step = Step(1, index, 0, 1, False, index == length - 1, {"outcome": "time"}, source=player)
+        step.trial = trials[player] and trials[player].step
+        judged += step.trial is not None
+        judge.add(step)
+    assert judged < 35_000 and len(verdicts) >= 5
