@@ -11,7 +11,7 @@ import torch
 from pydantic import Field
 
 from agents.base.actor_critic import ActorCriticAgent, ActorCriticSettings
-from agents.buffers.rollout import Trail, Trails, stacked
+from agents.buffers.rollout import RolloutBuffer, Trajectory, stacked
 from agents.core import Task, Transition
 from agents.nn.learned_optimizer import LearnedOptimizer
 from agents.nn.toy_problems import meta_train
@@ -57,8 +57,8 @@ def n_step_returns(rewards: Sequence[float], last_value: float, gamma: float) ->
 class A3cAgent(ActorCriticAgent):
     def __init__(self, task: Task, settings: A3cSettings, seed: int, device: torch.device) -> None:
         super().__init__(task, settings, seed, device)
-        self.settings, self.parcel_steps = settings, settings.rollout_steps
-        self.trails, self._waiting = Trails(self.views), deque[Gradients]()
+        self.settings, self.steps_per_batch = settings, settings.rollout_steps
+        self.trajectories, self._waiting = RolloutBuffer(self.spec), deque[Gradients]()
         self._parameters = list(self.online.parameters())
         critic = ("value.", "towers.1.")
         groups = [
@@ -77,39 +77,43 @@ class A3cAgent(ActorCriticAgent):
 
     def observe(self, transition: Transition) -> None:
         super().observe(transition)
-        self.trails.add(transition)
+        self.trajectories.add(transition)
 
-    def parcel(self, transitions: Sequence[Transition]) -> Gradients:
+    def pack(self, transitions: Sequence[Transition]) -> Gradients:
         for transition in transitions:
-            self.trails.add(transition)
-        return self._gradients(self.trails.take(), len(transitions))
+            self.trajectories.add(transition)
+        return self._gradients(self.trajectories.take(), len(transitions))
 
-    def receive(self, parcel: Gradients) -> None:
-        self.steps += parcel.steps
-        self._waiting.append(parcel)
+    def receive(self, pack: Gradients) -> None:
+        self.steps += pack.steps
+        self._waiting.append(pack)
 
     def learn(self, most: int | None = None) -> dict[str, float]:
-        if self.trails.steps >= self.settings.rollout_steps * max(1, self.trails.sources):
-            self._waiting.append(self._gradients(self.trails.take(), 0))
+        if self.trajectories.steps >= self.settings.rollout_steps * max(
+            1, self.trajectories.sources
+        ):
+            self._waiting.append(self._gradients(self.trajectories.take(), 0))
         metrics: dict[str, float] = {}
         while self._waiting:
             metrics = self._apply(self._waiting.popleft()) or metrics
         return metrics
 
-    def _gradients(self, trails: Sequence[Trail], steps: int) -> Gradients:
-        if not trails:
+    def _gradients(self, trajectories: Sequence[Trajectory], steps: int) -> Gradients:
+        if not trajectories:
             return Gradients(steps)
-        s, net, stacks = self.settings, self.online, stacked(trails)
-        outputs, values, _ = net.run(self.views.seen(stacks), torch.zeros(1, 0))
+        s, net, stacks = self.settings, self.online, stacked(trajectories)
+        outputs, values, _ = net.run(self.spec.seen(stacks), torch.zeros(1, 0))
         acted: list[int] = []
         returns: list[float] = []
-        for count, trail in enumerate(trails):
+        for count, trajectory in enumerate(trajectories):
             start = len(acted) + count
-            acted += range(start, start + len(trail))
-            last_value = 0 if trail.terminated else values[start + len(trail)].item()
-            rewards = [s.reward_scale * float(reward) for reward in trail.rewards]
+            acted += range(start, start + len(trajectory))
+            last_value = 0 if trajectory.terminated else values[start + len(trajectory)].item()
+            rewards = [s.reward_scale * float(reward) for reward in trajectory.rewards]
             returns += n_step_returns(rewards, last_value, s.gamma)
-        samples = torch.from_numpy(np.stack([x for trail in trails for x in trail.samples]))
+        samples = torch.from_numpy(
+            np.stack([x for trajectory in trajectories for x in trajectory.samples])
+        )
         logs, entropies = net.judge(outputs[acted], samples.to(self.device))
         advantages = torch.tensor(returns, device=self.device) - values[acted]
         actor_loss, value_loss = -(logs * advantages.detach()).mean(), advantages.square().mean()
@@ -140,8 +144,8 @@ class A3cAgent(ActorCriticAgent):
         return gradients.metrics
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"trails": self.trails.state()}
+        return super().state() | {"trails": self.trajectories.state()}
 
     def load_state(self, state: dict[str, Any]) -> None:
         super().load_state(state)
-        self.trails.load_state(state["trails"])
+        self.trajectories.load_state(state["trails"])

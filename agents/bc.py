@@ -29,7 +29,7 @@ class BcAgent(NetworkAgent[nn.Sequential]):
         self._settings = settings
         self.discrete = isinstance(task.action_space, gymnasium.spaces.Discrete)
         head = nn.Linear(settings.features, gymnasium.spaces.flatdim(task.action_space))
-        encoder = Encoder(self.views, settings.features, settings.channels)
+        encoder = Encoder(self.spec, settings.features, settings.channels)
         self.online = self.acting = self.steady = nn.Sequential(encoder, head).to(device)
         self._optimizer = torch.optim.Adam(
             self.online.parameters(), settings.learning_rate, fused=True
@@ -41,8 +41,8 @@ class BcAgent(NetworkAgent[nn.Sequential]):
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
         return Clone(self, self.policy(explore, weights))
 
-    def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
-        self._demos = Replay.holding(self.task, self.views, list(transitions))
+    def learn_offline(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
+        self._demos = Replay.holding(self.task, self.spec, list(transitions))
         self._updates_owed = self._settings.updates
 
     def learn(self, most: int | None = None) -> dict[str, float]:
@@ -52,7 +52,7 @@ class BcAgent(NetworkAgent[nn.Sequential]):
             self._updates_owed -= 1
             self.begin_update()
             batch = self._demos.sample(self._settings.batch_size, 1, 0, self.rng)
-            outputs = self.online(self.views.seen(batch.now))
+            outputs = self.online(self.spec.seen(batch.now))
             shown = torch.from_numpy(batch.actions).to(outputs.device)
             loss = (nn.functional.cross_entropy if self.discrete else nn.functional.mse_loss)(
                 outputs, shown
@@ -75,8 +75,8 @@ class Clone(Actor):
     def act(self, observation: np.ndarray) -> Any:
         agent, space = self._agent, self._agent.task.action_space
         with torch.inference_mode():
-            outputs = self._policy()(agent.views.middle(observation[None]))[0].cpu().numpy()
-        self.memo = {"scores": outputs}
+            outputs = self._policy()(agent.spec.middle(observation[None]))[0].cpu().numpy()
+        self.extras = {"scores": outputs}
         if isinstance(space, gymnasium.spaces.Box):
             return outputs.clip(space.low, space.high)
         return int(outputs.argmax())

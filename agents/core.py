@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from agents.buffers.replay import Replay
 
 Weights = dict[str, Any]  # tensors by name
-Memo = Mapping[str, np.ndarray]
+Extras = Mapping[str, np.ndarray]
 
 
 class UnfitTask(Exception):
@@ -68,7 +68,7 @@ class Task:
 @dataclass(frozen=True)
 class Transition:
     """`terminated` says that nothing follows, unlike a time limit. Unless `first`, it follows the
-    last one from its `source`. `memo` is the actor's, from when it chose the action."""
+    last one from its `source`. `extras` is the actor's, from when it chose the action."""
 
     observation: np.ndarray
     action: Any
@@ -77,13 +77,13 @@ class Transition:
     terminated: bool
     first: bool
     source: int = 0
-    memo: Memo = field(default_factory=dict)
+    extras: Extras = field(default_factory=dict)
 
 
 class Actor(ABC):
-    """`memo` is what it knew as it last acted: `scores` for people, and the rest for learning."""
+    """`extras` is what it knew as it last acted: `scores` for people, and the rest for learning."""
 
-    memo: Memo = {}
+    extras: Extras = {}
 
     def begin_episode(self) -> None:  # noqa: B027
         """Forgets the last one."""
@@ -91,7 +91,7 @@ class Actor(ABC):
     @abstractmethod
     def act(self, observation: np.ndarray) -> Any: ...
 
-    def paid(self, reward: float) -> None:  # noqa: B027
+    def observe_reward(self, reward: float) -> None:  # noqa: B027
         """Hears what its last action earned."""
 
 
@@ -107,12 +107,12 @@ class Agent(ABC):
     """A `Learner`, and the maker of its actors. By itself it keeps and learns nothing.
 
     `progress` is the share of the run that is done. A copy that plays in another process sends
-    `parcel_steps` steps at a time.
+    `steps_per_batch` steps at a time.
     """
 
     steps = 0
     progress = 0.0
-    parcel_steps = 16
+    steps_per_batch = 16
     replay: "Replay | None" = None
 
     @abstractmethod
@@ -128,7 +128,7 @@ class Agent(ABC):
     def idle(self) -> None:  # noqa: B027
         """Owes the updates of one step, for a step's time that passed in a reset or a menu."""
 
-    def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
+    def learn_offline(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
         """Takes recorded play, and owes updates on it. If `demonstrated`, it is always imitated."""
         raise UnfitTask("This agent cannot learn from recordings.")
 
@@ -142,20 +142,20 @@ class Agent(ABC):
     def publish(self) -> None:  # noqa: B027
         """Gives actors a copy of the weights, which learning in another thread cannot disturb."""
 
-    def parcel(self, transitions: Sequence[Transition]) -> Any:
+    def pack(self, transitions: Sequence[Transition]) -> Any:
         """What a copy in another process makes of its play, for `receive`."""
         return transitions
 
-    def receive(self, parcel: Any) -> None:
-        for transition in parcel:
+    def receive(self, pack: Any) -> None:
+        for transition in pack:
             self.observe(transition)
 
-    def briefing(self) -> dict[str, Any]:
-        """All that a copy in another process needs in order to explore, for `brief`."""
+    def actor_state(self) -> dict[str, Any]:
+        """All that a copy in another process needs in order to explore, for `load_actor_state`."""
         return {"steps": self.steps, "progress": self.progress}
 
-    def brief(self, briefing: dict[str, Any]) -> None:
-        self.steps, self.progress = briefing["steps"], briefing["progress"]
+    def load_actor_state(self, actor_state: dict[str, Any]) -> None:
+        self.steps, self.progress = actor_state["steps"], actor_state["progress"]
 
     def state(self) -> dict[str, Any]:
         """All that learning needs but the slots of `replay`: tensors, arrays and plain values."""

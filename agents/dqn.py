@@ -20,7 +20,7 @@ from agents.base.off_policy import (
 )
 from agents.core import Actor, Task, Weights
 from agents.nn.networks import Encoder, follow
-from agents.nn.observations import Seen, Views
+from agents.nn.observations import NetworkInput, ObservationSpec
 from agents.nn.values import Values
 
 
@@ -54,9 +54,9 @@ class DqnSettings(OffPolicySettings):
 
 
 class QNetwork(nn.Module):
-    def __init__(self, views: Views, actions: int, s: DqnSettings) -> None:
+    def __init__(self, spec: ObservationSpec, actions: int, s: DqnSettings) -> None:
         super().__init__()
-        self.encoder = Encoder(views, s.features, s.channels)
+        self.encoder = Encoder(spec, s.features, s.channels)
         self.values, self.dueling = Values(s.bins, s.lowest_value, s.highest_value), s.dueling
         self.head = nn.Linear(s.features, (s.dueling + actions) * self.values.outputs)
         with torch.no_grad():
@@ -66,7 +66,7 @@ class QNetwork(nn.Module):
                 s.initial_value
             )
 
-    def outputs(self, seen: Seen) -> torch.Tensor:
+    def outputs(self, seen: NetworkInput) -> torch.Tensor:
         """By row, action and bin."""
         outputs = self.head(self.encoder(seen)).unflatten(1, (-1, self.values.outputs))
         if not self.dueling:
@@ -74,7 +74,7 @@ class QNetwork(nn.Module):
         value, advantages = outputs[:, :1], outputs[:, 1:]
         return value + advantages - advantages.mean(dim=1, keepdim=True)
 
-    def forward(self, seen: Seen) -> torch.Tensor:
+    def forward(self, seen: NetworkInput) -> torch.Tensor:
         return self.values(self.outputs(seen))
 
 
@@ -83,7 +83,7 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         super().__init__(task, settings, seed, device)
         assert isinstance(task.action_space, gymnasium.spaces.Discrete)
         self.settings, self.actions = settings, int(task.action_space.n)
-        self.adopt(QNetwork(self.views, self.actions, settings))
+        self.adopt(QNetwork(self.spec, self.actions, settings))
         self.optimizer = torch.optim.Adam(
             self.online.parameters(), settings.learning_rate, fused=True
         )
@@ -133,7 +133,7 @@ class EpsilonGreedy(Actor):
     def begin_episode(self) -> None:
         self._steps_left = self._unpaid_steps = 0
 
-    def paid(self, reward: float) -> None:
+    def observe_reward(self, reward: float) -> None:
         self._unpaid_steps = 0 if reward > 0 else self._unpaid_steps + 1
 
     def act(self, observation: np.ndarray) -> int:
@@ -154,6 +154,6 @@ class EpsilonGreedy(Actor):
             self._steps_left -= 1
             return self._held
         with torch.inference_mode():
-            values = self._policy()(agent.views.middle(observation[None]))[0].cpu().numpy()
-        self.memo = {"scores": values}
+            values = self._policy()(agent.spec.middle(observation[None]))[0].cpu().numpy()
+        self.extras = {"scores": values}
         return int(values.argmax())

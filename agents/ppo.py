@@ -8,7 +8,7 @@ import torch
 from pydantic import Field
 
 from agents.base.actor_critic import ActorCriticAgent, ActorCriticSettings
-from agents.buffers.rollout import Trail, Trails, stacked
+from agents.buffers.rollout import RolloutBuffer, Trajectory, stacked
 from agents.core import Task, Transition
 from agents.nn.networks import Moments
 from agents.nn.observations import Stacks
@@ -55,7 +55,11 @@ def _summed(numbers: Sequence[float] | np.ndarray, discount: float) -> np.ndarra
 class PpoAgent(ActorCriticAgent):
     def __init__(self, task: Task, settings: PpoSettings, seed: int, device: torch.device) -> None:
         super().__init__(task, settings, seed, device, settings.memory)
-        self.settings, self.trails, self._returns = settings, Trails(self.views), Moments(1)
+        self.settings, self.trajectories, self._returns = (
+            settings,
+            RolloutBuffer(self.spec),
+            Moments(1),
+        )
         self.optimizer = torch.optim.Adam(
             self.online.parameters(), settings.learning_rate, eps=1e-5, fused=True
         )
@@ -63,17 +67,17 @@ class PpoAgent(ActorCriticAgent):
 
     def observe(self, transition: Transition) -> None:
         super().observe(transition)
-        self.trails.add(transition)
+        self.trajectories.add(transition)
 
     def learn(self, most: int | None = None) -> dict[str, float]:
         """One update is all the epochs over a rollout."""
         s = self.settings
-        if self.trails.steps < s.rollout_steps:
+        if self.trajectories.steps < s.rollout_steps:
             return {}
         self.begin_update()
-        trails = self.trails.take()
-        stacks, columns = stacked(trails), self._columns(trails)
-        sequences, real = _sequences(trails, s.sequence if s.memory else 1)
+        trajectories = self.trajectories.take()
+        stacks, columns = stacked(trajectories), self._columns(trajectories)
+        sequences, real = _sequences(trajectories, s.sequence if s.memory else 1)
         batches = max(1, min(len(sequences), round(real.sum() / s.batch_size)))
         metrics = []
         for _ in range(s.epochs):
@@ -86,24 +90,24 @@ class PpoAgent(ActorCriticAgent):
         return dict(zip(("loss", "actor_loss", "value_loss", "entropy"), means, strict=True))
 
     @torch.no_grad()
-    def _columns(self, trails: Sequence[Trail]) -> dict[str, torch.Tensor]:
-        """A row for each of `stacked(trails)`. That after a trail's last action is only filling."""
+    def _columns(self, trajectories: Sequence[Trajectory]) -> dict[str, torch.Tensor]:
+        """A row for each of `stacked(trajectories)`. That after a last action is only padding."""
         s, scale = self.settings, 1.0
         if s.scale_rewards:
             self._returns.add(
-                np.concatenate([_summed(t.rewards, s.gamma) for t in trails])[:, None]
+                np.concatenate([_summed(t.rewards, s.gamma) for t in trajectories])[:, None]
             )
             scale = 1 / max(self._returns.size, 1e-2)
         parts: list[dict[str, Any]] = []
-        for trail in trails:
-            memory = torch.tensor(trail.memories[0][None], device=self.device)
-            values = self.online.run(self.views.seen(stacked([trail])), memory)[1].cpu().numpy()
-            rewards = [scale * float(reward) for reward in trail.rewards]
-            gains = advantages(rewards, values, trail.terminated, s.gamma, s.gae_lambda)
+        for trajectory in trajectories:
+            memory = torch.tensor(trajectory.memories[0][None], device=self.device)
+            values = self.online.run(self.spec.seen(stacked([trajectory])), memory)[1].cpu().numpy()
+            rewards = [scale * float(reward) for reward in trajectory.rewards]
+            gains = advantages(rewards, values, trajectory.terminated, s.gamma, s.gae_lambda)
             parts.append(
                 {
-                    "samples": trail.samples, "logs": np.array(trail.logs, np.float32),
-                    "memories": trail.memories, "values": values[:-1], "advantages": gains,
+                    "samples": trajectory.samples, "logs": np.array(trajectory.logs, np.float32),
+                    "memories": trajectory.memories, "values": values[:-1], "advantages": gains,
                 }
             )  # fmt: skip
         return {
@@ -117,7 +121,7 @@ class PpoAgent(ActorCriticAgent):
         self, stacks: Stacks, columns: dict[str, torch.Tensor], rows: np.ndarray, real: np.ndarray
     ) -> torch.Tensor:
         s, net, flat = self.settings, self.online, rows.ravel()
-        seen = self.views.seen(Stacks(stacks.pixels[flat], stacks.numbers[flat]))
+        seen = self.spec.seen(Stacks(stacks.pixels[flat], stacks.numbers[flat]))
         outputs, values, _ = net.run(seen, columns["memories"][rows[:, 0]])
         if not real.all():
             outputs, values, flat = outputs[real.ravel()], values[real.ravel()], rows[real]
@@ -147,19 +151,19 @@ class PpoAgent(ActorCriticAgent):
         return torch.stack([loss, actor_loss, value_loss, entropy]).detach()
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"trails": self.trails.state()}
+        return super().state() | {"trails": self.trajectories.state()}
 
     def load_state(self, state: dict[str, Any]) -> None:
         super().load_state(state)
-        self.trails.load_state(state["trails"])
+        self.trajectories.load_state(state["trails"])
 
 
-def _sequences(trails: Sequence[Trail], length: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of `stacked(trails)` in stretches of `length`, and which of them are no filling."""
+def _sequences(trajectories: Sequence[Trajectory], length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of `stacked(trajectories)` in stretches of `length`, and which are no padding."""
     rows, real, start = [], [], 0
-    for trail in trails:
-        steps = np.arange(-(-len(trail) // length) * length).reshape(-1, length)
-        rows.append(start + np.minimum(steps, len(trail)))
-        real.append(steps < len(trail))
-        start += len(trail) + 1
+    for trajectory in trajectories:
+        steps = np.arange(-(-len(trajectory) // length) * length).reshape(-1, length)
+        rows.append(start + np.minimum(steps, len(trajectory)))
+        real.append(steps < len(trajectory))
+        start += len(trajectory) + 1
     return np.concatenate(rows), np.concatenate(real)

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Kind:
-    """`continuous` is None if it takes either kind of action. One that `studies` can learn from
-    actions that it did not choose."""
+class AgentEntry:
+    """`continuous` is None if it takes either kind of action. One that `learns_offline` can
+    learn from actions that it did not choose."""
 
     module: str
     prefix: str
     continuous: bool | None
-    studies: bool = True
+    learns_offline: bool = True
 
     def fits(self, actions: gymnasium.Space[Any]) -> bool:
         if isinstance(actions, gymnasium.spaces.Box):
@@ -36,13 +36,13 @@ class Kind:
 
 
 AGENTS = {
-    "dqn": Kind("agents.dqn", "Dqn", continuous=False),
-    "ddpg": Kind("agents.td3", "Ddpg", continuous=True),
-    "td3": Kind("agents.td3", "Td3", continuous=True),
-    "sac": Kind("agents.sac", "Sac", continuous=True),
-    "sac-v": Kind("agents.sac", "SacV", continuous=True),
-    "ppo": Kind("agents.ppo", "Ppo", continuous=None, studies=False),
-    "a3c": Kind("agents.a3c", "A3c", continuous=None, studies=False),
-    "bc": Kind("agents.bc", "Bc", continuous=None),
-    "random": Kind("agents.random_play", "Random", continuous=None, studies=False),
+    "dqn": AgentEntry("agents.dqn", "Dqn", continuous=False),
+    "ddpg": AgentEntry("agents.td3", "Ddpg", continuous=True),
+    "td3": AgentEntry("agents.td3", "Td3", continuous=True),
+    "sac": AgentEntry("agents.sac", "Sac", continuous=True),
+    "sac-v": AgentEntry("agents.sac", "SacV", continuous=True),
+    "ppo": AgentEntry("agents.ppo", "Ppo", continuous=None, learns_offline=False),
+    "a3c": AgentEntry("agents.a3c", "A3c", continuous=None, learns_offline=False),
+    "bc": AgentEntry("agents.bc", "Bc", continuous=None),
+    "random": AgentEntry("agents.random_play", "Random", continuous=None, learns_offline=False),
 }

@@ -60,7 +60,7 @@ def make_env(
     settings = schema.validate(make.EnvSettings, given, "the arguments")
     settings, loaded = make.resolve_on(choice.name, settings, None)
     env = make.open_env(settings, loaded, render_mode)
-    for gap in gaps(loaded, env.player.eyes.reader, menus=False):
+    for gap in gaps(loaded, env.navigator.perception.reader, menus=False):
         warnings.warn(gap, stacklevel=2)
     return env
 

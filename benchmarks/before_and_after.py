@@ -29,7 +29,7 @@ def frames(session, actor, label, most=None):
             observation, _, terminated, truncated, _ = env.step(actor.act(observation))
             over = terminated or truncated
             picture = np.pad(
-                cv2.resize(env.sight.area, SIZE, interpolation=cv2.INTER_AREA),
+                cv2.resize(env.snapshot.area, SIZE, interpolation=cv2.INTER_AREA),
                 ((22, 0), (1, 1), (0, 0)),
             )
             cv2.putText(

@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 
-from balloma_agent.rollout.actors import Script
+from balloma_agent.rollout.actors import ScriptedActor
 from device_env import make
 from device_env.env import GameEnv
 from device_env.simulator.game.app import PUSH_PER_HEIGHT
@@ -25,13 +25,13 @@ def play(env: GameEnv, act, episodes: int, first_seed: int) -> tuple[int, list[l
         while not over:
             actions.append(act(len(actions)))
             over = any(env.step(actions[-1])[2:4])
-        wins += env.player.device.source.game.screen == "success"
+        wins += env.navigator.device.source.game.screen == "success"
         sequences.append(actions)
     return wins, sequences
 
 
 def fitness(sequence: np.ndarray, level: int, seeds: range) -> float:
-    """The share of starts won, by the physics alone, with a little for diamonds to guide it."""
+    """The share of starts won, by the physics alone, with a little for diamonds to prompter it."""
     total, push = 0.0, PUSH_PER_HEIGHT * 0.15 / SWIPE_TICKS
     for seed in seeds:
         world = World(LEVELS[level], random.Random(seed))
@@ -70,7 +70,7 @@ def main() -> None:
     args = parser.parse_args()
     settings = make.EnvSettings(device="virtual", virtual={"level": args.level})
     env, rng = make.open_env(*make.resolve(settings)), random.Random(0)
-    script = Script(env)
+    script = ScriptedActor(env)
 
     def report(name: str, act) -> list[list[int]]:
         wins, sequences = play(env, act, args.episodes, first_seed=0)

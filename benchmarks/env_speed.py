@@ -20,7 +20,7 @@ def main() -> None:
             env.reset()
     print(f"environment: {STEPS / (time.perf_counter() - started):.0f} steps/s")
     env.reset(seed=0)
-    source = env.unwrapped.player.device.source
+    source = env.unwrapped.navigator.device.source
     started = time.perf_counter()
     for _ in range(STEPS):
         source.grab()

@@ -15,7 +15,7 @@ import pickle
 import time
 from unittest import mock
 
-from balloma_agent.distributed.worker import Dismissed, Parcel
+from balloma_agent.distributed.worker import Batch, WorkerStopped
 from benchmarks import runs
 
 
@@ -23,69 +23,69 @@ from benchmarks import runs
 class Simulated:
     """A `Job`. It keeps `rate_hz` if it is answered in time, and never catches up."""
 
-    parcels: list
+    batches: list
     rate_hz: float
 
-    def __call__(self, line):
+    def __call__(self, channel):
         try:
-            line.exchange(Parcel())
+            channel.exchange(Batch())
             due_s = time.time()
-            for parcel in itertools.cycle(self.parcels):
-                due_s = max(due_s + len(parcel.steps) / self.rate_hz, time.time())
+            for batch in itertools.cycle(self.batches):
+                due_s = max(due_s + len(batch.steps) / self.rate_hz, time.time())
                 time.sleep(max(0, due_s - time.time()))
-                line.exchange(parcel)
-        except Dismissed:
+                channel.exchange(batch)
+        except WorkerStopped:
             return
 
 
-def sample_parcels():
+def sample_batches():
     """Of four episodes of random play."""
     from balloma_agent.common.terminal import Terminal
     from balloma_agent.config.layers import gather
     from balloma_agent.config.resolve import settle
-    from balloma_agent.distributed.worker import Orders, work
-    from balloma_agent.rollout.loop import Ledger
+    from balloma_agent.distributed.worker import Update, work
+    from balloma_agent.rollout.loop import RunBudget
 
-    parcels = []
+    batches = []
 
-    def exchange(parcel):
-        for step in parcel.steps:
+    def exchange(batch):
+        for step in batch.steps:
             step.clip = None  # only a few episodes have one
-        parcels.append(pickle.loads(pickle.dumps(parcel)))
-        return Orders(None)
+        batches.append(pickle.loads(pickle.dumps(batch)))
+        return Update(None)
 
-    line = mock.Mock(terminal=Terminal(quiet=True), exchange=exchange)
-    line.dismissed.is_set.return_value = False
+    channel = mock.Mock(terminal=Terminal(quiet=True), exchange=exchange)
+    channel.stopped.is_set.return_value = False
     flags = {"device": "virtual", "agent": "random", "seed": 0}
-    work(*settle(gather(flags), line.terminal), 0, line, Ledger(most_episodes=4))
-    return [parcel for parcel in parcels if parcel.steps]
+    work(*settle(gather(flags), channel.terminal), 0, channel, RunBudget(most_episodes=4))
+    return [batch for batch in batches if batch.steps]
 
 
-def measure(parcels, actors, rate_hz, seconds):
+def measure(batches, actors, rate_hz, seconds):
     from balloma_agent.common.terminal import Terminal
     from balloma_agent.config.layers import gather
-    from balloma_agent.distributed.shelf import Here, Phone, Shelf
+    from balloma_agent.distributed.shelf import LocalDiscovery, Phone, Shelf
     from balloma_agent.workflows.train import Training
 
-    def job(settings, luggage, source, ledger):
-        loads = ([dataclasses.replace(t, source=source) for t in p.load] for p in parcels)
-        own = [dataclasses.replace(p, load=load) for p, load in zip(parcels, loads, strict=True)]
+    def job(settings, bundle, source, budget):
+        loads = ([dataclasses.replace(t, source=source) for t in p.load] for p in batches)
+        own = [dataclasses.replace(p, load=load) for p, load in zip(batches, loads, strict=True)]
         return simulated(own, rate_hz)
 
     from benchmarks.intake import Simulated as simulated  # by a name that an actor can import
 
     phones = [Phone(f"phone-{number}", f"phone-{number}") for number in range(actors)]
-    survey = mock.Mock(phones=lambda: phones, ask=Here().ask)
-    shelf, heard, marks = Shelf("all", survey, False), set(), []
+    discovery = mock.Mock(phones=lambda: phones, ask=LocalDiscovery().ask)
+    shelf, heard, marks = Shelf("all", discovery, False), set(), []
 
     def mark(step):
         heard.add(step.device)
         if len(heard) == actors and (not marks or time.time() > marks[0][0] + seconds):
-            counts = training.ledger.steps, training.agent.updates
+            counts = training.budget.steps, training.agent.updates
             marks.append((time.time(), time.process_time(), *counts))
             training.stop.asked = len(marks) > 1
 
-    with runs.quietly_elsewhere(), mock.patch("balloma_agent.distributed.jobs._Shift", job):
+    with runs.quietly_elsewhere(), mock.patch("balloma_agent.distributed.jobs._PlayJob", job):
         flags = {"device": "all", "game": "practice", "seed": 0, "evaluation.every_steps": 10**9}
         training = Training(gather(flags), None, Terminal(), shelf=shelf)
         training.listeners.append(lambda _: mark)
@@ -96,24 +96,24 @@ def measure(parcels, actors, rate_hz, seconds):
         f"{actors} actors send {offered}: {steps / wall_s:,.0f} steps/s taken in, "
         f"{updates / wall_s:.1f} updates/s, on {cpu_s / wall_s:.2f} of a core"
     )
-    return len(pickle.dumps(training.agent.briefing()))
+    return len(pickle.dumps(training.agent.actor_state()))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--actors", type=int, default=64)
     parser.add_argument("--seconds", type=float, default=40)
-    given, parcels = parser.parse_args(), sample_parcels()
-    steps = sum(len(parcel.steps) for parcel in parcels)
+    given, batches = parser.parse_args(), sample_batches()
+    steps = sum(len(batch.steps) for batch in batches)
     for actors, rate_hz in (
         (1, 100),
         (given.actors, 5),
         (given.actors, math.inf),
     ):
-        weights = measure(parcels, actors, rate_hz, given.seconds)
+        weights = measure(batches, actors, rate_hz, given.seconds)
     print(
-        f"Up: {sum(map(len, map(pickle.dumps, parcels))) / steps / 1000:.0f} kB a step, "
-        f"{steps / len(parcels):.1f} steps a parcel. Down: {weights / 1e6:.2f} MB of weights."
+        f"Up: {sum(map(len, map(pickle.dumps, batches))) / steps / 1000:.0f} kB a step, "
+        f"{steps / len(batches):.1f} steps a parcel. Down: {weights / 1e6:.2f} MB of weights."
     )
 
 

@@ -129,7 +129,7 @@ def ours(row, seed, curve):
 
     def watch(training, step):
         actors[:] = actors or [training.agent.actor(explore=False)]
-        training.stop.asked = curve.over(training.ledger.steps, step.run_s / 60, actors[0].act)
+        training.stop.asked = curve.over(training.budget.steps, step.run_s / 60, actors[0].act)
 
     runs.train(flags, watch)
 
@@ -146,7 +146,7 @@ def sb3(row, seed, curve, tuning):
     )  # fmt: skip
 
     def goes_on(*_):
-        minutes = env.player.device.clock.now() / 60
+        minutes = env.navigator.device.clock.now() / 60
         return not curve.over(
             model.num_timesteps, minutes, lambda o: int(model.predict(o, deterministic=True)[0])
         )

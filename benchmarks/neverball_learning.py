@@ -17,7 +17,7 @@ from statistics import fmean
 
 from balloma_agent import make_env
 from calibration.sources.prompter import Unattended
-from calibration.sources.screen_learner import Meetings
+from calibration.sources.screen_learner import ScreenLearner
 from tests.support import finish_episode, json_lines, private_x_server, running_neverball
 
 EPISODES = 30
@@ -47,7 +47,7 @@ def played(run):
 
 def constant(action, episodes, seconds):
     with contextlib.closing(make_env(device="desktop", game="neverball", seconds=seconds)) as env:
-        env.player.meet = Meetings(env.player, Unattended(print)).meet
+        env.navigator.learn_unknown = ScreenLearner(env.navigator, Unattended(print)).learn_unknown
         ends = [env.reset() and finish_episode(env, lambda: action)[-1][3] for _ in range(episodes)]
     return [(end["known"].get("coins", 0), end["outcome"]) for end in ends]
 

@@ -16,9 +16,9 @@ import cv2
 
 from calibration.sources.phone import calibrate_phone
 from calibration.sources.prompter import Unattended
-from device_env.backends.virtual.device import VirtualLink, VirtualSettings
+from device_env.backends.virtual.device import VirtualDevice, VirtualSettings
 from device_env.profiles.games import load_game
-from device_env.recovery.menus import Player
+from device_env.recovery.menus import MenuNavigator
 from device_env.vision.reader import Reader
 from tests.support import bare_profile, somewhere_in_play, system_font
 
@@ -27,8 +27,8 @@ FONTS = ("DejaVuSans-Bold", "DejaVuSansMono-Bold", "DejaVuSerif-Bold", "DejaVuSa
 
 
 def one_screen(font, width, height, frames, counts):
-    phone = VirtualLink(VirtualSettings(width=width, frame_height=height, font=font), seed=width)
-    calibrate_phone(Player(phone.device(), bare_profile()), Unattended(lambda text: None))
+    phone = VirtualDevice(VirtualSettings(width=width, frame_height=height, font=font), seed=width)
+    calibrate_phone(MenuNavigator(phone.device(), bare_profile()), Unattended(lambda text: None))
     reader, built_in, rng = (
         Reader(load_game("bare")),
         Reader(load_game("practice")),

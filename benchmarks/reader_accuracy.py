@@ -11,11 +11,11 @@ from collections import Counter
 import cv2
 import numpy as np
 
-from balloma_agent.rollout.actors import Script
+from balloma_agent.rollout.actors import ScriptedActor
 from device_env import make
 from device_env.common.geometry import Box, size_of
 from device_env.common.pixels import Ink
-from device_env.vision.perception import Eyes
+from device_env.vision.perception import Perception
 
 PHONES = [
     {"frame_height": 192},
@@ -35,9 +35,9 @@ def measure(phone: dict, level: int, frames: int, quality: int, counts: Counter)
     env = make.open_env(
         *make.resolve(make.EnvSettings(device="virtual", virtual={**phone, "level": level}))
     )
-    link, script, rng = env.player.device.source, Script(env), random.Random(level)
-    eyes = Eyes(env.player.game)
-    masks = [env.player.game.picture(f"digits/{d}.png")[..., 0] for d in range(10)]
+    link, script, rng = env.navigator.device.source, ScriptedActor(env), random.Random(level)
+    perception = Perception(env.navigator.game)
+    masks = [env.navigator.game.picture(f"digits/{d}.png")[..., 0] for d in range(10)]
     env.reset(seed=level)
     clumsiness = 0.0
     for _ in range(frames):
@@ -50,7 +50,7 @@ def measure(phone: dict, level: int, frames: int, quality: int, counts: Counter)
             packed = cv2.imencode(".jpg", frame.image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
             frame.image[:] = cv2.imdecode(packed, cv2.IMREAD_COLOR)
         started = time.perf_counter()
-        reading = eyes.see(frame).reading
+        reading = perception.see(frame).reading
         counts["seconds"] += time.perf_counter() - started
         counts[f"frames of {link.game.screen}"] += 1
         counts["wrong screens"] += reading.screen != link.game.screen

@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from balloma_agent.rollout.actors import Script
+from balloma_agent.rollout.actors import ScriptedActor
 from calibration.sources.original import import_original
 from device_env import make
 from device_env.backends.android.capture.h264 import Decoder
@@ -22,7 +22,7 @@ from device_env.common.frame import Frame
 from device_env.common.geometry import size_of
 from device_env.profiles.games import Game, load_game
 from device_env.simulator.phone.video import Encoder, stretched
-from device_env.vision.perception import Eyes
+from device_env.vision.perception import Perception
 
 AIRTEST = """
 import logging, statistics, sys, time, cv2
@@ -42,28 +42,28 @@ def streamed_frames(count: int) -> list[np.ndarray]:
     env = make.open_env(
         *make.resolve(make.EnvSettings(device="virtual", virtual={"cutout_px": 53}))
     )
-    script, encoder, decoder = Script(env), Encoder((640, 296), 4_000_000, 30), Decoder()
+    script, encoder, decoder = ScriptedActor(env), Encoder((640, 296), 4_000_000, 30), Decoder()
     env.reset(seed=0)
     frames = []
     while len(frames) < count:
         over = any(env.step(script.act(None))[2:4])
-        data = encoder.encode(stretched(env.player.device.source.phone, encoder.size))[0]
+        data = encoder.encode(stretched(env.navigator.device.source.phone, encoder.size))[0]
         frames.append(decoder.packet(encoder.parameter_sets + data)[0]())
         if over:
             env.reset()
     return frames
 
 
-def read_ms(eyes: Eyes, image: np.ndarray) -> float:
+def read_ms(perception: Perception, image: np.ndarray) -> float:
     started = time.perf_counter()
-    eyes.see(Frame(image, 0, size_of(image)))
+    perception.see(Frame(image, 0, size_of(image)))
     return 1000 * (time.perf_counter() - started)
 
 
 def against_airtest(game: Game, real: Path, python: str | None) -> None:
     screenshot = real / "playing_a20.png"
     # A new reader each time, so that nothing is remembered from the last reading.
-    ours = np.median([read_ms(Eyes(game), cv2.imread(str(screenshot))) for _ in range(30)])
+    ours = np.median([read_ms(Perception(game), cv2.imread(str(screenshot))) for _ in range(30)])
     print(f"the real 1560x720 frame, every screen and number: {ours:.2f} ms")
     if python:
         cv2.imwrite("title.png", cv2.imread(str(real / "fail_s8.png"))[450:600, 1180:1800])
@@ -79,8 +79,8 @@ def main() -> None:
     real = args.real and args.real.resolve()
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        eyes = Eyes(load_game("practice"))
-        times = [read_ms(eyes, image) for image in streamed_frames(1000)]
+        perception = Perception(load_game("practice"))
+        times = [read_ms(perception, image) for image in streamed_frames(1000)]
         print(f"a streamed 640x296 frame: median {np.median(times):.2f} ms")
         if real:
             game = import_original(load_game("balloma"), real / "original/config.json")

@@ -37,7 +37,7 @@ def first_good_checkpoint(run):
         path = run / f"checkpoints/step-{steps:09d}.pt"
         eventually(path.exists, 600)
         settings = RunFolder(run).settings()
-        actor = load_policy(path, task_of(settings, env.player.game), settings)[0]
+        actor = load_policy(path, task_of(settings, env.navigator.game), settings)[0]
         if win_rate(env, actor.act, WANTED)[0] >= WANTED:
             return steps, path.stat().st_mtime
     return math.inf, math.inf

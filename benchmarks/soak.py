@@ -39,7 +39,7 @@ def train_spied(flags):
     phones = []
 
     def each_step(training, step):
-        session = training.team.sessions[0]
+        session = training.runner.sessions[0]
         phones[:] = phones or [getattr(session.device.source, "phone", None)]
         if step.run_s >= len(samples) * flags["minutes"] * 60 / 20:
             held = process.memory_info().rss / 1e6, process.num_threads(), process.num_fds()
@@ -72,7 +72,7 @@ def fast(flags, every_s):
     return facts, phone.faults, []
 
 
-def _real_player(flags, results):
+def _real_navigator(flags, results):
     results.put(train_spied(flags)[0])
 
 
@@ -96,14 +96,14 @@ def real(flags, every_s):
         adb.connect(daemon.serial)
         context = multiprocessing.get_context("spawn")
         results, threads, coming = context.Queue(), [], []
-        player = context.Process(
-            target=_real_player, args=(flags | {"device": daemon.serial}, results)
+        navigator = context.Process(
+            target=_real_navigator, args=(flags | {"device": daemon.serial}, results)
         )
-        player.start()
+        navigator.start()
         try:
             eventually(lambda: phone.touches, 300)
             ends_s = time.monotonic() + 60 * flags["minutes"]
-            while player.is_alive() and time.monotonic() < ends_s - 20:
+            while navigator.is_alive() and time.monotonic() < ends_s - 20:
                 # Each comes soon after play has gone on, so that they fit into the time.
                 touches, waited_s = len(phone.touches), time.monotonic()
                 while len(phone.touches) < touches + 3 and time.monotonic() < waited_s + 60:
@@ -122,11 +122,11 @@ def real(flags, every_s):
                 else:
                     phone.act_out(kind, None if kind == "sheet" else lasts_s)
                     eventually(lambda: not phone.faults.active, 120)
-            while player.is_alive() and results.empty():
+            while navigator.is_alive() and results.empty():
                 time.sleep(1)
             facts = results.get(timeout=5)
         finally:
-            player.kill()
+            navigator.kill()
             adb.stop()
     assert phone.settings == {"stay_on_while_plugged_in": "0"}, phone.settings
     return facts, phone.faults, threads

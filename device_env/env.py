@@ -10,18 +10,18 @@ import gymnasium
 import numpy as np
 
 from device_env.common.display import Viewport
-from device_env.common.errors import DeviceError, InputError, Refused, Trouble
+from device_env.common.errors import DeviceError, Fault, InputError, Refused
 from device_env.controls.actions import ActionMap, at_an_edge
 from device_env.controls.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
 from device_env.observation import Observer
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.recording.storage import RecordingWriter, Row
-from device_env.recovery.health import FOCUS_EVERY_S, Care
-from device_env.recovery.machine import Keeper
-from device_env.recovery.menus import Player
-from device_env.recovery.stalls import Pulse
+from device_env.recovery.health import FOCUS_EVERY_S, HealthLimits
+from device_env.recovery.machine import Recovery
+from device_env.recovery.menus import MenuNavigator
+from device_env.recovery.stalls import StallDetector
 from device_env.reward import Progress, reward_terms, score
-from device_env.vision.perception import Sight
+from device_env.vision.perception import Snapshot
 from device_env.vision.reader import Reading
 
 TIME_UP, INTERRUPTED = "time", "interrupted"
@@ -51,32 +51,32 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
 
     def __init__(
         self,
-        player: Player,
+        navigator: MenuNavigator,
         actions: ActionMap,
         observer: Observer,
         seconds: float,
         rate_hz: float,
-        care: Care,
+        care: HealthLimits,
         render_mode: str | None = None,
     ) -> None:
-        self.keeper = Keeper(player, care)
-        self._pulse = Pulse(player.game.profile, 1 / rate_hz)
-        self.keeper.thawed = self._pulse.moved_on
+        self.recovery = Recovery(navigator, care)
+        self._stalls = StallDetector(navigator.game.profile, 1 / rate_hz)
+        self.recovery.thawed = self._stalls.moved_on
         self.gesture: Gesture | None = None  # the newest that was sent
-        self._broke: Trouble | None = None
+        self._broke: Fault | None = None
         self._stopped: DeviceError | None = None
-        # What the lookout finds may have begun this many steps ago, and a stall within the last.
-        watched = player.device.real_time and player.device.handset
+        # What the monitor finds may have begun this many steps ago, and a stall within the last.
+        watched = navigator.device.real_time and navigator.device.system
         self._lag = (
-            math.ceil(1.5 * FOCUS_EVERY_S * rate_hz) if watched else int(player.device.can_stall)
+            math.ceil(1.5 * FOCUS_EVERY_S * rate_hz) if watched else int(navigator.device.can_stall)
         )
-        self.player, self.actions, self.observer = player, actions, observer
+        self.navigator, self.actions, self.observer = navigator, actions, observer
         self.seconds, self.rate_hz, self.render_mode = seconds, rate_hz, render_mode
         self.metadata = {**self.metadata, "render_fps": rate_hz}
         self.action_space, self.observation_space = actions.space, observer.space
         self.recorder: RecordingWriter | None = None
-        self._device, self.reward = player.device, player.game.profile.reward
-        self._sight: Sight | None = None
+        self._device, self.reward = navigator.device, navigator.game.profile.reward
+        self._snapshot: Snapshot | None = None
         self.waiting = self.break_off = False
         self.episodes = 0
         self._touched = False
@@ -91,26 +91,26 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             self._device.reseed(seed)
             self._touched = False
         self.waiting, self.break_off = True, False
-        self._sight = sight = self._begin()
+        self._snapshot = snapshot = self._begin()
         self.waiting = False
         self.episodes += 1
-        self._started_s = self._due_s = sight.frame.time_s
+        self._started_s = self._due_s = snapshot.frame.time_s
         self._sent = self._stopped = None
-        self._pulse.begin(sight)
-        self._progress = Progress().after(self.reward, 0, sight.reading.values)
-        self._record(sight, None, {})
-        return self.observer.first(sight.area), self._info(sight)
+        self._stalls.begin(snapshot)
+        self._progress = Progress().after(self.reward, 0, snapshot.reading.values)
+        self._record(snapshot, None, {})
+        return self.observer.first(snapshot.area), self._info(snapshot)
 
     def act_now(self, action: Any) -> None:
         """Sends the coming `step`'s action at once, so that the caller's chores can follow it."""
-        if self._sight is None:
+        if self._snapshot is None:
             raise InputError("The episode has not begun. Call reset() before step().")
-        last, clock = self._sight, self._device.clock
+        last, clock = self._snapshot, self._device.clock
         gesture = None
         # A caller that steps on after the end must not press a menu's buttons.
-        if action is not None and last.screen == PLAYING and not self._pulse.stalled:
+        if action is not None and last.screen == PLAYING and not self._stalls.stalled:
             gesture = self.actions.gesture(action, last.viewport.area.size)
-        if gesture and self._device.handset and at_an_edge(gesture, last.viewport):
+        if gesture and self._device.system and at_an_edge(gesture, last.viewport):
             gesture = None
         try:
             if gesture and not self._device.controller.send(gesture, last.viewport):
@@ -118,7 +118,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         except DeviceError as error:
             gesture, self._stopped = None, error
         if gesture:
-            self._pulse.touched()
+            self._stalls.touched()
         now_s, self.gesture = clock.now(), gesture
         since = {"late_ms": self._due_s, "frame_age_ms": last.frame.arrived_s or last.frame.time_s}
         timing = {name: round(1000 * (now_s - then_s), 2) + 0.0 for name, then_s in since.items()}
@@ -134,128 +134,134 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         assert self._sent is not None
         pending, self._sent = self._sent, None
         self._broke = None
-        sight, sent = self._outcome_of(pending)
-        self._sight, self._touched = sight, True
-        elapsed_s = round(sight.frame.time_s - self._started_s, 6)
+        snapshot, sent = self._outcome_of(pending)
+        self._snapshot, self._touched = snapshot, True
+        elapsed_s = round(snapshot.frame.time_s - self._started_s, 6)
         # An end screen's numbers may be anything that lies in the HUD's boxes.
-        values = sight.reading.values if sight.screen == PLAYING else {}
+        values = snapshot.reading.values if snapshot.screen == PLAYING else {}
         before, self._progress = (
             self._progress,
             self._progress.after(self.reward, elapsed_s, values),
         )
-        ended = sight.screen if sight.screen in (SUCCESS, FAIL) else None
+        ended = snapshot.screen if snapshot.screen in (SUCCESS, FAIL) else None
         terms = reward_terms(self.reward, before, self._progress, ended)
-        outcome = ended or (INTERRUPTED if sight.screen != PLAYING or self.break_off else None)
+        outcome = ended or (INTERRUPTED if snapshot.screen != PLAYING or self.break_off else None)
         if outcome is None and self._time_is_up(elapsed_s):
             outcome = TIME_UP
         broken = bool(self._broke) or outcome == INTERRUPTED
-        self._record(sight, None if broken or self._pulse.stalled else sent.action, sent.gesture)
-        info = self._info(sight) | {"terms": terms, "outcome": outcome} | vars(sent)
-        info |= {"broken": broken, "unsure": self._lag + self._pulse.doubted}
+        self._record(
+            snapshot, None if broken or self._stalls.stalled else sent.action, sent.gesture
+        )
+        info = self._info(snapshot) | {"terms": terms, "outcome": outcome} | vars(sent)
+        info |= {"broken": broken, "unsure": self._lag + self._stalls.doubted}
         # A dropped gesture shows as rest. Keys have no columns, and are never dropped.
         made = sent.action if sent.gesture or self.actions.control.needs is Keys else None
         if self._broke:
-            observation = self.observer.first(sight.area)
+            observation = self.observer.first(snapshot.area)
         else:
-            observation = self.observer.next(sight.area, self.actions.numbers(made))
+            observation = self.observer.next(snapshot.area, self.actions.numbers(made))
         truncated = outcome is not None and ended is None
         return observation, sum(terms.values()), bool(ended), truncated, info
 
     @property
-    def sight(self) -> Sight:
+    def snapshot(self) -> Snapshot:
         """The newest, once an episode has begun."""
-        assert self._sight is not None
-        return self._sight
+        assert self._snapshot is not None
+        return self._snapshot
 
     def render(self) -> Any:
-        if self.render_mode is None or self._sight is None:
+        if self.render_mode is None or self._snapshot is None:
             return None
-        return cv2.cvtColor(self._sight.area, cv2.COLOR_BGR2RGB)
+        return cv2.cvtColor(self._snapshot.area, cv2.COLOR_BGR2RGB)
 
     def close(self) -> None:
         with contextlib.ExitStack() as stack:  # each is done, whichever fails
             if self.recorder:
                 stack.callback(self.recorder.close)
-            for closing in (self._flush_recording, self._device.close, self.keeper.close):
+            for closing in (self._flush_recording, self._device.close, self.recovery.close):
                 stack.callback(closing)
 
-    def _begin(self) -> Sight:
+    def _begin(self) -> Snapshot:
         self._flush_recording()
 
-        def restart() -> Sight:
-            if self._touched and self._sight and (rest := self.actions.letting_go()):
-                self.player.do(rest, self._sight)
-            return self.player.restart(untouched=not self._touched)
+        def restart() -> Snapshot:
+            if self._touched and self._snapshot and (rest := self.actions.letting_go()):
+                self.navigator.do(rest, self._snapshot)
+            return self.navigator.restart(untouched=not self._touched)
 
-        return self.keeper.begin(restart)
+        return self.recovery.begin(restart)
 
-    def _outcome_of(self, sent: Sent) -> tuple[Sight, Sent]:
-        """Trouble makes an unknown screen of the last sight, and is mended at the next reset."""
+    def _outcome_of(self, sent: Sent) -> tuple[Snapshot, Sent]:
+        """Trouble makes an unknown screen of the last snapshot, and is mended at the next reset."""
         try:
             if self._stopped:
                 raise self._stopped
-            return self._next_sight(sent), sent
+            return self._next_snapshot(sent), sent
         except Refused:
             raise
         except DeviceError as error:
-            self.keeper.note(error)
+            self.recovery.note(error)
             self._let_go()
-            last = self.sight
+            last = self.snapshot
             frame = replace(last.frame, time_s=self._device.clock.now())
-            return Sight(frame, last.viewport, Reading(UNKNOWN, {})), sent
+            return Snapshot(frame, last.viewport, Reading(UNKNOWN, {})), sent
 
-    def _next_sight(self, sent: Sent) -> Sight:
-        player, pulse = self.player, self._pulse
+    def _next_snapshot(self, sent: Sent) -> Snapshot:
+        navigator, stalls = self.navigator, self._stalls
         if sent.gesture and self._device.controller.slow:
             self._device.controller.wait()
-        first = sight = player.look(self._due_s)
-        if sight.screen == UNKNOWN and sight.frame.in_front:
-            sight = player.look_until(
-                lambda sight: sight.screen != UNKNOWN or not sight.frame.in_front, PATIENCE_S
+        first = snapshot = navigator.look(self._due_s)
+        if snapshot.screen == UNKNOWN and snapshot.frame.in_front:
+            snapshot = navigator.look_until(
+                lambda snapshot: snapshot.screen != UNKNOWN or not snapshot.frame.in_front,
+                PATIENCE_S,
             )
-            sight = player.try_to_meet(sight, player.game.profile.endings)
-            if sight.screen == UNKNOWN and sight.frame.in_front:
-                raise Trouble("unknown-screen", "A screen that the profile lacks has come up.")
-        self._broke, shown = pulse.take(sight), sight
-        hidden_s = sight.frame.time_s - first.frame.time_s
-        if sight.screen == PLAYING and first is not sight:
+            snapshot = navigator.try_to_learn(snapshot, navigator.game.profile.endings)
+            if snapshot.screen == UNKNOWN and snapshot.frame.in_front:
+                raise Fault("unknown-screen", "A screen that the profile lacks has come up.")
+        self._broke, shown = stalls.take(snapshot), snapshot
+        hidden_s = snapshot.frame.time_s - first.frame.time_s
+        if snapshot.screen == PLAYING and first is not snapshot:
             if hidden_s > _FLICKER_S:
                 message = f"A screen that the profile lacks was up for {hidden_s:.1f} s."
-                self._broke, shown = Trouble("unknown-screen", message), first
-        elif pulse.frozen:
-            raise Trouble("frozen", "The game's timer has stopped.")
-        elif pulse.needs_proof:
-            if self._device.handset:
-                self._device.handset.renew()
-            self._broke = pulse.prove(sight := player.look())
+                self._broke, shown = Fault("unknown-screen", message), first
+        elif stalls.frozen:
+            raise Fault("frozen", "The game's timer has stopped.")
+        elif stalls.needs_proof:
+            if self._device.system:
+                self._device.system.renew()
+            self._broke = stalls.prove(snapshot := navigator.look())
         if self._broke:
-            self.keeper.report(self._broke, shown, in_the_game=hidden_s > 1.5 * FOCUS_EVERY_S)
-        return sight
+            self.recovery.report(self._broke, shown, in_the_game=hidden_s > 1.5 * FOCUS_EVERY_S)
+        return snapshot
 
     def _let_go(self) -> None:
         """A finger that is held must not stay down on whatever has come up."""
         with contextlib.suppress(DeviceError):
             if rest := self.actions.letting_go():
-                self.player.do(rest, self.sight)
+                self.navigator.do(rest, self.snapshot)
 
     def _time_is_up(self, elapsed_s: float) -> bool:
         """A stall is seen out first: the buttons that restart may be gone from the true screen."""
-        return elapsed_s >= self.seconds and not self._pulse.stalled
+        return elapsed_s >= self.seconds and not self._stalls.stalled
 
-    def _info(self, sight: Sight) -> Info:
+    def _info(self, snapshot: Snapshot) -> Info:
         return {
-            "screen": sight.screen,
-            "values": dict(sight.reading.values),
+            "screen": snapshot.screen,
+            "values": dict(snapshot.reading.values),
             "known": dict(self._progress.values),
             "misreads": self._progress.misreads,
             "elapsed_s": self._progress.elapsed_s,
             "score": score(self.reward, self._progress),
         }
 
-    def _record(self, sight: Sight, action: Any, gesture: dict[str, float]) -> None:
+    def _record(self, snapshot: Snapshot, action: Any, gesture: dict[str, float]) -> None:
         if self.recorder:
             self._flush_recording()
-            self._unrecorded = sight.area, Row(self.episodes, sight.frame.time_s, action, gesture)
+            self._unrecorded = (
+                snapshot.area,
+                Row(self.episodes, snapshot.frame.time_s, action, gesture),
+            )
 
     def _flush_recording(self) -> None:
         """Encoding waits until the next touch has gone out."""

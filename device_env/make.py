@@ -18,8 +18,8 @@ from device_env.env import GameEnv
 from device_env.observation import Observer
 from device_env.profiles.fit import CaptureMethod, ControlMethod, load_fit
 from device_env.profiles.games import Game, load_game
-from device_env.recovery.health import Care
-from device_env.recovery.menus import Player
+from device_env.recovery.health import HealthLimits
+from device_env.recovery.menus import MenuNavigator
 from device_env.replay_env import ReplayEnv
 
 
@@ -37,7 +37,7 @@ class EnvSettings(Model):
     observation: str | None = None
     reward: dict[str, Any] = {}
     virtual: VirtualSettings = VirtualSettings()
-    care: Care = Care()
+    care: HealthLimits = HealthLimits()
 
 
 S = TypeVar("S", bound=EnvSettings)
@@ -80,9 +80,9 @@ def resolve_on(
     return settings.model_copy(update=filled), game
 
 
-def open_player(
+def open_navigator(
     settings: EnvSettings, game: Game, fitted: bool = True, seed: int | None = None
-) -> Player:
+) -> MenuNavigator:
     """`settings` and `game` come from `resolve`. Unless `fitted`, a saved fit is not read."""
     assert settings.device and settings.rate
     fit = load_fit(game, settings.device) if fitted else None
@@ -94,7 +94,7 @@ def open_player(
     if device.reseed and seed is not None:
         device.reseed(seed)
     try:
-        return Player(device, game, fit)
+        return MenuNavigator(device, game, fit)
     except InputError:
         device.close()
         raise
@@ -105,24 +105,24 @@ def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) 
     assert settings.actions and settings.observation and settings.rate
     if "OPENCV_FOR_THREADS_NUM" not in os.environ:
         cv2.setNumThreads(1)  # on pictures this small its threads cost more than they save
-    profile, player = game.profile, open_player(settings, game)
+    profile, navigator = game.profile, open_navigator(settings, game)
     control = profile.actions[settings.actions]
-    if not player.device.controller.can(control.needs):
-        controller = player.device.controller
+    if not navigator.device.controller.can(control.needs):
+        controller = navigator.device.controller
         others = [name for name, other in profile.actions.items() if controller.can(other.needs)]
-        player.device.close()
+        navigator.device.close()
         lacks = "cannot hold a finger down without scrcpy or Android 10. Install scrcpy"
         if control.kind == "tilt":
             lacks = "cannot be tilted: only an emulator's console can. Use one, or --device virtual"
         elif control.kind == "keys":
             lacks = "has no keys. Use --device desktop"
         fix = f", or give --actions one of: {', '.join(others)}" if others else ""
-        raise InputError(f"{player.device.name} {lacks}{fix}.")
-    kind = ReplayEnv if player.device.name.startswith(REPLAY) else GameEnv
+        raise InputError(f"{navigator.device.name} {lacks}{fix}.")
+    kind = ReplayEnv if navigator.device.name.startswith(REPLAY) else GameEnv
     actions = ActionMap(control, settings.continuous, profile.no_touch.values())
     observer = Observer(profile.observations[settings.observation])
     return kind(
-        player, actions, observer, settings.seconds, settings.rate, settings.care, render_mode
+        navigator, actions, observer, settings.seconds, settings.rate, settings.care, render_mode
     )
 
 

@@ -2,13 +2,13 @@
 
 from functools import cached_property
 
-from device_env.backends.replay.device import Tape
+from device_env.backends.replay.device import FrameSequence
 from device_env.controls.actions import ActionMap
 from device_env.controls.gestures import Hold, Press, Swipe, Tap
 from device_env.env import PATIENCE_S, GameEnv, Sent, gesture_columns
 from device_env.profiles.profile import PLAYING, UNKNOWN
 from device_env.recording.storage import read_rows
-from device_env.vision.perception import Sight
+from device_env.vision.perception import Snapshot
 
 
 class ReplayEnv(GameEnv):
@@ -19,52 +19,56 @@ class ReplayEnv(GameEnv):
     """
 
     @property
-    def tape(self) -> Tape:
-        assert isinstance(self._device.source, Tape)
+    def sequence(self) -> FrameSequence:
+        assert isinstance(self._device.source, FrameSequence)
         return self._device.source
 
     @cached_property
     def knows_actions(self) -> bool:
         """Whether what was recorded is of this environment's kind of gesture."""
         needs = self.actions.control.needs
-        if self.tape.strokes:
+        if self.sequence.strokes:
             return needs in (Swipe, Tap, Press, Hold)
         if self._recorded is None or self._recorded.control.needs is not needs:
             return False
-        return any(row.action is not None for row in read_rows(self.tape.path))
+        return any(row.action is not None for row in read_rows(self.sequence.path))
 
     @cached_property
     def _recorded(self) -> ActionMap | None:
-        header = self.tape.header
-        control = header and self.player.game.profile.actions.get(header.actions)
+        header = self.sequence.header
+        control = header and self.navigator.game.profile.actions.get(header.actions)
         return ActionMap(control, header.continuous) if header and control else None
 
-    def _begin(self) -> Sight:
-        while (sight := self.player.look()).screen != PLAYING or self.tape.episode_over:
+    def _begin(self) -> Snapshot:
+        while (snapshot := self.navigator.look()).screen != PLAYING or self.sequence.episode_over:
             pass
-        return sight
+        return snapshot
 
-    def _outcome_of(self, sent: Sent) -> tuple[Sight, Sent]:
-        tape, before = self.tape, self.sight
-        sight = self.player.look_until(
-            lambda sight: sight.screen != UNKNOWN or tape.episode_over, PATIENCE_S
+    def _outcome_of(self, sent: Sent) -> tuple[Snapshot, Sent]:
+        sequence, before = self.sequence, self.snapshot
+        snapshot = self.navigator.look_until(
+            lambda snapshot: snapshot.screen != UNKNOWN or sequence.episode_over, PATIENCE_S
         )
-        action, columns = (tape.row.action, tape.row.gesture) if tape.row else (None, {})
+        action, columns = (
+            (sequence.row.action, sequence.row.gesture) if sequence.row else (None, {})
+        )
         if not self.knows_actions:
-            return sight, Sent(action, columns, {})
+            return snapshot, Sent(action, columns, {})
         size, recorded = before.viewport.area.size, self._recorded
-        if tape.strokes:
-            end_s = min(sight.frame.time_s, before.frame.time_s + 2 / self.rate_hz)
-            gesture = tape.strokes.gesture(self.actions.control.needs, before.frame.time_s, end_s)
+        if sequence.strokes:
+            end_s = min(snapshot.frame.time_s, before.frame.time_s + 2 / self.rate_hz)
+            gesture = sequence.strokes.gesture(
+                self.actions.control.needs, before.frame.time_s, end_s
+            )
             action = self.actions.nearest(gesture, size)
             made = None if action is None else self.actions.gesture(action, size)
             columns = gesture_columns(made, before.viewport)
         elif recorded and action is not None and not _same(recorded, self.actions):
             action = self.actions.nearest(recorded.gesture(action, size), size)
-        return sight, Sent(action, columns, {})
+        return snapshot, Sent(action, columns, {})
 
     def _time_is_up(self, elapsed_s: float) -> bool:
-        return self.tape.episode_over or super()._time_is_up(elapsed_s)
+        return self.sequence.episode_over or super()._time_is_up(elapsed_s)
 
 
 def _same(one: ActionMap, other: ActionMap) -> bool:

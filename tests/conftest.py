@@ -170,20 +170,22 @@ def scrcpy_file(isolated, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def hands(shelf):
+def open_on(shelf):
     """Opens a player on an attached phone, by exactly the methods named, and closes it after."""
     opened = []
 
-    def hands(serial, capture="screencap-raw", control="input"):
-        player = make.open_player(*make.resolve(make.EnvSettings(device=serial, game="practice")))
-        player.device.source.capture.use([capture])
-        player.device.source.control.use([control])
-        opened.append(player)
-        return player
+    def open_on(serial, capture="screencap-raw", control="input"):
+        navigator = make.open_navigator(
+            *make.resolve(make.EnvSettings(device=serial, game="practice"))
+        )
+        navigator.device.source.capture.use([capture])
+        navigator.device.source.control.use([control])
+        opened.append(navigator)
+        return navigator
 
-    yield hands
-    for player in opened:
-        player.device.close()
+    yield open_on
+    for navigator in opened:
+        navigator.device.close()
 
 
 @pytest.fixture(scope="session")

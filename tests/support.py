@@ -23,7 +23,7 @@ from device_env.common.frame import Frame
 from device_env.common.geometry import size_of
 from device_env.profiles.games import BUILT_IN, load_game
 from device_env.simulator.game.app import PracticeGame
-from device_env.vision.perception import Eyes
+from device_env.vision.perception import Perception
 
 ROOT = Path(__file__).resolve().parent.parent
 REAL = ROOT.parent / "shared" / "real"
@@ -55,15 +55,15 @@ def at_height(image, height):
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
 
 
-def see(eyes: Eyes, image):
-    eyes.forget()
-    return eyes.see(Frame(image, 0, size_of(image))).reading
+def see(perception: Perception, image):
+    perception.forget()
+    return perception.see(Frame(image, 0, size_of(image))).reading
 
 
 def virtual_env(**settings):
     """An environment on the in-process phone, and the game's true state."""
     env = make.open_env(*make.resolve(make.EnvSettings(device="virtual", **settings)))
-    return env, env.player.device.source.game
+    return env, env.navigator.device.source.game
 
 
 def finish_episode(env, act):
@@ -274,10 +274,10 @@ class Spy:
         step, add, recent = GameEnv.step, Replay.add, deque(maxlen=200)
 
         def spied_step(env, action):
-            device, before = env.player.device, env.sight.frame.time_s
+            device, before = env.navigator.device, env.snapshot.frame.time_s
             offset_s = time.monotonic() - device.clock.now() if device.real_time else 0
             result = step(env, action)
-            times = before + offset_s, env.sight.frame.time_s + offset_s
+            times = before + offset_s, env.snapshot.frame.time_s + offset_s
             if device.name.startswith("replay:"):
                 return result
             recent.append((result[0], times))

@@ -70,7 +70,7 @@ def played(run, file=None):
     actor = load_policy(file or run, task, settings)[0]
     actor.begin_episode()
     action = actor.act(seen)
-    return np.ravel(action if settings.env else actor.memo["scores"]).tolist()
+    return np.ravel(action if settings.env else actor.extras["scores"]).tolist()
 
 
 @pytest.fixture

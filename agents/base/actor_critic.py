@@ -13,7 +13,7 @@ from torch import nn
 from agents.base.network_agent import NetworkAgent, NetworkSettings
 from agents.core import Actor, Task, Weights
 from agents.nn.networks import Encoder, Moments
-from agents.nn.observations import Seen, Views
+from agents.nn.observations import NetworkInput, ObservationSpec
 
 _HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -32,12 +32,14 @@ class ActorCriticSettings(NetworkSettings):
 class Tower(nn.Module):
     """Observations to features, through a GRU of `memory` units if there are any."""
 
-    def __init__(self, views: Views, s: ActorCriticSettings, memory: int) -> None:
+    def __init__(self, spec: ObservationSpec, s: ActorCriticSettings, memory: int) -> None:
         super().__init__()
-        self.encoder = Encoder(views, s.features, s.channels)
+        self.encoder = Encoder(spec, s.features, s.channels)
         self.gru = nn.GRU(s.features, memory, batch_first=True) if memory else None
 
-    def forward(self, seen: Seen, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(
+        self, seen: NetworkInput, memory: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         """The rows of `seen` are equally long sequences, one for each row of `memory`."""
         features = self.encoder(seen)
         if self.gru is None:
@@ -54,14 +56,16 @@ class ActorCritic(nn.Module):
     reach: torch.Tensor
     limit: torch.Tensor
 
-    def __init__(self, task: Task, views: Views, s: ActorCriticSettings, memory: int) -> None:
+    def __init__(
+        self, task: Task, spec: ObservationSpec, s: ActorCriticSettings, memory: int
+    ) -> None:
         super().__init__()
         space = task.action_space
         self.discrete = isinstance(space, gymnasium.spaces.Discrete)
         # Beside a picture, a game's numbers are the agent's own actions, which are in range.
-        normalised = s.normalise and not task.stripes and views.frame_numbers
-        self.moments = Moments(views.frames * views.frame_numbers) if normalised else None
-        self.towers = nn.ModuleList(Tower(views, s, memory) for _ in range(1 if s.shared else 2))
+        normalised = s.normalise and not task.stripes and spec.frame_numbers
+        self.moments = Moments(spec.frames * spec.frame_numbers) if normalised else None
+        self.towers = nn.ModuleList(Tower(spec, s, memory) for _ in range(1 if s.shared else 2))
         self.memory, features = memory * len(self.towers), s.features + memory
         self.policy = nn.Linear(features, gymnasium.spaces.flatdim(space))
         self.value = nn.Linear(features, 1)
@@ -77,10 +81,10 @@ class ActorCritic(nn.Module):
             for name, array in zip(("middle", "reach", "limit"), buffers, strict=True):
                 self.register_buffer(name, torch.tensor(array, dtype=torch.float32))
 
-    def run(self, seen: Seen, memory: torch.Tensor, values: bool = True) -> tuple[Any, ...]:
+    def run(self, seen: NetworkInput, memory: torch.Tensor, values: bool = True) -> tuple[Any, ...]:
         """The policy's outputs, the values if they are wanted, and the memory that follows."""
         if self.moments:
-            seen = Seen(seen.patches, self.moments(seen.numbers))
+            seen = NetworkInput(seen.patches, self.moments(seen.numbers))
         towers = self.towers if values or self.memory else [self.towers[0]]
         share = self.memory // len(self.towers)
         results = [
@@ -102,7 +106,9 @@ class ActorCritic(nn.Module):
     def scaled(self, samples: torch.Tensor) -> torch.Tensor:
         return (self.middle + self.reach * samples).clamp(self.limit[0], self.limit[1])
 
-    def forward(self, seen: Seen, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def forward(
+        self, seen: NetworkInput, memory: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         outputs, _, memory = self.run(seen, memory, values=False)
         return outputs if self.discrete else self.scaled(outputs), memory
 
@@ -112,7 +118,7 @@ class ActorCriticAgent(NetworkAgent[ActorCritic]):
         self, task: Task, s: ActorCriticSettings, seed: int, device: torch.device, memory: int = 0
     ) -> None:
         super().__init__(task, s, seed, device)
-        net = ActorCritic(task, self.views, s, memory).to(device)
+        net = ActorCritic(task, self.spec, s, memory).to(device)
         self.online = self.acting = self.steady = net
         self.parts = {"online": net}
 
@@ -138,9 +144,9 @@ class Sampler(Actor):
     @torch.inference_mode()
     def act(self, observation: np.ndarray) -> Any:
         agent, net, before = self._agent, self._policy(), self._memory
-        outputs, _, self._memory = net.run(agent.views.middle(observation[None]), before, False)
+        outputs, _, self._memory = net.run(agent.spec.middle(observation[None]), before, False)
         scores = (outputs.softmax(1) if net.discrete else outputs)[0].cpu().numpy()
-        self.memo = {"scores": scores}
+        self.extras = {"scores": scores}
         if not self._explore:
             return int(scores.argmax()) if net.discrete else net.scaled(outputs)[0].cpu().numpy()
         if net.discrete:
@@ -154,5 +160,5 @@ class Sampler(Actor):
             log = (-0.5 * noise**2 - log_spreads - _HALF_LOG_2PI).sum()
             action = net.scaled(torch.from_numpy(sample).to(agent.device)).cpu().numpy()
         memory = before[0].cpu().numpy()
-        self.memo = {"scores": scores, "sample": sample, "log": np.array(log), "memory": memory}
+        self.extras = {"scores": scores, "sample": sample, "log": np.array(log), "memory": memory}
         return action

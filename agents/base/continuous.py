@@ -12,7 +12,7 @@ from torch import nn
 from agents.base.off_policy import GYMNASIUM, OffPolicyAgent, OffPolicySettings, Tensors
 from agents.core import Actor, Task, Weights
 from agents.nn.networks import Encoder, mlp
-from agents.nn.observations import Seen, Views
+from agents.nn.observations import NetworkInput, ObservationSpec
 
 CONTINUOUS_GYMNASIUM = GYMNASIUM | {
     "gamma": 0.98, "n_step": 1, "learning_rate": 1e-3, "actor_learning_rate": 1e-3,
@@ -40,20 +40,25 @@ class Networks(nn.Module):
     reach: torch.Tensor
 
     def __init__(
-        self, task: Task, views: Views, s: ContinuousSettings, stochastic: bool, state_value: bool
+        self,
+        task: Task,
+        spec: ObservationSpec,
+        s: ContinuousSettings,
+        stochastic: bool,
+        state_value: bool,
     ) -> None:
         super().__init__()
-        space, layers = task.action_space, 1 if views.pictures else 2
+        space, layers = task.action_space, 1 if spec.pictures else 2
         assert isinstance(space, gymnasium.spaces.Box)
         self.actions = actions = space.shape[0]
         self.register_buffer("middle", torch.tensor((space.high + space.low) / 2))
         self.register_buffer("reach", torch.tensor((space.high - space.low) / 2))
-        self.encoder = Encoder(views, s.features, s.channels, vector_layers=0)
+        self.encoder = Encoder(spec, s.features, s.channels, vector_layers=0)
         features = self.encoder.outputs
         self.policy = mlp(features, s.hidden, actions * (1 + stochastic), layers)
         # A few actions would be lost among hundreds of features, so they get a layer of their own.
-        embedded = features // 2 + 1 if views.pictures else actions
-        self.embed = nn.Linear(actions, embedded) if views.pictures else nn.Identity()
+        embedded = features // 2 + 1 if spec.pictures else actions
+        self.embed = nn.Linear(actions, embedded) if spec.pictures else nn.Identity()
         self.critics = nn.ModuleList(
             mlp(features + embedded, s.hidden, 1, layers, s.initial_value) for _ in range(s.critics)
         )
@@ -71,14 +76,14 @@ class Networks(nn.Module):
     def scaled(self, actions: torch.Tensor) -> torch.Tensor:
         return self.middle + self.reach * actions
 
-    def forward(self, seen: Seen) -> torch.Tensor:
+    def forward(self, seen: NetworkInput) -> torch.Tensor:
         return self.scaled(self.usual_action(self.encoder(seen)))
 
 
 class ContinuousAgent(OffPolicyAgent[Networks]):
     def build(self, s: ContinuousSettings, stochastic: bool, state_value: bool = False) -> None:
         self.common = s
-        self.adopt(net := Networks(self.task, self.views, s, stochastic, state_value))
+        self.adopt(net := Networks(self.task, self.spec, s, stochastic, state_value))
         policy = list(net.policy.parameters())
         critic = [p for name, p in net.named_parameters() if not name.startswith("policy.")]
         self.critic_optimizer = torch.optim.Adam(critic, s.learning_rate, fused=True)
@@ -135,7 +140,7 @@ class NoisyPolicy(Actor):
     @torch.inference_mode()
     def act(self, observation: np.ndarray) -> np.ndarray:
         agent, s, net = self._agent, self._agent.common, self._policy()
-        features = net.encoder(agent.views.middle(observation[None]))
+        features = net.encoder(agent.spec.middle(observation[None]))
         if not self._explore:
             actions = net.usual_action(features)
         else:
@@ -145,5 +150,5 @@ class NoisyPolicy(Actor):
                 self._steps_left = int(agent.acting_rng.integers(1, s.longest_hold + 1))
             self._steps_left -= 1
             actions = agent.explored(net, features, torch.from_numpy(self._noise).to(agent.device))
-        self.memo = {"scores": actions[0].cpu().numpy()}
+        self.extras = {"scores": actions[0].cpu().numpy()}
         return net.scaled(actions)[0].cpu().numpy()

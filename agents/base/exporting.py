@@ -10,17 +10,17 @@ from torch import nn
 
 from agents.base.network_agent import NetworkAgent
 from agents.core import Agent, Task
-from agents.nn.observations import PATCH_PX, Seen
+from agents.nn.observations import PATCH_PX, NetworkInput
 
 
 class _Whole(nn.Module):
-    """What `Views.middle` and an actor do in numpy, done in operations that can be exported."""
+    """What `ObservationSpec.middle` and an actor do in numpy, in operations that export."""
 
     def __init__(self, agent: NetworkAgent[nn.Module], names: list[str]) -> None:
         super().__init__()
-        self.network, self._views, self._task, self._names = (
+        self.network, self._spec, self._task, self._names = (
             agent.steady,
-            agent.views,
+            agent.spec,
             agent.task,
             names,
         )
@@ -37,22 +37,22 @@ class _Whole(nn.Module):
             return outputs.maximum(torch.tensor(space.low)).minimum(torch.tensor(space.high)), *kept
         return outputs.argmax(1), outputs, *kept
 
-    def _seen(self, observation: torch.Tensor, numbers: torch.Tensor | None) -> Seen:
-        views, stripes = self._views, self._task.stripes
-        if not views.pictures:
-            return Seen(observation, observation)
-        channels, height, width = views.frame_shape
-        frames = observation.reshape(-1, views.frames, channels + bool(stripes), height, width)
+    def _seen(self, observation: torch.Tensor, numbers: torch.Tensor | None) -> NetworkInput:
+        spec, stripes = self._spec, self._task.stripes
+        if not spec.pictures:
+            return NetworkInput(observation, observation)
+        channels, height, width = spec.frame_shape
+        frames = observation.reshape(-1, spec.frames, channels + bool(stripes), height, width)
         if stripes:
             middles = torch.tensor((2 * np.arange(stripes) + 1) * width // (2 * stripes))
             numbers = (
                 frames[:, :, channels, 0].index_select(2, middles).flatten(1) / 127 - 128 / 127
             )
-        (down, across), edge = views.grid, views.shift_px
-        pixels = frames[:, :, :channels, edge : edge + views.size[0], edge : edge + views.size[1]]
-        patches = pixels.reshape(-1, views.frames * channels, down, PATCH_PX, across, PATCH_PX)
-        patches = patches.permute(0, 1, 3, 5, 2, 4).reshape(-1, views.patch_values, down, across)
-        return Seen(patches, observation.flatten(1)[:, :0] if numbers is None else numbers)
+        (down, across), edge = spec.grid, spec.shift_px
+        pixels = frames[:, :, :channels, edge : edge + spec.size[0], edge : edge + spec.size[1]]
+        patches = pixels.reshape(-1, spec.frames * channels, down, PATCH_PX, across, PATCH_PX)
+        patches = patches.permute(0, 1, 3, 5, 2, 4).reshape(-1, spec.patch_values, down, across)
+        return NetworkInput(patches, observation.flatten(1)[:, :0] if numbers is None else numbers)
 
 
 class _Chance(nn.Module):

@@ -10,7 +10,7 @@ import torch
 from pydantic import Field
 
 from agents.core import Agent, Settings, Task, Weights
-from agents.nn.observations import Views
+from agents.nn.observations import ObservationSpec
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
@@ -48,7 +48,7 @@ class NetworkAgent(Agent, Generic[Network]):
     ) -> None:
         torch.manual_seed(seed)
         self.task, self.device, self._rates = task, device, settings
-        self.views = Views(task, settings.shift_px, device)
+        self.spec = ObservationSpec(task, settings.shift_px, device)
         self.rng = np.random.default_rng(seed)
         self.acting_rng = self.rng.spawn(1)[0]
         self.averaging = threading.Lock()  # held while `steady` changes
@@ -89,16 +89,16 @@ class NetworkAgent(Agent, Generic[Network]):
                 part.load_state_dict(weights)
         self.informed = True
 
-    def briefing(self) -> dict[str, Any]:
+    def actor_state(self) -> dict[str, Any]:
         # Arrays, since torch would send each tensor through a file of shared memory.
         weights = {name: tensor.numpy() for name, tensor in _copied(self.acting).items()}
-        return super().briefing() | {"informed": self.informed, "weights": weights}
+        return super().actor_state() | {"informed": self.informed, "weights": weights}
 
-    def brief(self, briefing: dict[str, Any]) -> None:
-        super().brief(briefing)
-        self.informed = briefing["informed"]
+    def load_actor_state(self, actor_state: dict[str, Any]) -> None:
+        super().load_actor_state(actor_state)
+        self.informed = actor_state["informed"]
         for name, tensor in self.online.state_dict().items():
-            tensor.copy_(torch.tensor(briefing["weights"][name]))
+            tensor.copy_(torch.tensor(actor_state["weights"][name]))
 
     def state(self) -> dict[str, Any]:
         return super().state() | {

@@ -15,7 +15,7 @@ from agents.base.network_agent import Network, NetworkAgent, NetworkSettings
 from agents.buffers.replay import Replay
 from agents.core import Task, Transition
 from agents.nn.networks import follow
-from agents.nn.observations import Seen, Stacks
+from agents.nn.observations import NetworkInput, Stacks
 
 # What the first papers did without.
 TEXTBOOK = {
@@ -53,11 +53,11 @@ class OffPolicySettings(NetworkSettings):
 class Tensors:
     """A batch on the learner's device. The actions of its last `shown` rows are to be imitated."""
 
-    now: Seen
+    now: NetworkInput
     actions: torch.Tensor
     returns: torch.Tensor
     discounts: torch.Tensor
-    later: Seen
+    later: NetworkInput
     weights: torch.Tensor
     shown: int
 
@@ -83,7 +83,7 @@ class OffPolicyAgent(NetworkAgent[Network]):
     ) -> None:
         super().__init__(task, settings, seed, device)
         self.replay = Replay(
-            task, self.views, settings.replay_size, settings.priority, settings.curiosity
+            task, self.spec, settings.replay_size, settings.priority, settings.curiosity
         )
         self.demos: Replay | None = None
         self._common, self._updates_owed, self.shown = settings, 0.0, False
@@ -108,9 +108,9 @@ class OffPolicyAgent(NetworkAgent[Network]):
             most = max(self._updates_owed, _MOST_OWED_STEPS * s.updates_per_step)
             self._updates_owed = min(self._updates_owed + s.updates_per_step, most)
 
-    def study(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
+    def learn_offline(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
         if demonstrated:
-            self.demos = Replay.holding(self.task, self.views, list(transitions))
+            self.demos = Replay.holding(self.task, self.spec, list(transitions))
             self.shown, self.replay.novelty = True, None  # it need not look for the way
         else:
             for transition in transitions:
@@ -131,12 +131,12 @@ class OffPolicyAgent(NetworkAgent[Network]):
                     follow(self.steady, self.online, 1 - (1 - share) ** every)
         return metrics
 
-    def briefing(self) -> dict[str, Any]:
-        return super().briefing() | {"shown": self.shown}
+    def actor_state(self) -> dict[str, Any]:
+        return super().actor_state() | {"shown": self.shown}
 
-    def brief(self, briefing: dict[str, Any]) -> None:
-        super().brief(briefing)
-        self.shown = briefing["shown"]
+    def load_actor_state(self, actor_state: dict[str, Any]) -> None:
+        super().load_actor_state(actor_state)
+        self.shown = actor_state["shown"]
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"owed": self._updates_owed, "replay": self.replay.state()}
@@ -167,7 +167,7 @@ class OffPolicyAgent(NetworkAgent[Network]):
             return torch.from_numpy(joined([getattr(part, name) for part in parts])).to(self.device)
 
         now, later = (
-            self.views.seen(Stacks(*map(joined, zip(*stacks, strict=True))))
+            self.spec.seen(Stacks(*map(joined, zip(*stacks, strict=True))))
             for stacks in ([part.now for part in parts], [part.later for part in parts])
         )
         scaled = torch.from_numpy(joined([w / w.mean() for w in weights])).float().to(self.device)

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from agents.buffers.novelty import Novelty
 from agents.buffers.priorities import Priorities
 from agents.core import Task, Transition
-from agents.nn.observations import Stacks, Views
+from agents.nn.observations import ObservationSpec, Stacks
 
 _STRETCH = 32  # steps of one source that are gathered before it takes its turn
 
@@ -39,12 +39,17 @@ class Replay:
     """
 
     def __init__(
-        self, task: Task, views: Views, capacity: int, priority: float = 0, curiosity: float = 0
+        self,
+        task: Task,
+        spec: ObservationSpec,
+        capacity: int,
+        priority: float = 0,
+        curiosity: float = 0,
     ) -> None:
-        self._views, self.capacity = views, capacity
-        self._pixels = np.zeros((capacity, *views.frame_shape), np.uint8)
-        self._crops = sliding_window_view(self._pixels, views.size, axis=(2, 3))
-        self._numbers = np.zeros((capacity, views.frame_numbers), np.float32)
+        self._spec, self.capacity = spec, capacity
+        self._pixels = np.zeros((capacity, *spec.frame_shape), np.uint8)
+        self._crops = sliding_window_view(self._pixels, spec.size, axis=(2, 3))
+        self._numbers = np.zeros((capacity, spec.frame_numbers), np.float32)
         action_shape = task.action_space.shape or ()
         self._actions = np.zeros((capacity, *action_shape), task.action_space.dtype)
         self._rewards = np.zeros(capacity, np.float32)
@@ -55,13 +60,13 @@ class Replay:
         self._waiting: dict[int, list[dict[str, Any]]] = {}
         self.written = 0
         self.priorities = Priorities(capacity, priority) if priority else None
-        curious = curiosity and views.pictures
-        self.novelty = Novelty(views.frame_shape, capacity, curiosity) if curious else None
+        curious = curiosity and spec.pictures
+        self.novelty = Novelty(spec.frame_shape, capacity, curiosity) if curious else None
 
     @classmethod
-    def holding(cls, task: Task, views: Views, transitions: Sequence[Transition]) -> Self:
+    def holding(cls, task: Task, spec: ObservationSpec, transitions: Sequence[Transition]) -> Self:
         replay = cls(
-            task, views, len(transitions) + views.frames * (sum(t.first for t in transitions) + 2)
+            task, spec, len(transitions) + spec.frames * (sum(t.first for t in transitions) + 2)
         )
         for transition in transitions:
             replay.add(transition)
@@ -75,14 +80,14 @@ class Replay:
         return sum(column[0].nbytes for column in self._columns().values())
 
     def add(self, transition: Transition) -> None:
-        source, later = transition.source, self._views.split(transition.next_observation[None])
+        source, later = transition.source, self._spec.split(transition.next_observation[None])
         entry = {
             "later": [part[0, -1] for part in later], "action": transition.action,
             "reward": transition.reward, "terminated": transition.terminated,
         }  # fmt: skip
         waiting = self._waiting.setdefault(source, [])
         if transition.first or not (waiting or source == self._source):
-            entry["opening"] = [part[0] for part in self._views.split(transition.observation[None])]
+            entry["opening"] = [part[0] for part in self._spec.split(transition.observation[None])]
         waiting.append(entry)
         if self._source in (None, source) or len(waiting) >= _STRETCH:
             self._source = source
@@ -141,7 +146,7 @@ class Replay:
             for name, column in self._columns().items():
                 column[places] = piece[name][wanted]
             if start > reached:  # the frames before these are lost
-                self._acted[places[: self._views.frames]] = False
+                self._acted[places[: self._spec.frames]] = False
             reached = start + len(counts)
         self._acted[np.arange(self.written - len(self), self._oldest) % self.capacity] = False
         if self.priorities:
@@ -156,7 +161,7 @@ class Replay:
     @property
     def _oldest(self) -> int:
         """Older slots are left out, since the frames before them have been overwritten."""
-        return max(0, self.written - self.capacity + self._views.frames)
+        return max(0, self.written - self.capacity + self._spec.frames)
 
     def _draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Transitions, by their count since the very first."""
@@ -202,7 +207,7 @@ class Replay:
     def _stacks(self, newest: np.ndarray, rng: np.random.Generator) -> Stacks:
         ages = self._ages[newest % self.capacity, None]
         slots = (
-            newest[:, None] - np.minimum(np.arange(self._views.frames)[::-1], ages)
+            newest[:, None] - np.minimum(np.arange(self._spec.frames)[::-1], ages)
         ) % self.capacity
-        top, left = rng.integers(0, 2 * self._views.shift_px + 1, (2, len(newest), 1))
+        top, left = rng.integers(0, 2 * self._spec.shift_px + 1, (2, len(newest), 1))
         return Stacks(self._crops[slots, :, top, left], self._numbers[slots])

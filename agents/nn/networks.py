@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from agents.core import UnfitTask
-from agents.nn.observations import Seen, Views
+from agents.nn.observations import NetworkInput, ObservationSpec
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
@@ -47,20 +47,22 @@ def accelerator(wanted: str, threaded: bool = False) -> torch.device:
 class Encoder(nn.Module):
     """Pixels, numbers or both, to `outputs` numbers. Numbers alone take `vector_layers` layers."""
 
-    def __init__(self, views: Views, features: int, channels: int, vector_layers: int = 2) -> None:
+    def __init__(
+        self, spec: ObservationSpec, features: int, channels: int, vector_layers: int = 2
+    ) -> None:
         super().__init__()
-        self.pictures, flat = views.pictures, 0
-        if views.pictures:
-            self.patches = nn.Conv2d(views.patch_values, channels, 1)
+        self.pictures, flat = spec.pictures, 0
+        if spec.pictures:
+            self.patches = nn.Conv2d(spec.patch_values, channels, 1)
             self.mix = nn.Conv2d(channels, 32, 3, stride=2)
             self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-            flat = self._convolve(torch.zeros(1, views.patch_values, *views.grid)).numel()
-        inputs = flat + views.frames * views.frame_numbers
-        layers = 1 if views.pictures else vector_layers
+            flat = self._convolve(torch.zeros(1, spec.patch_values, *spec.grid)).numel()
+        inputs = flat + spec.frames * spec.frame_numbers
+        layers = 1 if spec.pictures else vector_layers
         self.dense = nn.Sequential(*_layers(inputs, features, layers))
         self.outputs = features if layers else inputs
 
-    def forward(self, seen: Seen) -> torch.Tensor:
+    def forward(self, seen: NetworkInput) -> torch.Tensor:
         if not self.pictures:
             return self.dense(seen.numbers)
         return self.dense(torch.cat([self._convolve(seen.patches), seen.numbers], dim=1))

@@ -18,14 +18,14 @@ class Stacks(NamedTuple):
     numbers: np.ndarray
 
 
-class Seen(NamedTuple):
+class NetworkInput(NamedTuple):
     """A batch as networks take it. Each square patch's pixels, 0 to 255, are its channels."""
 
     patches: torch.Tensor
     numbers: torch.Tensor
 
 
-class Views:
+class ObservationSpec:
     """Pictures lose `shift_px` at each edge, and whatever is left over from whole patches.
 
     The middle is kept for acting, and a part at random for learning (Laskin et al., 2020).
@@ -69,16 +69,16 @@ class Views:
         (height, width), edge = self.size, self.shift_px
         return Stacks(pixels[..., edge : edge + height, edge : edge + width], numbers.copy())
 
-    def middle(self, observations: np.ndarray) -> Seen:
+    def middle(self, observations: np.ndarray) -> NetworkInput:
         return self.seen(self.cropped(observations))
 
-    def seen(self, stacks: Stacks) -> Seen:
+    def seen(self, stacks: Stacks) -> NetworkInput:
         """A CPU convolves patches that are cut out beforehand, and lie channels last, fastest."""
         rows, (down, across) = len(stacks.numbers), self.grid
         numbers = torch.from_numpy(stacks.numbers).to(self.device).flatten(1)
         if not self.pictures:
-            return Seen(numbers[:, :0], numbers)
+            return NetworkInput(numbers[:, :0], numbers)
         words = np.ascontiguousarray(stacks.pixels).view(np.uint32)
         patches = words.reshape(rows, -1, down, PATCH_PX, across).transpose(0, 2, 4, 1, 3).copy()
         pixels = torch.from_numpy(patches.view(np.uint8)).to(self.device)
-        return Seen(pixels.flatten(3).float().movedim(3, 1), numbers)
+        return NetworkInput(pixels.flatten(3).float().movedim(3, 1), numbers)

@@ -67,7 +67,7 @@ def _fit(
     from balloma_agent.distributed.shelf import open_shelf
     from balloma_agent.workflows import calibrate as fitting
     from balloma_agent.workflows.calibrate_shelf import calibrate_shelf
-    from balloma_agent.workflows.prompter import TerminalGuide
+    from balloma_agent.workflows.prompter import TerminalPrompter
     from device_env.backends.android.scrcpy_file import RELEASE_URL, download_server, find_server
     from device_env.backends.connect import is_virtual
     from device_env.backends.desktop.windows import is_desktop
@@ -78,20 +78,20 @@ def _fit(
     with open_shelf(given.device, cluster, terminal) as shelf:
         settings, game = settle_game(given, terminal, shelf=shelf)
         interactive = not (yes or cluster or is_virtual(settings.device)) and sys.stdin is not None
-        guide = TerminalGuide(terminal, interactive)
+        prompter = TerminalPrompter(terminal, interactive)
         offer = (
             f"scrcpy makes a phone several times faster. Download its server from {RELEASE_URL}?"
         )
         lacking = interactive and not is_desktop(str(settings.device)) and find_server() is None
-        if download_scrcpy or (lacking and guide.agrees(offer)):
+        if download_scrcpy or (lacking and prompter.agrees(offer)):
             try:
                 terminal.say(f"Saved scrcpy's server as {download_server()}.")
             except DeviceError as error:
                 terminal.warn(str(error))
         if shelf:
-            calibrate_shelf(shelf, settings, game, guide, terminal)
+            calibrate_shelf(shelf, settings, game, prompter, terminal)
         else:
-            fitting.fit_device(settings, game, guide, terminal)
+            fitting.fit_device(settings, game, prompter, terminal)
     terminal.say(f"Next: {fitting.train_command(given.game, given.device, cluster)}")
 
 

@@ -28,10 +28,10 @@ def read(
     from device_env.common.geometry import size_of
     from device_env.profiles.games import load_game
     from device_env.recording import footage
-    from device_env.vision.perception import Eyes
+    from device_env.vision.perception import Perception
 
     terminal = Terminal(as_json)
-    eyes: dict[str, Eyes] = {}
+    perception: dict[str, Perception] = {}
     problems, sources = [], []
     for given in paths:
         try:
@@ -42,16 +42,16 @@ def read(
         except InputError as error:
             problems.append(str(error))
     for path, name in sources:
-        if name not in eyes:
+        if name not in perception:
             loaded = load_game(name)
-            eyes[name] = Eyes(loaded)
-            for gap in gaps(loaded, eyes[name].reader, menus=False):
+            perception[name] = Perception(loaded)
+            for gap in gaps(loaded, perception[name].reader, menus=False):
                 terminal.warn(gap)
         try:
             for shot in footage.shots(path):
                 if shot.index == 0:
-                    eyes[name].forget()
-                reading = eyes[name].see(Frame(shot.image, 0, size_of(shot.image))).reading
+                    perception[name].forget()
+                reading = perception[name].see(Frame(shot.image, 0, size_of(shot.image))).reading
                 where = f"{shot.source}" + ("" if shot.time_s is None else f", frame {shot.index}")
                 values = "".join(f"  {k} {v}" for k, v in reading.values.items() if v is not None)
                 if reading.screen == "playing":

@@ -43,7 +43,7 @@ def record(
     """Save play as a recording: frames, times and actions."""
     from balloma_agent.config.layers import gather
     from balloma_agent.config.resolve import build_agent, settle_game
-    from balloma_agent.rollout.actors import Script
+    from balloma_agent.rollout.actors import ScriptedActor
     from balloma_agent.rollout.game_session import GameSession
     from balloma_agent.runs.folder import free_folder
     from balloma_agent.workflows.record import play_in_browser, watch_a_person
@@ -70,7 +70,7 @@ def record(
     with GameSession(settings, profile, terminal) as session:
         recorder = session.record_to(folder)
         you = "" if agent in ("script", "random") else " The game is restarted for you."
-        script = Script(session.env) if agent == "script" else None
+        script = ScriptedActor(session.env) if agent == "script" else None
         terminal.say(f"Recording {session.device.name} to {folder}.{you} Ctrl-C saves and stops.")
         if web:
             play_in_browser(session, port, terminal)

@@ -37,7 +37,7 @@ def replay(
     """Run recorded play through the reader and the reward again."""
     from balloma_agent.config.layers import gather
     from balloma_agent.config.resolve import settle_game
-    from balloma_agent.rollout.actors import Watcher
+    from balloma_agent.rollout.actors import NoOpActor
     from balloma_agent.rollout.game_session import GameSession
     from balloma_agent.runs.folder import RunFolder, free_folder
     from balloma_agent.runs.step_log import StepLog
@@ -58,5 +58,5 @@ def replay(
             folder = free_folder(out, "runs", profile.name)
             RunFolder(folder).write_settings(settings, profile.profile)
             log = stack.enter_context(closing(StepLog(folder, profile.profile)))
-        session.play_and_report(Watcher(), log.add if log else None)
+        session.play_and_report(NoOpActor(), log.add if log else None)
     options.finish(session.stop.interrupted)

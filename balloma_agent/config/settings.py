@@ -9,7 +9,7 @@ from agents.core import Settings
 from agents.registry import AGENTS
 from balloma_agent.config.curriculum import CurriculumSettings, EnvArguments
 from balloma_agent.rollout.evaluation import EvaluationSettings
-from balloma_agent.rollout.loop import Ledger
+from balloma_agent.rollout.loop import RunBudget
 from device_env.backends.connect import listed_devices
 from device_env.backends.virtual.device import VIRTUAL
 from device_env.common import schema
@@ -77,8 +77,8 @@ class RunSettings(EnvSettings):
         """These settings with `limit`, unless they already set an end to the run."""
         return self if self.limited else self.model_copy(update=limit)
 
-    def ledger(self) -> Ledger:
-        return Ledger(self.episodes, self.steps, self.minutes)
+    def budget(self) -> RunBudget:
+        return RunBudget(self.episodes, self.steps, self.minutes)
 
     def learner_settings(self) -> Settings:
         """On a Gymnasium task, the defaults are those of the preset `gymnasium`."""

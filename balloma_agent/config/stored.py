@@ -6,9 +6,9 @@ from typing import Any
 
 from balloma_agent.config.layers import gather
 from balloma_agent.config.settings import FIXED_BY_WEIGHTS, RunSettings
-from balloma_agent.rollout.loop import Ledger
+from balloma_agent.rollout.loop import RunBudget
 from balloma_agent.runs.folder import RunFolder
-from balloma_agent.runs.stats import Tally
+from balloma_agent.runs.stats import EpisodeStats
 from balloma_agent.runs.step_reader import read_steps
 from device_env.common.errors import InputError
 
@@ -47,15 +47,15 @@ def resumed_settings(
     return now
 
 
-def recount(log: Path, ledger: Ledger, tally: Tally) -> int | None:
+def recount(log: Path, budget: RunBudget, stats: EpisodeStats) -> int | None:
     """Counts all that was logged, which may be more than was saved. Returns the last lesson."""
     steps = read_steps(log, empty_is_fine=True)
     if not steps.count:
         return None
     episodes = steps.episodes()
-    tally.take_up(steps, episodes)
-    ledger.begun, ledger.ended = int(steps["episode"].max()), tally.episodes
-    ledger.steps, ledger.earlier_s = steps.count, float(steps.run_s.max())
-    ledger.devices = set(steps.words.get("device", ()))
+    stats.take_up(steps, episodes)
+    budget.begun, budget.ended = int(steps["episode"].max()), stats.episodes
+    budget.steps, budget.earlier_s = steps.count, float(steps.run_s.max())
+    budget.devices = set(steps.words.get("device", ()))
     lesson = steps["lesson"][-1]
     return int(lesson) if lesson >= 1 else None

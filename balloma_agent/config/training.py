@@ -81,8 +81,8 @@ def _check_recordings(s: RunSettings) -> None:
     if s.agent == "random" and (s.demos or s.pretrain or s.init):
         raise InputError("The random agent learns nothing. Give another --agent, such as dqn.")
     stored = s.demos or s.pretrain or (str(s.device).startswith(REPLAY) and s.agent != "random")
-    if stored and not AGENTS[s.agent].studies:
-        able = ", ".join(name for name, kind in AGENTS.items() if kind.studies)
+    if stored and not AGENTS[s.agent].learns_offline:
+        able = ", ".join(name for name, kind in AGENTS.items() if kind.learns_offline)
         raise InputError(
             f"{s.agent} learns only from its own play. For recordings, give --agent one of: {able}."
         )

@@ -17,7 +17,7 @@ from device_env.profiles.games import PROFILE_FILE, PROFILE_VERSION, Game, load_
 
 
 @dataclass(frozen=True)
-class Luggage:
+class ProfileBundle:
     name: str
     reference: str
     profile: dict[str, Any]
@@ -25,7 +25,7 @@ class Luggage:
     fit: Fit | None
 
     @classmethod
-    def of(cls, game: Game, phone: Phone | None = None) -> "Luggage":
+    def of(cls, game: Game, phone: Phone | None = None) -> "ProfileBundle":
         profile = game.profile
         parts = (
             part for screen in profile.screens.values() for part in (screen.template, screen.face)
@@ -56,7 +56,7 @@ class Luggage:
 
     def lay_over(self, game: Game) -> Game:
         """Saves what this has, and `game` lacks or has otherwise."""
-        old = Luggage.of(game)
+        old = ProfileBundle.of(game)
         changes = schema.difference(old.profile, self.profile)
         pictures = {
             path: image

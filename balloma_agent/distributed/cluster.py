@@ -46,7 +46,7 @@ def started() -> Iterator[None]:
 
 
 @contextmanager
-def joined(address: str, terminal: Terminal) -> Iterator["Nodes"]:
+def joined(address: str, terminal: Terminal) -> Iterator["ClusterDiscovery"]:
     if address != "auto":
         host, _, port = address.rpartition(":")
         if not (host and port.isdecimal() and int(port) < 65536) or "/" in host:
@@ -58,7 +58,7 @@ def joined(address: str, terminal: Terminal) -> Iterator["Nodes"]:
                 f"No cluster answers at {address}. Start one with 'ray start --head'."
             ) from error
     with _connected(address, {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}, {}):
-        yield Nodes(terminal)
+        yield ClusterDiscovery(terminal)
 
 
 def actor_on(node: str | None, kind: type) -> Any:
@@ -114,7 +114,7 @@ def _set(variables: Mapping[str, str | None]) -> None:
             os.environ[name] = value
 
 
-class Pulse:
+class Heartbeat:
     """Notices that the head has gone, while there is still time to save."""
 
     def __init__(self, closing: threading.Event) -> None:
@@ -135,7 +135,7 @@ class Pulse:
                 self._asked_s = math.inf
 
 
-class Scout:
+class NodeProbe:
     """On each node, it asks that node's adb server."""
 
     def phones(self, our_version: str) -> list[Listed] | str:
@@ -151,12 +151,12 @@ class Scout:
         return question(serial)
 
 
-class Nodes:
-    """The `Survey` of a cluster. A node that is slow to answer keeps the phones that it had."""
+class ClusterDiscovery:
+    """The `Discovery` of a cluster. A node that is slow to answer keeps the phones that it had."""
 
     def __init__(self, terminal: Terminal) -> None:
         self._terminal, self._version = terminal, version("balloma-agent")
-        self._scouts: dict[str, Any] = {}
+        self._probes: dict[str, Any] = {}
         self._asked: dict[str, Any] = {}
         self._phones: dict[str, list[Phone]] = {}
         self._warned: set[str] = set()
@@ -167,8 +167,8 @@ class Nodes:
 
         hosts = {n["NodeID"]: n["NodeManagerAddress"] for n in ray.nodes() if n["Alive"]}
         for node in hosts.keys() - self._asked.keys():
-            self._scouts[node] = self._scouts.get(node) or actor_on(node, Scout)
-            self._asked[node] = self._scouts[node].phones.remote(self._version)
+            self._probes[node] = self._probes.get(node) or actor_on(node, NodeProbe)
+            self._asked[node] = self._probes[node].phones.remote(self._version)
         asked = list(self._asked.values())
         ready, self._wait_s = (
             ray.wait(asked, num_returns=len(asked), timeout=self._wait_s)[0],
@@ -178,7 +178,7 @@ class Nodes:
             try:
                 found = ray.get(self._asked.pop(node))
             except ray.exceptions.RayError:
-                del self._scouts[node]
+                del self._probes[node]
                 never = node in hosts and node not in self._phones
                 found = "It cannot run balloma-agent. Install it beside Ray." if never else []
             if isinstance(found, str):
@@ -193,7 +193,7 @@ class Nodes:
 
         try:
             return ray.get(
-                self._scouts[str(phone.node)].ask.remote(phone.serial, question), timeout=30
+                self._probes[str(phone.node)].ask.remote(phone.serial, question), timeout=30
             )
         except (KeyError, ray.exceptions.RayError) as error:
             raise DeviceError(f"{phone.name} does not answer.") from error

@@ -13,16 +13,16 @@ from balloma_agent.common.signals import on_stop
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.runner import own_settings
-from balloma_agent.distributed.worker import Dismissed, Orders, Parcel, work
-from balloma_agent.rollout.loop import Ledger
+from balloma_agent.distributed.worker import Batch, Update, WorkerStopped, work
+from balloma_agent.rollout.loop import RunBudget
 from device_env.common.errors import BallomaError
 from device_env.profiles.games import Game
 
 _LEAVING_S = 2
 
 
-class Pipes:
-    """A `Post`. A worker ends when its pipe does, so none outlives a learner that was killed."""
+class PipeTransport:
+    """A `Transport`. A worker ends with its pipe, so none outlives a learner that was killed."""
 
     over = False
 
@@ -45,26 +45,26 @@ class Pipes:
             self._pipes.append(mine)
             self._processes.append(process)
 
-    def collect(self, timeout_s: float) -> Iterator[tuple[int, Parcel]]:
+    def collect(self, timeout_s: float) -> Iterator[tuple[int, Batch]]:
         # Windows waits on no more than about 60 at once.
         groups = [self._pipes[at : at + 50] for at in range(0, len(self._pipes), 50)]
         ready = [pipe for group in groups for pipe in wait(group, timeout_s * (len(groups) == 1))]
         for source, pipe in enumerate(self._pipes):
             if pipe in ready:
                 try:
-                    parcel = pipe.recv()
+                    batch = pipe.recv()
                 except (EOFError, OSError) as error:
                     raise BallomaError(
                         f"Worker {source + 1} has died, perhaps for lack of memory. Resume with "
                         "fewer --workers."
                     ) from error
-                if isinstance(parcel, BallomaError):
-                    raise parcel
-                yield source, parcel
+                if isinstance(batch, BallomaError):
+                    raise batch
+                yield source, batch
 
-    def answer(self, source: int, orders: Orders) -> None:
+    def answer(self, source: int, update: Update) -> None:
         with suppress(OSError):  # `collect` reports its death
-            self._pipes[source].send(orders)
+            self._pipes[source].send(update)
 
     def device(self, source: int) -> str:
         return f"{self._name}#{source + 1}"
@@ -77,25 +77,25 @@ class Pipes:
             process.kill()
 
 
-class _PipeLine:
-    """A `Line`."""
+class _PipeChannel:
+    """A `Channel`."""
 
     def __init__(self, pipe: Connection) -> None:
-        self._pipe, self.terminal, self.dismissed = pipe, Terminal(quiet=True), threading.Event()
+        self._pipe, self.terminal, self.stopped = pipe, Terminal(quiet=True), threading.Event()
 
-    def exchange(self, parcel: Parcel) -> Orders:
+    def exchange(self, batch: Batch) -> Update:
         try:
-            self._pipe.send(parcel)
+            self._pipe.send(batch)
             return self._pipe.recv()
         except (EOFError, OSError) as error:
-            raise Dismissed from error
+            raise WorkerStopped from error
 
 
 def _serve(settings: RunSettings, game: Game | None, source: int, pipe: Connection) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # a terminal sends them to the learner too
         signal.signal(stop, signal.SIG_IGN)
     try:
-        work(settings, game, source, _PipeLine(pipe), Ledger())
+        work(settings, game, source, _PipeChannel(pipe), RunBudget())
     except BallomaError as error:
         with suppress(OSError):
             pipe.send(error)

@@ -11,31 +11,31 @@ from dataclasses import dataclass
 from typing import Any
 
 from balloma_agent.common.terminal import Terminal, WarningHandler
-from balloma_agent.distributed.worker import Dismissed, Line, Orders, Parcel
+from balloma_agent.distributed.worker import Batch, Channel, Update, WorkerStopped
 from device_env.common.errors import BallomaError
 
 LEAVING_S = 15
 _SILENCE_S = 300  # of the learner, after which the phone is let go
 
-Job = Callable[[Line], Any]
+Job = Callable[[Channel], Any]
 
 
 @dataclass
-class End:
+class JobResult:
     """What the job returned, or raised."""
 
     result: Any = None
     error: BallomaError | None = None
 
 
-class Dock(Terminal):
-    """The job's `Line`. Each message goes up with the warnings that came before it."""
+class RayActor(Terminal):
+    """The job's `Channel`. Each message goes up with the warnings that came before it."""
 
     def __init__(self) -> None:
         super().__init__(quiet=True)
-        self.terminal, self.dismissed = self, threading.Event()
-        self._up: queue.SimpleQueue[Parcel | End] = queue.SimpleQueue()
-        self._down: queue.SimpleQueue[Orders | None] = queue.SimpleQueue()
+        self.terminal, self.stopped = self, threading.Event()
+        self._up: queue.SimpleQueue[Batch | JobResult] = queue.SimpleQueue()
+        self._down: queue.SimpleQueue[Update | None] = queue.SimpleQueue()
         self._warnings: list[str] = []
         self._thread: threading.Thread | None = None
 
@@ -45,28 +45,28 @@ class Dock(Terminal):
         self._thread.start()
         return self._next()
 
-    def answer(self, orders: bytes, briefing: bytes | None) -> bytes:
-        given = pickle.loads(orders)
-        given.briefing = briefing and pickle.loads(briefing)
+    def answer(self, update: bytes, actor_state: bytes | None) -> bytes:
+        given = pickle.loads(update)
+        given.actor_state = actor_state and pickle.loads(actor_state)
         self._down.put(given)
         return self._next()
 
-    def dismiss(self) -> None:
+    def stop(self) -> None:
         """Returns once fingers are lifted and the phone's settings are put back."""
-        self.dismissed.set()
+        self.stopped.set()
         self._down.put(None)
         if self._thread:
             self._thread.join(LEAVING_S)
 
-    def exchange(self, parcel: Parcel) -> Orders:
-        self._up.put(parcel)
+    def exchange(self, batch: Batch) -> Update:
+        self._up.put(batch)
         try:
-            orders = self._down.get(timeout=_SILENCE_S)
+            update = self._down.get(timeout=_SILENCE_S)
         except queue.Empty:
             raise BallomaError(f"It heard nothing from the run for {_SILENCE_S} s.") from None
-        if orders is None:
-            raise Dismissed
-        return orders
+        if update is None:
+            raise WorkerStopped
+        return update
 
     def warn(self, text: str) -> None:
         self._warnings.append(text)
@@ -78,10 +78,10 @@ class Dock(Terminal):
 
     def _run(self, job: bytes) -> None:
         try:
-            self._up.put(End(pickle.loads(job)(self)))
-        except Dismissed:
-            self._up.put(End())
+            self._up.put(JobResult(pickle.loads(job)(self)))
+        except WorkerStopped:
+            self._up.put(JobResult())
         except BallomaError as error:
-            self._up.put(End(error=error))
-        except Exception as error:  # one phone's trouble must not end the others' play
-            self._up.put(End(error=BallomaError(f"Its player failed: {error!r}.")))
+            self._up.put(JobResult(error=error))
+        except Exception as error:  # one phone's fault must not end the others' play
+            self._up.put(JobResult(error=BallomaError(f"Its player failed: {error!r}.")))

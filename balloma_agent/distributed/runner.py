@@ -1,4 +1,4 @@
-"""The learner's side of players in other processes: it takes their parcels, and answers them."""
+"""The learner's side of players in other processes: it takes their batches, and answers them."""
 
 import math
 import time
@@ -9,26 +9,26 @@ import numpy as np
 
 from agents.core import Agent, Task
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.distributed.worker import Orders, Parcel
-from balloma_agent.rollout.evaluation import Verdict
-from balloma_agent.rollout.loop import Ledger, Step
-from balloma_agent.rollout.runner import Coach
+from balloma_agent.distributed.worker import Batch, Update
+from balloma_agent.rollout.evaluation import EvaluationResult
+from balloma_agent.rollout.loop import RunBudget, Step
+from balloma_agent.rollout.runner import Supervisor
 
-_IDLE_S, _BRIEFING_EVERY_S = 0.1, 1
+_IDLE_S, _SYNC_EVERY_S = 0.1, 1
 _UPDATING_PER_ANSWERING = 0.5  # at least, in time: a shelf too large to keep up with still learns
 
 
-class Post(Protocol):
-    """Carries parcels and orders. A player waits for its answer before it sends again."""
+class Transport(Protocol):
+    """Carries batches and orders. A player waits for its answer before it sends again."""
 
     @property
     def over(self) -> bool:
         """Whether no more will come."""
 
-    def collect(self, timeout_s: float) -> Iterator[tuple[int, Parcel]]:
-        """The parcels that have come, each with its source."""
+    def collect(self, timeout_s: float) -> Iterator[tuple[int, Batch]]:
+        """The batches that have come, each with its source."""
 
-    def answer(self, source: int, orders: Orders) -> None: ...
+    def answer(self, source: int, update: Update) -> None: ...
 
     def device(self, source: int) -> str: ...
 
@@ -47,41 +47,45 @@ def _learn_for(agent: Agent, seconds: float) -> Mapping[str, float]:
     return metrics
 
 
-class Crew:
-    """A `Team`. Players that keep `real_time` are answered first, and updates fill the time that
+class RemoteRunner:
+    """A `Runner`. Players that keep `real_time` are answered first, and updates fill the time that
     is left, or their least share; others wait for the updates that their steps call for."""
 
-    def __init__(self, task: Task, name: str, post: Post, real_time: bool = False) -> None:
-        self.task, self.name, self._post, self._real_time = task, name, post, real_time
+    def __init__(
+        self, task: Task, name: str, transport: Transport, real_time: bool = False
+    ) -> None:
+        self.task, self.name, self._transport, self._real_time = task, name, transport, real_time
         self.waiting = False  # a stop can wait for `rest`, which is never far off
         self._episodes: dict[int, int] = {}  # each player's open one, by the run's count
-        self._briefing: tuple[float, dict[str, Any]] = -math.inf, {}
+        self._actor_state: tuple[float, dict[str, Any]] = -math.inf, {}
         self._started_s: float | None = None
 
-    def steps(self, agent: Agent, coach: Coach, ledger: Ledger) -> Generator[Step, None, None]:
+    def steps(
+        self, agent: Agent, supervisor: Supervisor, budget: RunBudget
+    ) -> Generator[Step, None, None]:
         metrics: Mapping[str, float] = {}
         busy = False
-        while not (self._post.over or ledger.spent):
-            come, come_s = list(self._post.collect(0 if busy else _IDLE_S)), time.monotonic()
-            for source, parcel in come:
+        while not (self._transport.over or budget.spent):
+            come, come_s = list(self._transport.collect(0 if busy else _IDLE_S)), time.monotonic()
+            for source, batch in come:
                 self._started_s = self._started_s or time.monotonic()
-                if parcel.load is not None:
-                    agent.receive(parcel.load)
+                if batch.load is not None:
+                    agent.receive(batch.load)
                 if not self._real_time:
                     metrics = agent.learn() or metrics
-                self._post.answer(source, self._orders(agent, coach, source, parcel))
-                for step in parcel.steps:
+                self._transport.answer(source, self._update(agent, supervisor, source, batch))
+                for step in batch.steps:
                     step.metrics, metrics = metrics, {}
-                    yield self._entered(step, source, ledger)
-                    if ledger.spent:
+                    yield self._entered(step, source, budget)
+                    if budget.spent:
                         return
-                for event in parcel.events:
-                    coach.hear(event, self._post.device(source))
+                for event in batch.events:
+                    supervisor.hear(event, self._transport.device(source))
             answering_s = time.monotonic() - come_s
-            coach.stop.rest()
+            supervisor.stop.rest()
             if self._real_time:
                 busy = bool(newest := _learn_for(agent, _UPDATING_PER_ANSWERING * answering_s))
-                metrics, ledger.elapsed_s = newest or metrics, self._elapsed_s()
+                metrics, budget.elapsed_s = newest or metrics, self._elapsed_s()
 
     def between_updates(self, job: Callable[[], None]) -> None:
         job()
@@ -89,19 +93,21 @@ class Crew:
     def _elapsed_s(self) -> float:
         return time.monotonic() - self._started_s if self._started_s else 0
 
-    def _entered(self, step: Step, source: int, ledger: Ledger) -> Step:
+    def _entered(self, step: Step, source: int, budget: RunBudget) -> Step:
         if step.index == 0:
-            self._episodes[source] = ledger.open_episode()
-        ledger.count(step.last, self._elapsed_s() if self._real_time else step.run_s)
-        step.episode, step.device = self._episodes[source], self._post.device(source)
-        step.run_s, step.budget_used = ledger.run_s, ledger.used
-        ledger.devices.add(step.device)
+            self._episodes[source] = budget.open_episode()
+        budget.count(step.last, self._elapsed_s() if self._real_time else step.run_s)
+        step.episode, step.device = self._episodes[source], self._transport.device(source)
+        step.run_s, step.budget_used = budget.run_s, budget.used
+        budget.devices.add(step.device)
         return step
 
-    def _orders(self, agent: Agent, coach: Coach, source: int, parcel: Parcel) -> Orders:
-        if trial := coach.trial(source):
-            unsent = {} if trial.step == parcel.trial else trial.weights
-            trial = Verdict(trial.step, {name: tensor.numpy() for name, tensor in unsent.items()})
-        if not self._real_time or time.monotonic() - self._briefing[0] > _BRIEFING_EVERY_S:
-            self._briefing = time.monotonic(), agent.briefing()
-        return Orders(self._briefing[1], trial, coach.lesson, coach.stop.paused)
+    def _update(self, agent: Agent, supervisor: Supervisor, source: int, batch: Batch) -> Update:
+        if trial := supervisor.trial(source):
+            unsent = {} if trial.step == batch.trial else trial.weights
+            trial = EvaluationResult(
+                trial.step, {name: tensor.numpy() for name, tensor in unsent.items()}
+            )
+        if not self._real_time or time.monotonic() - self._actor_state[0] > _SYNC_EVERY_S:
+            self._actor_state = time.monotonic(), agent.actor_state()
+        return Update(self._actor_state[1], trial, supervisor.lesson, supervisor.stop.paused)

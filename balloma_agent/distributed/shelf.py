@@ -42,15 +42,15 @@ class Phone:
         return cls(name, serial, listed.model, fix, node, here)
 
 
-class Survey(Protocol):
+class Discovery(Protocol):
     def phones(self) -> list[Phone]: ...
 
     def ask(self, phone: Phone, question: Callable[[str], T]) -> T:
         """Calls `question` with the serial, on the phone's own computer."""
 
 
-class Here:
-    """The `Survey` of this computer alone."""
+class LocalDiscovery:
+    """The `Discovery` of this computer alone."""
 
     def phones(self) -> list[Phone]:
         return [Phone.of(listed) for listed in list_phones()]
@@ -62,8 +62,8 @@ class Here:
 class Shelf:
     """`device` is --device, as the settings keep it. `found` are the phones of the start."""
 
-    def __init__(self, device: str, survey: Survey, clustered: bool) -> None:
-        self.device, self._survey, self.clustered = device, survey, clustered
+    def __init__(self, device: str, discovery: Discovery, clustered: bool) -> None:
+        self.device, self._discovery, self.clustered = device, discovery, clustered
         self._wanted = connect.listed_devices(device)
         self.real_time = not connect.is_virtual(device)
         self._identities: dict[str, str] = {}  # by name
@@ -76,7 +76,7 @@ class Shelf:
             names = (f"{VIRTUAL}#{number}" for number in range(1, len(self._wanted) + 1))
             return {name: Phone(name, VIRTUAL, VIRTUAL) for name in names}
         phones: dict[str, Phone] = {}
-        listed = self._survey.phones()
+        listed = self._discovery.phones()
         for phone in sorted(listed, key=lambda p: (bool(p.fix), is_networked(p.serial), p.name)):
             if not {connect.ALL, phone.name, phone.serial} & set(self._wanted):
                 continue
@@ -88,13 +88,13 @@ class Shelf:
         if phone.name not in self._identities:
             found = phone.serial
             with suppress(DeviceError):
-                found = self._survey.ask(phone, identity)
+                found = self._discovery.ask(phone, identity)
             host = phone.name.removeprefix(phone.serial)
             self._identities[phone.name] = found + host * bool(_OF_ONE_COMPUTER.match(found))
         return self._identities[phone.name]
 
     def can_tilt(self, phone: Phone) -> bool:
-        return not self.real_time or self._survey.ask(phone, connect.can_tilt)
+        return not self.real_time or self._discovery.ask(phone, connect.can_tilt)
 
     @property
     def usable(self) -> list[Phone]:
@@ -106,7 +106,7 @@ class Shelf:
             return connect.default_game(VIRTUAL)
         for phone in self.usable:
             with suppress(DeviceError):
-                app = self._survey.ask(phone, connect.foreground_app)
+                app = self._discovery.ask(phone, connect.foreground_app)
                 if app and (name := first_game(lambda profile: profile.app == app)):  # noqa: B023
                     return name
         return connect.FIRST_GAME
@@ -115,7 +115,7 @@ class Shelf:
         """If `strict`, each phone that was named must be ready; if not, any one will do."""
         problems = [f"{p.name} cannot be used. {p.fix}" for p in self.found.values() if p.fix]
         if self.real_time and self._wanted != [connect.ALL]:
-            known = _names(self._survey.phones())
+            known = _names(self._discovery.phones())
             problems += [
                 f"No phone '{name}' is attached{suggest(name, known)}. See 'balloma-agent devices'."
                 for name in self._wanted
@@ -149,13 +149,13 @@ def open_shelf(
                 f"'{name}' cannot be one of a shelf. Give --device serials, or 'all' by itself."
             )
     with ExitStack() as stack:
-        survey: Survey = Here()
+        discovery: Discovery = LocalDiscovery()
         if cluster is not None:
             with needs("ray", "--cluster"):
                 from balloma_agent.distributed.cluster import joined
 
-                survey = stack.enter_context(joined(cluster, terminal))
-        shelf = Shelf(device, survey, cluster is not None)
+                discovery = stack.enter_context(joined(cluster, terminal))
+        shelf = Shelf(device, discovery, cluster is not None)
         shelf.check(strict, terminal)
         yield shelf
 

@@ -1,4 +1,4 @@
-"""A player in another process than the learner's: it sends parcels up, and gets orders back."""
+"""A player in another process than the learner's: it sends batches up, and gets orders back."""
 
 import queue
 import threading
@@ -15,20 +15,20 @@ from balloma_agent.config.resolve import build_agent, open_session
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.loggers.clips import Clips, small
 from balloma_agent.rollout.background import quick_switching
-from balloma_agent.rollout.evaluation import Verdict
-from balloma_agent.rollout.loop import Ledger, Step
+from balloma_agent.rollout.evaluation import EvaluationResult
+from balloma_agent.rollout.loop import RunBudget, Step
 from balloma_agent.rollout.runner import coached
 from balloma_agent.runs.resources import awake_computer
 from device_env.profiles.games import Game
 from device_env.recovery.events import Event
 
-_MOST_PARCELS = 8  # that wait to go up; a learner that falls further behind holds the player up
+_MOST_BATCHES = 8  # that wait to go up; a learner that falls further behind holds the player up
 _LONGEST_WAIT_S = 4
 
 
 @dataclass
-class Parcel:
-    """`load` is the agent's own `parcel`. `trial` is the one whose weights the sender has."""
+class Batch:
+    """`load` is the agent's own `batch`. `trial` is the one whose weights the sender has."""
 
     steps: list[Step] = field(default_factory=list)
     load: Any = None
@@ -37,54 +37,54 @@ class Parcel:
 
 
 @dataclass
-class Orders:
-    """The weights of a `trial` are arrays. They and `briefing` are left out if it has them."""
+class Update:
+    """The weights of a `trial` are arrays. They and `actor_state` are left out if it has them."""
 
-    briefing: dict[str, Any] | None
-    trial: Verdict | None = None
+    actor_state: dict[str, Any] | None
+    trial: EvaluationResult | None = None
     lesson: int | None = None
     paused: bool = False
 
 
-class Dismissed(Exception):
+class WorkerStopped(Exception):
     """The run is over."""
 
 
-class Line(Protocol):
+class Channel(Protocol):
     """A player's way to its learner."""
 
     @property
     def terminal(self) -> Terminal: ...
 
     @property
-    def dismissed(self) -> threading.Event: ...
+    def stopped(self) -> threading.Event: ...
 
-    def exchange(self, parcel: Parcel) -> Orders:
-        """Waits for the answer, or raises `Dismissed`."""
+    def exchange(self, batch: Batch) -> Update:
+        """Waits for the answer, or raises `WorkerStopped`."""
 
 
-class Courier:
-    """The learner and the coach, as a distant player has them.
+class WorkerClient:
+    """The learner and the supervisor, as a distant player has them.
 
     A player that keeps real time cannot wait for the answer, so a thread does that for it.
     """
 
-    def __init__(self, agent: Agent, line: Line, real_time: bool) -> None:
-        self._agent, self._line = agent, line
+    def __init__(self, agent: Agent, channel: Channel, real_time: bool) -> None:
+        self._agent, self._channel = agent, channel
         self._transitions: list[Transition] = []
-        self._parcel, self._clips = Parcel(), Clips()
-        self._trial: Verdict | None = None
+        self._batch, self._clips = Batch(), Clips()
+        self._trial: EvaluationResult | None = None
         self.lesson: int | None = None
         self.stop = Stop(lambda: False)
         self.stop.meanwhile = self.send
         self._error: Exception | None = None
-        self._outbox: queue.Queue[tuple[Parcel, list[Transition]]] | None = None
+        self._outbox: queue.Queue[tuple[Batch, list[Transition]]] | None = None
         self._real_time = real_time
-        self._carry(Parcel(), [])
+        self._exchange(Batch(), [])
         self._sent_s = time.monotonic()
         if real_time:
-            self._outbox = queue.Queue(_MOST_PARCELS)
-            threading.Thread(target=self._keep_carrying, name="courier", daemon=True).start()
+            self._outbox = queue.Queue(_MOST_BATCHES)
+            threading.Thread(target=self._keep_sending, name="courier", daemon=True).start()
 
     def observe(self, transition: Transition) -> None:
         self._transitions.append(transition)
@@ -92,22 +92,22 @@ class Courier:
     def learn(self, most: int | None = None) -> dict[str, float]:
         return {}
 
-    def trial(self, player: int) -> Verdict | None:
+    def trial(self, worker: int) -> EvaluationResult | None:
         return self._trial
 
     def hear(self, event: Event, device: str) -> None:
-        self._parcel.events.append(event)
+        self._batch.events.append(event)
         self.send()
 
     def add(self, step: Step) -> None:
         if not self._clips.names_for(step):
             step.clip = None
-        if self._parcel.steps:  # only the newest is of use
-            self._parcel.steps[-1].glimpse = None
-        self._parcel.steps.append(step)
-        full = len(self._parcel.steps) >= self._agent.parcel_steps
+        if self._batch.steps:  # only the newest is of use
+            self._batch.steps[-1].view = None
+        self._batch.steps.append(step)
+        full = len(self._batch.steps) >= self._agent.steps_per_batch
         slow = time.monotonic() - self._sent_s > _LONGEST_WAIT_S
-        if step.last or full or slow or self._line.dismissed.is_set():
+        if step.last or full or slow or self._channel.stopped.is_set():
             self.send()
 
     def close(self) -> None:
@@ -117,69 +117,69 @@ class Courier:
             self._outbox.join()
 
     def send(self) -> None:
-        if self._line.dismissed.is_set():
-            raise Dismissed
+        if self._channel.stopped.is_set():
+            raise WorkerStopped
         if self._error:
             raise self._error
         self._sent_s = time.monotonic()
-        batch, self._parcel, self._transitions = (self._parcel, self._transitions), Parcel(), []
+        batch, self._batch, self._transitions = (self._batch, self._transitions), Batch(), []
         if self._outbox:
             self._outbox.put(batch)
         else:
-            self._carry(*batch)
+            self._exchange(*batch)
 
-    def _keep_carrying(self) -> None:
+    def _keep_sending(self) -> None:
         assert self._outbox
         while True:
             batch = self._outbox.get()
             try:
                 if not self._error:
-                    self._carry(*batch)
+                    self._exchange(*batch)
             except Exception as error:
                 self._error = error
             self._outbox.task_done()
 
-    def _carry(self, parcel: Parcel, transitions: list[Transition]) -> None:
-        if parcel.steps and (seen := parcel.steps[-1].glimpse) and seen.area is not None:
+    def _exchange(self, batch: Batch, transitions: list[Transition]) -> None:
+        if batch.steps and (seen := batch.steps[-1].view) and seen.area is not None:
             seen.area = small(seen.area)
-        parcel.load = self._agent.parcel(transitions) if transitions else None
-        parcel.trial = self._trial.step if self._trial else None
-        orders = self._line.exchange(parcel)
-        if orders.briefing:
-            self._agent.brief(orders.briefing)
+        batch.load = self._agent.pack(transitions) if transitions else None
+        batch.trial = self._trial.step if self._trial else None
+        update = self._channel.exchange(batch)
+        if update.actor_state:
+            self._agent.load_actor_state(update.actor_state)
             if self._real_time:
                 self._agent.publish()
-        if orders.trial is None:
+        if update.trial is None:
             self._trial = None
-        elif not self._trial or self._trial.step != orders.trial.step:
+        elif not self._trial or self._trial.step != update.trial.step:
             import torch
 
-            weights = {name: torch.tensor(array) for name, array in orders.trial.weights.items()}
-            self._trial = Verdict(orders.trial.step, weights)
-        self.lesson, self.stop.paused = orders.lesson, orders.paused
+            weights = {name: torch.tensor(array) for name, array in update.trial.weights.items()}
+            self._trial = EvaluationResult(update.trial.step, weights)
+        self.lesson, self.stop.paused = update.lesson, update.paused
 
 
 def work(
     settings: RunSettings,
     game: Game | None,
     source: int,
-    line: Line,
-    ledger: Ledger,
+    channel: Channel,
+    budget: RunBudget,
     agent_for: Callable[[Task, RunSettings], Agent] = build_agent,
 ) -> None:
-    """Plays until it is dismissed, or its own `ledger` is spent. `settings` has its own seed."""
+    """Plays until it is dismissed, or its own `budget` is spent. `settings` has its own seed."""
     # It stores nothing, and Windows would set aside the whole replay.
     least = {"replay_size": 200} if hasattr(settings.learner_settings(), "replay_size") else {}
     settings = settings.model_copy(
         update={"accelerator": "cpu", "learner": settings.learner | least}
     )
-    with suppress(Dismissed), ExitStack() as stack:
-        session = stack.enter_context(open_session(settings, game, line.terminal))
+    with suppress(WorkerStopped), ExitStack() as stack:
+        session = stack.enter_context(open_session(settings, game, channel.terminal))
         if session.real_time:
             stack.enter_context(awake_computer())
             stack.enter_context(quick_switching())
         agent = agent_for(session.task, settings)
-        courier = stack.enter_context(closing(Courier(agent, line, session.real_time)))
-        session.stop.meanwhile = courier.send
-        for step in coached(session, agent, courier, courier, ledger, source):
-            courier.add(step)
+        client = stack.enter_context(closing(WorkerClient(agent, channel, session.real_time)))
+        session.stop.meanwhile = client.send
+        for step in coached(session, agent, client, client, budget, source):
+            client.add(step)

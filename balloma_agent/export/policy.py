@@ -131,7 +131,7 @@ class OnnxPolicy(Actor):
         except Exception as error:
             raise self._not_ours() from error
         self._memory = results.get("next_memory", self._memory)
-        self.memo = {"scores": results.get("scores", [action])[0]}
+        self.extras = {"scores": results.get("scores", [action])[0]}
         return action if action.ndim else int(action)
 
     def _not_ours(self) -> InputError:

@@ -49,7 +49,7 @@ class JUnit:
         return sum(bool(case.failures or case.error) for case in self._cases)
 
     def add(self, step: Step) -> None:
-        self._case(step.device).step = replace(step, glimpse=None, clip=None)
+        self._case(step.device).step = replace(step, view=None, clip=None)
         if step.last:
             del self._open[step.device]
 

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from balloma_agent.rollout.loop import Step
-from balloma_agent.runs.stats import Tally
+from balloma_agent.runs.stats import EpisodeStats
 
 _REDRAW_S = 0.25
 _LINE_EVERY_S = 5
@@ -20,8 +20,8 @@ _BARS = " ▁▂▃▄▅▆▇█"
 
 
 class Progress:
-    def __init__(self, tally: Tally) -> None:
-        self._tally = tally
+    def __init__(self, stats: EpisodeStats) -> None:
+        self._stats = stats
         self._console = Console(highlight=False)
         animated = self._console.is_terminal and not self._console.is_dumb_terminal
         self._live = Live(console=self._console, auto_refresh=False) if animated else None
@@ -44,8 +44,8 @@ class Progress:
             self._live.stop()
 
     def update(self, step: Step) -> None:
-        if step.last and self._tally.episodes % self._stride == 0:
-            self._returns.append(self._tally.recent_return)
+        if step.last and self._stats.episodes % self._stride == 0:
+            self._returns.append(self._stats.recent_return)
             if len(self._returns) > _MOST_POINTS:
                 self._returns, self._stride = self._returns[::2], 2 * self._stride
         self._unshown = step
@@ -55,17 +55,17 @@ class Progress:
 
     def _show(self, step: Step) -> None:
         self._shown_at, self._unshown = time.monotonic(), None
-        tally = self._tally
+        stats = self._stats
         figures = {
             "episode": f"{step.episode:,}",
-            "steps": f"{tally.steps:,}",
-            "score": f"{tally.recent[-1]['score']:.2f}" if tally.recent else "-",
-            "best": f"{tally.best_score:.2f}" if tally.recent else "-",
-            "return": f"{tally.recent_return:.2f}" if tally.recent else "-",
-            "win rate": f"{tally.recent_win_rate:.0%}" if tally.recent else "-",
-            "steps/s": f"{tally.steps_per_s:.1f}",
+            "steps": f"{stats.steps:,}",
+            "score": f"{stats.recent[-1]['score']:.2f}" if stats.recent else "-",
+            "best": f"{stats.best_score:.2f}" if stats.recent else "-",
+            "return": f"{stats.recent_return:.2f}" if stats.recent else "-",
+            "win rate": f"{stats.recent_win_rate:.0%}" if stats.recent else "-",
+            "steps/s": f"{stats.steps_per_s:.1f}",
         }
-        if not (tally.has_wins or tally.recent_win_rate):
+        if not (stats.has_wins or stats.recent_win_rate):
             del figures["win rate"]
         if step.lesson:
             figures["lesson"] = str(step.lesson)

@@ -10,7 +10,7 @@ import numpy as np
 
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.runs.folder import RunFolder
-from balloma_agent.runs.stats import LATE_MS, Tally
+from balloma_agent.runs.stats import LATE_MS, EpisodeStats
 from balloma_agent.runs.step_log import STEPS_FILE
 from balloma_agent.runs.step_reader import read_steps
 from balloma_agent.runs.step_table import Episodes, Steps, judged
@@ -56,10 +56,10 @@ def figures_of(place: Path) -> Figures:
     run = RunFolder(log.parent)
     settings = run.settings() if run.exists and log.name == STEPS_FILE else None
     steps = read_steps(log, ("read_", "action"))
-    episodes, tally = steps.episodes(), Tally()
-    tally.take_up(steps, episodes)
+    episodes, stats = steps.episodes(), EpisodeStats()
+    stats.take_up(steps, episodes)
     minutes = np.fmax.accumulate(steps.run_s) / 60
-    summary = tally.summary() | {"minutes": round(float(np.nan_to_num(minutes[-1])), 2)}
+    summary = stats.summary() | {"minutes": round(float(np.nan_to_num(minutes[-1])), 2)}
     if "score" not in steps.columns:
         summary["mean_score"] = None
     return Figures(
@@ -67,7 +67,7 @@ def figures_of(place: Path) -> Figures:
         folder=run.path if settings else None,
         settings=settings,
         summary=summary,
-        curves=_curves(steps, episodes, minutes, settings, tally.outcomes[SUCCESS] > 0),
+        curves=_curves(steps, episodes, minutes, settings, stats.outcomes[SUCCESS] > 0),
         actions=_actions(steps, minutes),
         timing=_timing(steps, summary),
         unread=_unread(steps),

@@ -6,27 +6,27 @@ from typing import Any
 import numpy as np
 
 from agents.core import Actor
-from device_env.backends.virtual.device import VirtualLink
+from device_env.backends.virtual.device import VirtualDevice
 from device_env.common.errors import InputError
 from device_env.controls.kinds import SwipeControl
 from device_env.env import GameEnv
 from device_env.simulator.game.script import wanted_push
 
 
-class Watcher(Actor):
+class NoOpActor(Actor):
     """Keeps its hands off, while a person plays or a recording runs."""
 
     def act(self, observation: np.ndarray) -> Any:
         return None
 
 
-class Script(Actor):
+class ScriptedActor(Actor):
     """Swipes the way that the practice game's true state calls for; it ignores the picture."""
 
     def __init__(self, env: GameEnv) -> None:
-        link, control = env.player.device.source, env.actions.control
+        link, control = env.navigator.device.source, env.actions.control
         if not (
-            isinstance(link, VirtualLink)
+            isinstance(link, VirtualDevice)
             and isinstance(control, SwipeControl)
             and control.rest
             and not control.polar

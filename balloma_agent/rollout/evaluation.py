@@ -33,7 +33,7 @@ class EvaluationSettings(Model):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class EvaluationResult:
     """Of the weights as they were at `step`."""
 
     step: int
@@ -49,7 +49,7 @@ class Verdict:
         return stdev(self.returns) / math.sqrt(len(self.returns)) if len(self.returns) > 1 else 0.0
 
 
-class Judge:
+class Evaluator:
     """Says when to evaluate `weights`, and calls `keep` with each new best.
 
     Without `settings` it never evaluates. At most half of the players do at once. The last
@@ -60,13 +60,13 @@ class Judge:
         self,
         settings: EvaluationSettings | None,
         weights: Callable[[], Weights],
-        keep: Callable[[Verdict], None],
+        keep: Callable[[EvaluationResult], None],
         afterwards: bool = False,
     ) -> None:
         self._weights, self._keep, self._afterwards = weights, keep, afterwards
         self._settings = settings or EvaluationSettings()
         self._finished = self._never = settings is None
-        self._trial: Verdict | None = None
+        self._trial: EvaluationResult | None = None
         self._steps = self._last_step = self._trial_steps = 0
         self._steps_left = math.inf
         self._lengths: deque[int] = deque(maxlen=10)
@@ -74,23 +74,23 @@ class Judge:
         self._seated: set[int] = set()
         self._explored = 0
         self._bar = -math.inf
-        self.best: Verdict | None = None
+        self.best: EvaluationResult | None = None
 
-    def trial(self, player: int = 0) -> Verdict | None:
+    def trial(self, worker: int = 0) -> EvaluationResult | None:
         """What that player's next episode is to be played with, if not by exploring."""
         if self._lengths and not (self._trial or self._finished) and self._due():
             self.begin_trial()
         if self._trial is None:
             return None
-        s, players = self._settings, max(1, len(self._heard))
-        gone = self._steps - _SILENT_STEPS * players
+        s, workers = self._settings, max(1, len(self._heard))
+        gone = self._steps - _SILENT_STEPS * workers
         self._seated = {seated for seated in self._seated if self._heard.get(seated, 0) > gone}
-        if len(self._seated) < min(s.episodes, s.steps / fmean(self._lengths or [1]), players / 2):
-            self._seated.add(player)
-        return self._trial if player in self._seated else None
+        if len(self._seated) < min(s.episodes, s.steps / fmean(self._lengths or [1]), workers / 2):
+            self._seated.add(worker)
+        return self._trial if worker in self._seated else None
 
-    def begin_trial(self) -> Verdict:
-        self._trial, self._seated = Verdict(self._steps, self._weights()), set()
+    def begin_trial(self) -> EvaluationResult:
+        self._trial, self._seated = EvaluationResult(self._steps, self._weights()), set()
         self._last_step, self._trial_steps, self._explored = self._steps, 0, 0
         return self._trial
 
@@ -114,14 +114,14 @@ class Judge:
                 self._judge(self._trial)
 
     def _due(self) -> bool:
-        s, length, players = self._settings, fmean(self._lengths), len(self._heard)
+        s, length, workers = self._settings, fmean(self._lengths), len(self._heard)
         # In steps of the whole run, while the others play on.
-        needed = min(s.steps + length, s.episodes * length) * min(players, 2)
-        needed = max(needed, players * length)
-        if self._steps_left < needed + players * length:
+        needed = min(s.steps + length, s.episodes * length) * min(workers, 2)
+        needed = max(needed, workers * length)
+        if self._steps_left < needed + workers * length:
             self._finished = True
             return self._steps > needed and not self._afterwards
-        rested = self._explored >= min(players, 2) * self._trial_steps
+        rested = self._explored >= min(workers, 2) * self._trial_steps
         waited = self._steps - self._last_step >= s.every_steps
         return waited and rested and self._steps_left > 2.5 * needed
 
@@ -143,10 +143,10 @@ class Judge:
         if state:
             self._last_step, self._bar = int(state["last_step"]), float(state["bar"])
 
-    def _has_played(self, trial: Verdict, episodes: int, steps: float) -> bool:
+    def _has_played(self, trial: EvaluationResult, episodes: int, steps: float) -> bool:
         return len(trial.returns) >= episodes or self._trial_steps >= steps
 
-    def _judge(self, trial: Verdict) -> None:
+    def _judge(self, trial: EvaluationResult) -> None:
         """A few episodes are a rough measure, so later weights win unless clearly worse."""
         self._trial = None
         size = abs(trial.mean)
@@ -157,25 +157,25 @@ class Judge:
             self._keep(trial)
 
 
-class Seat(Actor):
+class EvaluationActor(Actor):
     """One player's actor. It explores, except in episodes for which `ask` gives weights."""
 
-    def __init__(self, agent: Agent, ask: Callable[[], Verdict | None]) -> None:
+    def __init__(self, agent: Agent, ask: Callable[[], EvaluationResult | None]) -> None:
         self._agent, self._ask = agent, ask
         self._actor = self._explorer = agent.actor(explore=True)
         self.trial: int | None = None
 
     def begin_episode(self) -> None:
-        if (verdict := self._ask()) is None:
+        if (result := self._ask()) is None:
             self._actor, self.trial = self._explorer, None
-        elif verdict.step != self.trial:
-            self._actor, self.trial = self._agent.actor(False, verdict.weights), verdict.step
+        elif result.step != self.trial:
+            self._actor, self.trial = self._agent.actor(False, result.weights), result.step
         self._actor.begin_episode()
 
     def act(self, observation: np.ndarray) -> Any:
         action = self._actor.act(observation)
-        self.memo = self._actor.memo
+        self.extras = self._actor.extras
         return action
 
-    def paid(self, reward: float) -> None:
-        self._actor.paid(reward)
+    def observe_reward(self, reward: float) -> None:
+        self._actor.observe_reward(reward)

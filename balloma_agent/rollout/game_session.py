@@ -11,11 +11,11 @@ from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.curriculum import Lesson
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.loggers import clips
-from balloma_agent.rollout.loop import Ledger, Step, TimeIsUp
+from balloma_agent.rollout.loop import RunBudget, Step, TimeIsUp
 from balloma_agent.rollout.session import Session
 from calibration.check.gaps import gaps
 from calibration.sources.prompter import Unattended
-from calibration.sources.screen_learner import Meetings
+from calibration.sources.screen_learner import ScreenLearner
 from device_env import make
 from device_env.backends.controller import HURRY_S
 from device_env.controls.actions import ActionMap, at_an_edge
@@ -54,15 +54,17 @@ class GameSession(Session):
         super().__init__(settings, terminal)
         self.game, self.task = game, game_task(settings, game)
         self.env = make.open_env(settings, game)
-        self.device = device = self.env.player.device
+        self.device = device = self.env.navigator.device
         self.name, self.clock, self.real_time = device.name, device.clock, device.real_time
-        self.env.keeper.on_event = lambda event: self.on_event(event)
+        self.env.recovery.on_event = lambda event: self.on_event(event)
         self.step_s = 1 / self.env.rate_hz
         self.teaches = not isinstance(self.env, ReplayEnv) or self.env.knows_actions
         if not isinstance(self.env, ReplayEnv):
-            self.env.player.meet = Meetings(self.env.player, Unattended(terminal.say)).meet
+            self.env.navigator.learn_unknown = ScreenLearner(
+                self.env.navigator, Unattended(terminal.say)
+            ).learn_unknown
         for gap in gaps(
-            game, self.env.player.eyes.reader, menus=not isinstance(self.env, ReplayEnv)
+            game, self.env.navigator.perception.reader, menus=not isinstance(self.env, ReplayEnv)
         ):
             terminal.warn(gap)
         control = self.env.actions.control
@@ -91,32 +93,32 @@ class GameSession(Session):
         return self.env.recorder
 
     def steps(
-        self, actor: Actor, learner: Learner | None, ledger: Ledger, source: int = 0
+        self, actor: Actor, learner: Learner | None, budget: RunBudget, source: int = 0
     ) -> Iterator[Step]:
         count, rate_checked, started_s = 0, False, self.clock.now()
 
         def on_wait() -> None:
             self.stop.rest()
-            ledger.elapsed_s = max(ledger.elapsed_s, self.clock.now() - started_s)
-            if ledger.spent:
+            budget.elapsed_s = max(budget.elapsed_s, self.clock.now() - started_s)
+            if budget.spent:
                 raise TimeIsUp
 
         frames: deque[np.ndarray] = deque(maxlen=clips.MOST_FRAMES)
-        self.env.keeper.on_wait = on_wait
-        self.env.episodes = self.env.episodes or ledger.begun  # as a recording numbers them
-        self.env.keeper.trusted |= self.name in ledger.devices
-        for count, step in enumerate(super().steps(actor, learner, ledger, source), 1):
+        self.env.recovery.on_wait = on_wait
+        self.env.episodes = self.env.episodes or budget.begun  # as a recording numbers them
+        self.env.recovery.trusted |= self.name in budget.devices
+        for count, step in enumerate(super().steps(actor, learner, budget, source), 1):
             if not step.index and count == 1:
                 self._check_edges()
             if not rate_checked and count >= _RATE_CHECK_STEPS and step.index:
                 rate_checked = True
                 self._check_rate((step.index + 1) / max(step.info["elapsed_s"], 1e-6))
-            area = self.env.sight.area
+            area = self.env.snapshot.area
             if not step.index:
                 frames.clear()
             frames.append(clips.small(area))
             step.clip = clips.Clip(list(frames), self.env.rate_hz) if step.last else None
-            if seen := step.glimpse:
+            if seen := step.view:
                 seen.area, seen.values = area, step.info["values"]
                 seen.gesture = None if step.last else self.env.gesture
             yield step
@@ -129,12 +131,12 @@ class GameSession(Session):
         return episode_line(self.game, last)
 
     def _check_edges(self) -> None:
-        viewport, actions = self.env.sight.viewport, self.env.actions
+        viewport, actions = self.env.snapshot.viewport, self.env.actions
         gestures = (
             actions.control.discrete(i, viewport.area.size)
             for i in range(actions.control.sizes()[0])
         )
-        if self.device.handset and any(g and at_an_edge(g, viewport) for g in gestures):
+        if self.device.system and any(g and at_an_edge(g, viewport) for g in gestures):
             self.terminal.warn(
                 "Some touches would begin at the screen's edge, where Android has gestures of its "
                 "own, and are not made. Move the control inwards in the profile."

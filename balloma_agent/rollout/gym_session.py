@@ -30,18 +30,18 @@ _LONGEST_EPISODE = 10_000  # for a task without a limit, where a greedy policy c
 
 
 class GymSession(Session):
-    env: "GymStage"
+    env: "GymEnv"
 
     def __init__(self, settings: RunSettings, terminal: Terminal) -> None:
         super().__init__(settings, terminal)
         assert settings.env
         self.name, self.clock = settings.env, RealClock()
-        self.env = GymStage(settings.env, settings.env_args)
+        self.env = GymEnv(settings.env, settings.env_args)
         self.task = self.env.task
         for number, lesson in enumerate(
             settings.curriculum.lessons if settings.curriculum else (), 1
         ):
-            with closing(GymStage(settings.env, settings.env_args | lesson.env_args)) as other:
+            with closing(GymEnv(settings.env, settings.env_args | lesson.env_args)) as other:
                 if other.task != self.task:
                     raise InputError(
                         f"Lesson {number} changes the spaces of {self.name}. Correct its env_args."
@@ -54,7 +54,7 @@ class GymSession(Session):
         return f"Episode {last.episode}: {last.index + 1} steps, return {last.episode_return:.2f}"
 
 
-class GymStage:
+class GymEnv:
     """Of an observation's parts, the first picture is stacked, and the rest become one vector."""
 
     waiting = break_off = False

@@ -18,7 +18,7 @@ class TimeIsUp(Exception):
     """The run's minutes have passed while the environment waited."""
 
 
-class Stage(Protocol):
+class Env(Protocol):
     """An environment whose `info` has the keys of docs/environment.md.
 
     While `waiting` it has nothing to finish. `break_off` makes the next step an episode's last.
@@ -34,7 +34,7 @@ class Stage(Protocol):
 
 
 @dataclass
-class Ledger:
+class RunBudget:
     """Counts a run over all its players. The run ends at the first limit that it reaches."""
 
     most_episodes: int | None = None
@@ -76,7 +76,7 @@ class Ledger:
 
 
 @dataclass
-class Glimpse:
+class StepView:
     """What a step led to, and what the agent made of it: its `scores`, and the next `gesture`."""
 
     observation: np.ndarray
@@ -108,7 +108,7 @@ class Step:
     source: int = 0
     trial: int | None = None
     lesson: int | None = None
-    glimpse: Glimpse | None = None
+    view: StepView | None = None
     clip: Clip | None = None  # of the whole episode, on its last step
 
     @property
@@ -117,11 +117,11 @@ class Step:
 
 
 def play_steps(
-    env: Stage,
+    env: Env,
     clock: Clock,
     actor: Actor,
     learner: Learner | None,
-    ledger: Ledger,
+    budget: RunBudget,
     seed: int | None = None,
     source: int = 0,
 ) -> Iterator[Step]:
@@ -136,18 +136,18 @@ def play_steps(
     try:
         while True:
             observation, _ = env.reset(seed=seed)
-            episode, seed = ledger.open_episode(), None
+            episode, seed = budget.open_episode(), None
             actor.begin_episode()
             index, total, last, linked = 0, 0.0, False, False
             action = actor.act(observation)
             while not last:
                 following, reward, terminated, truncated, info = env.step(action)
-                now_s, memo, last = clock.now(), actor.memo, terminated or truncated
+                now_s, extras, last = clock.now(), actor.extras, terminated or truncated
                 total += reward
                 step = Step(episode, index, reward, total, terminated, truncated, info)
-                ledger.count(last, now_s - started_s)
-                actor.paid(reward)
-                if not (last or ledger.spent):
+                budget.count(last, now_s - started_s)
+                actor.observe_reward(reward)
+                if not (last or budget.spent):
                     # The touch goes first; learning and logging fill the wait for the next frame.
                     action = actor.act(following)
                     env.act_now(action)
@@ -157,15 +157,15 @@ def play_steps(
                     held.clear()
                 elif learner and usable:
                     done = info["action"], reward, following, terminated
-                    held.append(Transition(observation, *done, not linked, source, memo))
+                    held.append(Transition(observation, *done, not linked, source, extras))
                 release(0 if last else info["unsure"])
                 step.metrics = learner.learn() if learner else {}
                 observation, linked = following, usable
-                step.unix_s, step.run_s = clock.started_unix_s + now_s, ledger.run_s
-                step.budget_used, step.source = ledger.used, source
-                step.glimpse = Glimpse(following, actor.memo.get("scores"))
+                step.unix_s, step.run_s = clock.started_unix_s + now_s, budget.run_s
+                step.budget_used, step.source = budget.used, source
+                step.view = StepView(following, actor.extras.get("scores"))
                 yield step
-                if ledger.spent:
+                if budget.spent:
                     return
                 index += 1
     except (RecordingEnded, TimeIsUp):

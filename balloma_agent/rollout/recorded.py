@@ -7,8 +7,8 @@ from pathlib import Path
 from agents.core import Transition
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.rollout.actors import Watcher
-from balloma_agent.rollout.loop import Ledger, play_steps
+from balloma_agent.rollout.actors import NoOpActor
+from balloma_agent.rollout.loop import RunBudget, play_steps
 from device_env import make
 from device_env.backends.replay.device import NO_LIMIT_S, REPLAY
 from device_env.common.errors import InputError
@@ -47,8 +47,8 @@ def transitions(
     for folder in [found for path in paths for found in recordings_in(Path(path))]:
         stored = settings.model_copy(update={"device": f"{REPLAY}{folder}", "seconds": NO_LIMIT_S})
         with closing(make.open_env(stored, game)) as env:
-            assert isinstance(env, ReplayEnv) and env.tape.header
-            header, collector, count, episodes = env.tape.header, _Collector(), 0, 0
+            assert isinstance(env, ReplayEnv) and env.sequence.header
+            header, collector, count, episodes = env.sequence.header, _Collector(), 0, 0
             if not env.knows_actions:
                 raise InputError(
                     f"{folder} holds no actions that '{settings.actions}' can make. Record with "
@@ -59,7 +59,9 @@ def transitions(
                     f"{folder} was recorded at {header.rate_hz:g} steps/s, and this run makes "
                     f"{env.rate_hz:g}. Give --rate {header.rate_hz:g}, or record again."
                 )
-            for step in play_steps(env, env.player.device.clock, Watcher(), collector, Ledger()):
+            for step in play_steps(
+                env, env.navigator.device.clock, NoOpActor(), collector, RunBudget()
+            ):
                 count, episodes = count + len(collector.transitions), step.episode
                 yield from collector.transitions
                 collector.transitions.clear()

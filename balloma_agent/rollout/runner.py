@@ -8,13 +8,13 @@ from typing import Protocol
 from agents.core import Agent, Learner, Task
 from balloma_agent.common.signals import Stop
 from balloma_agent.rollout.background import BackgroundLearner, quick_switching
-from balloma_agent.rollout.evaluation import Seat, Verdict
-from balloma_agent.rollout.loop import Ledger, Step
+from balloma_agent.rollout.evaluation import EvaluationActor, EvaluationResult
+from balloma_agent.rollout.loop import RunBudget, Step
 from balloma_agent.rollout.session import Session
 from device_env.recovery.events import Event
 
 
-class Coach(Protocol):
+class Supervisor(Protocol):
     """What a player asks between episodes."""
 
     @property
@@ -23,13 +23,13 @@ class Coach(Protocol):
     @property
     def stop(self) -> Stop: ...
 
-    def trial(self, player: int) -> Verdict | None:
+    def trial(self, worker: int) -> EvaluationResult | None:
         """The weights that this player is to evaluate, if any."""
 
     def hear(self, event: Event, device: str) -> None: ...
 
 
-class Team(Protocol):
+class Runner(Protocol):
     task: Task
     name: str
 
@@ -37,8 +37,10 @@ class Team(Protocol):
     def waiting(self) -> bool:
         """Whether it has no step to finish."""
 
-    def steps(self, agent: Agent, coach: Coach, ledger: Ledger) -> Generator[Step, None, None]:
-        """Plays and learns until the ledger is spent."""
+    def steps(
+        self, agent: Agent, supervisor: Supervisor, budget: RunBudget
+    ) -> Generator[Step, None, None]:
+        """Plays and learns until the budget is spent."""
 
     def between_updates(self, job: Callable[[], None]) -> None:
         """Runs `job` when the weights are whole, which may be later and in another thread."""
@@ -48,30 +50,30 @@ def coached(
     session: Session,
     agent: Agent,
     learner: Learner | None,
-    coach: Coach,
-    ledger: Ledger,
+    supervisor: Supervisor,
+    budget: RunBudget,
     source: int,
 ) -> Generator[Step, None, None]:
-    """One player's steps, under the lesson and with the weights that the coach calls for."""
-    session.on_event = lambda event: coach.hear(event, session.name)
-    seat = Seat(agent, partial(coach.trial, source))
-    steps, lesson = session.steps(seat, learner, ledger, source), None
+    """One player's steps, under the lesson and with the weights that the supervisor calls for."""
+    session.on_event = lambda event: supervisor.hear(event, session.name)
+    actor = EvaluationActor(agent, partial(supervisor.trial, source))
+    steps, lesson = session.steps(actor, learner, budget, source), None
     while True:
-        if coach.lesson and coach.lesson != lesson and session.settings.curriculum:
-            lesson = coach.lesson
+        if supervisor.lesson and supervisor.lesson != lesson and session.settings.curriculum:
+            lesson = supervisor.lesson
             session.teach(session.settings.curriculum.lessons[lesson - 1])
         for step in steps:
-            step.trial, step.lesson = seat.trial, lesson
+            step.trial, step.lesson = actor.trial, lesson
             yield step
             if step.last:
                 break
-            session.env.break_off = coach.stop.paused
+            session.env.break_off = supervisor.stop.paused
         else:
             return
-        coach.stop.wait_while_paused()
+        supervisor.stop.wait_while_paused()
 
 
-class LocalTeam:
+class LocalRunner:
     """Copies of an environment take turns, a step each."""
 
     def __init__(self, sessions: Sequence[Session]) -> None:
@@ -86,7 +88,9 @@ class LocalTeam:
     def waiting(self) -> bool:
         return any(session.env.waiting for session in self.sessions)
 
-    def steps(self, agent: Agent, coach: Coach, ledger: Ledger) -> Generator[Step, None, None]:
+    def steps(
+        self, agent: Agent, supervisor: Supervisor, budget: RunBudget
+    ) -> Generator[Step, None, None]:
         first = self.sessions[0]
         with ExitStack() as stack:
             learner: Learner | None = agent if first.teaches else None
@@ -95,15 +99,15 @@ class LocalTeam:
                 learner = self._background = BackgroundLearner(agent, first.step_s)
                 stack.enter_context(closing(learner))
                 stack.callback(setattr, self, "_background", None)
-            players = [
-                coached(session, agent, learner, coach, ledger, source)
+            workers = [
+                coached(session, agent, learner, supervisor, budget, source)
                 for source, session in enumerate(self.sessions)
             ]
-            for player in players:  # first, so that what they hold back still reaches the learner
-                stack.enter_context(closing(player))
+            for worker in workers:  # first, so that what they hold back still reaches the learner
+                stack.enter_context(closing(worker))
             while True:
-                for player in players:
-                    if ledger.spent or (step := next(player, None)) is None:
+                for worker in workers:
+                    if budget.spent or (step := next(worker, None)) is None:
                         return
                     yield step
 

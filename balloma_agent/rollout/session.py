@@ -12,8 +12,8 @@ from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.curriculum import Lesson
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.rollout.loop import Ledger, Stage, Step, play_steps
-from balloma_agent.runs.stats import Tally, episode_result
+from balloma_agent.rollout.loop import Env, RunBudget, Step, play_steps
+from balloma_agent.runs.stats import EpisodeStats, episode_result
 from device_env.common.clock import Clock
 from device_env.recovery.events import Event
 
@@ -21,7 +21,7 @@ from device_env.recovery.events import Event
 class Session(ABC):
     """If `real_time`, it does not wait for the agent, and its steps last `step_s`."""
 
-    env: Stage
+    env: Env
     task: Task
     clock: Clock
     name: str
@@ -31,7 +31,7 @@ class Session(ABC):
     def __init__(self, settings: RunSettings, terminal: Terminal) -> None:
         self.settings, self.terminal = settings, terminal
         self.stop = Stop(lambda: self.env.waiting)
-        self.tally = Tally(has_wins=not settings.env)
+        self.stats = EpisodeStats(has_wins=not settings.env)
         self.on_event: Callable[[Event], None] = lambda event: terminal.warn(event.message)
 
     def __enter__(self) -> Self:
@@ -45,25 +45,25 @@ class Session(ABC):
         """Lays a lesson over the settings, from the next episode on."""
 
     def steps(
-        self, actor: Actor, learner: Learner | None, ledger: Ledger, source: int = 0
+        self, actor: Actor, learner: Learner | None, budget: RunBudget, source: int = 0
     ) -> Iterator[Step]:
         """Each `source`, and each resumed stretch, has starts of its own."""
         seed = self.settings.seed
-        if seed is not None and (source or ledger.begun):
-            seed = int(np.random.default_rng([seed, source, ledger.begun]).integers(2**31))
+        if seed is not None and (source or budget.begun):
+            seed = int(np.random.default_rng([seed, source, budget.begun]).integers(2**31))
         if self.real_time:
             actor.act(self.task.blank())  # a first call is slow
             gc.freeze()  # a full collection would walk all of torch, and make a step late
-        for step in play_steps(self.env, self.clock, actor, learner, ledger, seed, source):
+        for step in play_steps(self.env, self.clock, actor, learner, budget, seed, source):
             step.device = step.device or self.name
             yield step
 
     def play_and_report(self, actor: Actor, after: Callable[[Step], None] | None = None) -> None:
         """Plays without learning, and prints a line for each episode and then a summary."""
-        self.tally.start()
+        self.stats.start()
         with self.stop.catching():
-            for step in self.steps(actor, None, self.settings.ledger()):
-                self.tally.add(step)
+            for step in self.steps(actor, None, self.settings.budget()):
+                self.stats.add(step)
                 if after:
                     after(step)
                 self.env.break_off = self.stop.paused
@@ -73,7 +73,7 @@ class Session(ABC):
                     self.terminal.result(self.episode_line(step), episode_result(step))
                     self.stop.rest()
                     self.stop.wait_while_paused()
-        self.terminal.result(self.tally.sentence(interval=True), self.tally.summary())
+        self.terminal.result(self.stats.sentence(interval=True), self.stats.summary())
 
     @abstractmethod
     def episode_line(self, last: Step) -> str: ...

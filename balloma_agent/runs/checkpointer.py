@@ -10,9 +10,9 @@ from agents.core import Agent
 from balloma_agent.common.signals import Stop
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.loggers.clips import Clips
-from balloma_agent.rollout.evaluation import Verdict
-from balloma_agent.rollout.loop import Ledger
-from balloma_agent.rollout.runner import Team
+from balloma_agent.rollout.evaluation import EvaluationResult
+from balloma_agent.rollout.loop import RunBudget
+from balloma_agent.rollout.runner import Runner
 from balloma_agent.runs.checkpoints import Checkpoints
 from balloma_agent.runs.event_log import PICTURES
 from balloma_agent.runs.resources import trim
@@ -22,7 +22,7 @@ _SAVE_EVERY_S = 25  # so that even the save before the newest is under a minute 
 _PICTURES_KEPT = 100
 
 
-class Saver:
+class Checkpointer:
     """`state` gives what is saved beside the agent. Writing waits until the weights are whole."""
 
     def __init__(
@@ -30,13 +30,13 @@ class Saver:
         folder: Path,
         settings: RunSettings,
         agent: Agent,
-        team: Team,
-        ledger: Ledger,
+        runner: Runner,
+        budget: RunBudget,
         clips: Clips,
         state: Callable[[], dict[str, Any]],
     ) -> None:
-        self._folder, self._settings, self._team = folder, settings, team
-        self._ledger, self.clips, self._state = ledger, clips, state
+        self._folder, self._settings, self._runner = folder, settings, runner
+        self._budget, self.clips, self._state = budget, clips, state
         self.checkpoints = Checkpoints(folder, agent, settings.keep_checkpoints)
         self._saved_at, self._full = time.monotonic(), False
 
@@ -46,7 +46,7 @@ class Saver:
                 f"{self._folder} has reached {self._settings.max_disk_gb:g} GB, with nothing left "
                 "to spare. It is saved. Give a higher --max-disk-gb with --resume."
             )
-        if self._ledger.steps % self._settings.save_every == 0:
+        if self._budget.steps % self._settings.save_every == 0:
             self.save(numbered=True)
         self.save_if_older(_SAVE_EVERY_S)
 
@@ -58,15 +58,15 @@ class Saver:
         if stop.save_asked:
             stop.save_asked = False
             self.save(numbered=True)
-            self._team.between_updates(lambda: setattr(stop, "saves", (stop.saves or 0) + 1))
+            self._runner.between_updates(lambda: setattr(stop, "saves", (stop.saves or 0) + 1))
 
     def save(self, numbered: bool = False) -> None:
         self._saved_at = time.monotonic()
-        write = partial(self._write, self._ledger.steps, self._state(), numbered)
-        self._team.between_updates(write)
+        write = partial(self._write, self._budget.steps, self._state(), numbered)
+        self._runner.between_updates(write)
 
-    def keep_best(self, best: Verdict) -> None:
-        self._team.between_updates(partial(self.checkpoints.save_best, best.step, best.weights))
+    def keep_best(self, best: EvaluationResult) -> None:
+        self._runner.between_updates(partial(self.checkpoints.save_best, best.step, best.weights))
 
     def _write(self, steps: int, state: dict[str, Any], numbered: bool) -> None:
         self.checkpoints.save(steps, state, numbered)

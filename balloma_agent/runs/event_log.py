@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from device_env.common import files
-from device_env.common.csv_log import Journal, from_text
+from device_env.common.csv_log import CsvLog, from_text
 from device_env.common.pictures import jpeg
 from device_env.common.pixels import zoomed
 from device_env.recovery.events import Event
@@ -38,20 +38,20 @@ class EventLog:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._journal: Journal | None = None
+        self._log: CsvLog | None = None
         self._count = len(read_events(folder))
 
     def add(self, event: Event, device: str, episode: int, steps: int) -> None:
         """`episode` and `steps` are the run's counts so far."""
-        self._journal = self._journal or Journal(self._folder / EVENTS_FILE, _COLUMNS)
+        self._log = self._log or CsvLog(self._folder / EVENTS_FILE, _COLUMNS)
         self._count += 1
         name = None
         if event.picture is not None:
             name = f"{PICTURES}/{self._count:05d}-{event.kind}.jpg"
             files.write_atomically(self._folder / name, picture_bytes(event.picture))
         row = round(event.unix_s, 3), device, event.kind, episode, steps, event.message, name
-        self._journal.add(dict(zip(_COLUMNS, row, strict=True)))
+        self._log.add(dict(zip(_COLUMNS, row, strict=True)))
 
     def close(self) -> None:
-        if self._journal:
-            self._journal.close()
+        if self._log:
+            self._log.close()

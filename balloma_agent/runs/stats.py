@@ -41,7 +41,7 @@ def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
     return round(max(low, 0), 4), round(min(high, 1), 4)
 
 
-class Tally:
+class EpisodeStats:
     def __init__(self, has_wins: bool = True) -> None:
         self.has_wins = has_wins
         self.steps = self.late_steps = self.misreads = 0

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from balloma_agent.rollout.loop import Step
-from device_env.common.csv_log import Journal
+from device_env.common.csv_log import CsvLog
 from device_env.profiles.profile import FAIL, SUCCESS, Profile
 from device_env.recording.storage import GESTURE_COLUMNS
 
@@ -32,13 +32,13 @@ class StepLog:
             columns += [name for name in GESTURE_COLUMNS if name not in columns]
             columns += [f"read_{name}" for name in profile.value_names]
             columns += [f"reward_{name}" for name in terms]
-        self._journal = Journal(folder / STEPS_FILE, columns)
+        self._log = CsvLog(folder / STEPS_FILE, columns)
 
     def add(self, step: Step) -> None:
-        self._journal.add(step_row(step))
+        self._log.add(step_row(step))
 
     def close(self) -> None:
-        self._journal.close()
+        self._log.close()
 
 
 def step_row(step: Step) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from device_env.common.geometry import Share
 from device_env.controls.gestures import Gesture, Keys
 from device_env.controls.touches import Phase, Strokes, Touch
 from device_env.env import GameEnv
-from device_env.vision.perception import Sight
+from device_env.vision.perception import Snapshot
 
 _ARROWS = {"up": (0, -1), "left": (-1, 0), "down": (0, 1), "right": (1, 0)}
 _WAYS = _ARROWS | dict(zip("wasd", _ARROWS.values(), strict=True))
@@ -29,7 +29,7 @@ class _Input(schema.Model):
     keys: tuple[str, ...] = Field((), max_length=16)
 
 
-class BrowserHands(Actor):
+class BrowserInput(Actor):
     """It keeps the pace of a device whose clock does not."""
 
     def __init__(self, env: GameEnv) -> None:
@@ -45,14 +45,14 @@ class BrowserHands(Actor):
             self._state,
             self._command,
         )
-        self._first = env.player.look()
+        self._first = env.navigator.look()
 
     def begin_episode(self) -> None:
         self._acted_s = time.monotonic()
 
     def act(self, observation: np.ndarray) -> Any:
-        env, size = self._env, self._sight.viewport.area.size
-        if not env.player.device.real_time:
+        env, size = self._env, self._snapshot.viewport.area.size
+        if not env.navigator.device.real_time:
             time.sleep(max(0, self._acted_s + 1 / env.rate_hz - time.monotonic()))
         since_s, self._acted_s = self._acted_s, time.monotonic()
         control = env.actions.control
@@ -72,18 +72,18 @@ class BrowserHands(Actor):
         return env.actions.nearest(gesture, size)
 
     @property
-    def _sight(self) -> Sight:
-        return self._env.sight if self._env.episodes else self._first
+    def _snapshot(self) -> Snapshot:
+        return self._env.snapshot if self._env.episodes else self._first
 
     def _state(self) -> dict[str, Any]:
-        sight = self._sight
+        snapshot = self._snapshot
         return {
-            "game": self._env.player.game.name,
-            "picture": data_url(sight.area),
+            "game": self._env.navigator.game.name,
+            "picture": data_url(snapshot.area),
             "reading": {
                 "episode": self._env.episodes,
-                "screen": sight.screen,
-                **sight.reading.values,
+                "screen": snapshot.screen,
+                **snapshot.reading.values,
             },
             "note": self.note,
         }

@@ -11,8 +11,8 @@ import numpy as np
 from balloma_agent.common.signals import Stop
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.action_names import action_names
-from balloma_agent.rollout.loop import Glimpse, Step
-from balloma_agent.runs.stats import LATE_MS, Tally
+from balloma_agent.rollout.loop import Step, StepView
+from balloma_agent.runs.stats import LATE_MS, EpisodeStats
 from balloma_agent.web import CHARTS_CSS, PAGES
 from balloma_agent.web.charts import Line, chart
 from calibration.web.server import PAGE_CSS, PAGE_JS, Site
@@ -34,19 +34,21 @@ class _Request(schema.Model):
 
 
 @dataclass
-class _Player:
+class _DeviceView:
     step: Step
-    glimpse: Glimpse | None = None
+    view: StepView | None = None
     steps: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
     terms: Counter[str] = field(default_factory=Counter)
 
 
 class LiveView:
-    def __init__(self, settings: RunSettings, game: Game | None, tally: Tally, stop: Stop) -> None:
-        self._settings, self._game, self._tally, self._stop = settings, game, tally, stop
+    def __init__(
+        self, settings: RunSettings, game: Game | None, stats: EpisodeStats, stop: Stop
+    ) -> None:
+        self._settings, self._game, self._stats, self._stop = settings, game, stats, stop
         self._names = action_names(settings, game)
-        self._players: dict[str, _Player] = {}
+        self._devices: dict[str, _DeviceView] = {}
         self._shown = ""
         self._events: deque[str] = deque(maxlen=6)
         self._points: list[tuple[float, ...]] = []  # steps, win rate, return, loss
@@ -56,16 +58,16 @@ class LiveView:
         self.site = Site((*own, PAGE_CSS, PAGE_JS, CHARTS_CSS), self._state, self._command)
 
     def add(self, step: Step) -> None:
-        player, tally = self._players.setdefault(step.device, _Player(step)), self._tally
+        device, stats = self._devices.setdefault(step.device, _DeviceView(step)), self._stats
         if not step.index:
-            player.terms = Counter()
-        player.terms.update(step.info["terms"])
-        player.step, player.glimpse = step, step.glimpse or player.glimpse
-        player.steps, self._loss = player.steps + 1, step.metrics.get("loss", self._loss)
+            device.terms = Counter()
+        device.terms.update(step.info["terms"])
+        device.step, device.view = step, step.view or device.view
+        device.steps, self._loss = device.steps + 1, step.metrics.get("loss", self._loss)
         if step.last:
-            player.outcomes[step.info["outcome"]] += 1
-            if tally.episodes % self._stride == 0:
-                point = tally.steps, tally.recent_win_rate, tally.recent_return, self._loss
+            device.outcomes[step.info["outcome"]] += 1
+            if stats.episodes % self._stride == 0:
+                point = stats.steps, stats.recent_win_rate, stats.recent_return, self._loss
                 self._points.append(point)
             if len(self._points) > _MOST_POINTS:
                 self._points, self._stride = self._points[1::2], 2 * self._stride
@@ -74,59 +76,59 @@ class LiveView:
         self._events.appendleft(f"{time.strftime('%H:%M:%S')} {device}: {event.message}")
 
     def _state(self) -> dict[str, Any]:
-        s, tally, stop, players = self._settings, self._tally, self._stop, dict(self._players)
+        s, stats, stop, devices = self._settings, self._stats, self._stop, dict(self._devices)
         state = {
             "title": f"{s.agent} on {self._game.name if self._game else s.env}",
             "paused": stop.paused,
             "saves": stop.saves,
-            "late": tally.late_steps,
+            "late": stats.late_steps,
             "events": list(self._events),
             "charts": self._drawn(),
-            "devices": [_results(name, players[name]) for name in sorted(players)],
+            "devices": [_results(name, devices[name]) for name in sorted(devices)],
         }
-        if (player := players.get(self._shown) or next(iter(players.values()), None)) is None:
+        if (device := devices.get(self._shown) or next(iter(devices.values()), None)) is None:
             return state
-        step, info = player.step, player.step.info
-        late = {f"Steps over {LATE_MS} ms late": f"{tally.late_steps:,}"} if info["timing"] else {}
+        step, info = device.step, device.step.info
+        late = {f"Steps over {LATE_MS} ms late": f"{stats.late_steps:,}"} if info["timing"] else {}
         names = {"late_ms": "Lateness", "frame_age_ms": "Frame to touch"}
-        return state | self._seen(player) | {
+        return state | self._seen(device) | {
             "device": step.device,
             "play": {
                 "Episode": f"{step.episode:,}",
                 **({} if step.trial is None else {"Evaluation": "yes"}),
-                "Steps": f"{tally.steps:,}",
+                "Steps": f"{stats.steps:,}",
                 **({"Lesson": step.lesson} if step.lesson else {}),
                 **({"Screen": info["screen"]} if info["screen"] else {}),
                 **info["values"],
             },
-            "reward": {name: f"{paid:+.3f}" for name, paid in dict(player.terms).items()}
+            "reward": {name: f"{paid:+.3f}" for name, paid in dict(device.terms).items()}
             | {"Return": f"{step.episode_return:+.3f}", "Last step": f"{step.reward:+.3f}"},
-            "timing": {"Steps a second": f"{tally.steps_per_s:,.1f}"}
+            "timing": {"Steps a second": f"{stats.steps_per_s:,.1f}"}
             | {names[name]: f"{ms:.1f} ms" for name, ms in info["timing"].items()}
             | late,
         }  # fmt: skip
 
-    def _seen(self, player: _Player) -> dict[str, Any]:
-        if (glimpse := player.glimpse) is None:
+    def _seen(self, device: _DeviceView) -> dict[str, Any]:
+        if (view := device.view) is None:
             return {}
-        scores = np.asarray(() if glimpse.scores is None else glimpse.scores)
+        scores = np.asarray(() if view.scores is None else view.scores)
         names = self._names or [f"{i}" for i in range(len(scores))]
         seen: dict[str, Any] = {"scores": _bars(names, np.nan_to_num(scores))}
-        observation = glimpse.observation
+        observation = view.observation
         if observation.dtype.names:
             observation = observation["pixels"]
         if observation.ndim == 3:
             seen["observation"] = data_url(self._strip(observation))
         else:
             seen["numbers"] = ", ".join(f"{number:.2f}" for number in observation[:64])
-        if self._game and glimpse.area is not None:
-            size, boxes = size_of(glimpse.area), []
+        if self._game and view.area is not None:
+            size, boxes = size_of(view.area), []
             for line in self._game.profile.numbers.values():
-                read = (glimpse.values.get(name) for name in line.fields)
+                read = (view.values.get(name) for name in line.fields)
                 label = " / ".join("?" if value is None else f"{value:g}" for value in read)
                 boxes.append({"at": line.box.rect(size), "label": label})
-            seen |= {"picture": data_url(glimpse.area), "size": size, "boxes": boxes}
-            seen["touch"] = _touch(glimpse)
+            seen |= {"picture": data_url(view.area), "size": size, "boxes": boxes}
+            seen["touch"] = _touch(view)
         return seen
 
     def _strip(self, observation: np.ndarray) -> np.ndarray:
@@ -166,10 +168,10 @@ class LiveView:
         return {}
 
 
-def _results(name: str, player: _Player) -> list[str]:
-    outcomes = Counter(dict(player.outcomes))
+def _results(name: str, device: _DeviceView) -> list[str]:
+    outcomes = Counter(dict(device.outcomes))
     rate = f"{outcomes[SUCCESS] / outcomes.total():.0%}" if outcomes else "-"
-    return [name, f"{outcomes.total():,}", f"{player.steps:,}", f"{outcomes[SUCCESS]:,}", rate]
+    return [name, f"{outcomes.total():,}", f"{device.steps:,}", f"{outcomes[SUCCESS]:,}", rate]
 
 
 def _bars(names: list[str], scores: np.ndarray) -> list[dict[str, Any]]:
@@ -177,9 +179,9 @@ def _bars(names: list[str], scores: np.ndarray) -> list[dict[str, Any]]:
     return [{"name": names[i], "value": round(float(scores[i]), 3)} for i in shown]
 
 
-def _touch(glimpse: Glimpse) -> dict[str, Any] | None:
+def _touch(view: StepView) -> dict[str, Any] | None:
     """From where to where, in shares of the game area."""
-    match glimpse.gesture:
+    match view.gesture:
         case Swipe(start, end) | Hold(start, end):
             return {"from": start, "to": end}
         case Tap(at) | Press(at):

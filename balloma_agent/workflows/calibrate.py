@@ -8,30 +8,30 @@ from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.shelf import Shelf
 from calibration.check.report import Report
 from calibration.sources.phone import Result, calibrate_phone
-from calibration.sources.prompter import Guide, Unattended
+from calibration.sources.prompter import Prompter, Unattended
 from device_env.backends.replay.device import REPLAY
 from device_env.common.advice import command
 from device_env.common.errors import DeviceError, InputError
-from device_env.make import open_env, open_player
+from device_env.make import open_env, open_navigator
 from device_env.profiles.fit import load_fit
 from device_env.profiles.games import Game, load_game
 from device_env.vision.reader import Reader
 
 
-def fit_device(settings: RunSettings, game: Game, guide: Guide, terminal: Terminal) -> Result:
+def fit_device(settings: RunSettings, game: Game, prompter: Prompter, terminal: Terminal) -> Result:
     """`settings` and `game` come from `settle`."""
-    return told(measure_fit(settings, game, guide), terminal)
+    return told(measure_fit(settings, game, prompter), terminal)
 
 
 def measure_fit(
-    settings: RunSettings, game: Game, guide: Guide, guard: Callable[[], None] = lambda: None
+    settings: RunSettings, game: Game, prompter: Prompter, guard: Callable[[], None] = lambda: None
 ) -> Result:
     """`guard` may raise at any look."""
-    player = open_player(settings, game, fitted=False, seed=settings.seed)
-    with closing(player.device):
-        player.guard = guard
-        guide.say(f"Calibrating '{game.name}' on {player.device.name}.")
-        return calibrate_phone(player, guide, settings.capture, settings.control)
+    navigator = open_navigator(settings, game, fitted=False, seed=settings.seed)
+    with closing(navigator.device):
+        navigator.guard = guard
+        prompter.say(f"Calibrating '{game.name}' on {navigator.device.name}.")
+        return calibrate_phone(navigator, prompter, settings.capture, settings.control)
 
 
 def told(result: Result, terminal: Terminal) -> Result:
@@ -66,7 +66,7 @@ def fit_if_blind(settings: RunSettings, game: Game, terminal: Terminal) -> Game:
     if not _is_blind(game) or settings.device.startswith(REPLAY) or load_fit(game, settings.device):
         return game
     with closing(open_env(settings, game)) as env:  # refuses what cannot work, before any touch
-        if env.player.device.foreground_app() not in (None, game.profile.app):
+        if env.navigator.device.foreground_app() not in (None, game.profile.app):
             return game
     fit_device(settings, load_game(game.reference), Unattended(terminal.say), terminal)
     return load_game(game.reference, {"reward": settings.reward})

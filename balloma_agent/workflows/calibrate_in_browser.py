@@ -9,14 +9,14 @@ from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.workflows.calibrate import show_report, train_command
 from calibration.learn.blank import BLANK
-from calibration.web.frame_cursor import Reel
+from calibration.web.frame_cursor import FrameCursor
 from calibration.web.server import LocalServer
-from calibration.web.session import Studio
+from calibration.web.session import CalibrationSession
 from device_env.backends import connect
 from device_env.backends.desktop.windows import is_desktop
 from device_env.backends.replay.device import REPLAY
 from device_env.common.errors import InputError
-from device_env.make import open_player
+from device_env.make import open_navigator
 from device_env.profiles.games import load_or_start
 
 
@@ -26,23 +26,25 @@ def edit_in_browser(given: RunSettings, port: int, terminal: Terminal, launch: b
         terminal.say(choice.notice)
     game = load_or_start(given.game or connect.default_game(choice.name), BLANK)
     settings = given.model_copy(update={"device": choice.name, "rate": game.profile.rate_hz})
-    reel = Reel(connect.replay_path(choice.name)) if choice.name.startswith(REPLAY) else None
-    player = open_player(settings, game, fitted=not game.is_new, seed=settings.seed)
-    with closing(player.device):
+    cursor = (
+        FrameCursor(connect.replay_path(choice.name)) if choice.name.startswith(REPLAY) else None
+    )
+    navigator = open_navigator(settings, game, fitted=not game.is_new, seed=settings.seed)
+    with closing(navigator.device):
         if game.is_new:
             title = choice.name.partition(":")[2] if is_desktop(choice.name) else ""
             window = title if title and not title[0].isdigit() else None
-            player.adopt(game.draft({"window": window}))
-        studio = Studio(player, reel)
-        with LocalServer(studio.site, port) as server:
+            navigator.adopt(game.draft({"window": window}))
+        session = CalibrationSession(navigator, cursor)
+        with LocalServer(session.site, port) as server:
             announce(f"Calibrating '{game.name}' on {choice.name}.", server.url, terminal, launch)
             try:
-                studio.run()
+                session.run()
             except KeyboardInterrupt:
-                _keep_unsaved(studio, terminal)
+                _keep_unsaved(session, terminal)
                 raise
-    show_report(studio.report(), terminal)
-    command = train_command(game.reference, None if reel else given.device)
+    show_report(session.report(), terminal)
+    command = train_command(game.reference, None if cursor else given.device)
     terminal.say(f"Saved in {game.local.parent}. Next: {command}")
 
 
@@ -52,9 +54,9 @@ def announce(what: str, url: str, terminal: Terminal, launch: bool = True) -> No
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
-def _keep_unsaved(studio: Studio, terminal: Terminal) -> None:
+def _keep_unsaved(session: CalibrationSession, terminal: Terminal) -> None:
     try:
-        if studio.unsaved:
-            terminal.say(studio.save())
+        if session.unsaved:
+            terminal.say(session.save())
     except InputError as error:
         terminal.warn(f"Nothing was saved. {error}")

@@ -5,13 +5,13 @@ from typing import Any
 
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.distributed.bundle import Luggage
-from balloma_agent.distributed.ray_transport import open_docks
+from balloma_agent.distributed.bundle import ProfileBundle
+from balloma_agent.distributed.ray_transport import open_transport
 from balloma_agent.distributed.shelf import Phone, Shelf
-from balloma_agent.distributed.worker import Dismissed, Line
+from balloma_agent.distributed.worker import Channel, WorkerStopped
 from balloma_agent.workflows import calibrate as fitting
 from calibration.sources.phone import Result
-from calibration.sources.prompter import Guide, Unattended
+from calibration.sources.prompter import Prompter, Unattended
 from device_env.common import files
 from device_env.common.errors import BallomaError, DeviceError
 from device_env.profiles.fit import Fit, save_fit
@@ -19,7 +19,7 @@ from device_env.profiles.games import Game, load_game
 
 
 def calibrate_shelf(
-    shelf: Shelf, settings: RunSettings, game: Game, guide: Guide, terminal: Terminal
+    shelf: Shelf, settings: RunSettings, game: Game, prompter: Prompter, terminal: Terminal
 ) -> None:
     """Prints a table. A phone that fails does not stop the others, but is an error at the end."""
     rows = []
@@ -29,11 +29,11 @@ def calibrate_shelf(
         if not error:
             try:
                 if phone.node:
-                    fit = _afar(shelf, phone, own, game, terminal)
+                    fit = _on_another_node(shelf, phone, own, game, terminal)
                 else:
-                    fit = fitting.fit_device(own, game, guide, terminal).fit
-            except BallomaError as trouble:
-                terminal.warn(f"{phone.name}: {(error := str(trouble))}")
+                    fit = fitting.fit_device(own, game, prompter, terminal).fit
+            except BallomaError as fault:
+                terminal.warn(f"{phone.name}: {(error := str(fault))}")
         rows.append({"Device": phone.name, "Model": phone.model} | _cells(fit, error))
     terminal.table(rows)
     if failed := [row["Device"] for row in rows if row["Error"]]:
@@ -54,7 +54,7 @@ def _cells(fit: Fit | None, error: str | None) -> dict[str, Any]:
 class _Found:
     """The game as it has become is kept even if calibration failed."""
 
-    luggage: Luggage
+    bundle: ProfileBundle
     said: list[str]
     outcome: tuple[Result, bytes] | BallomaError
 
@@ -64,35 +64,37 @@ class _Fitting:
     """A `Job`."""
 
     settings: RunSettings
-    luggage: Luggage
+    bundle: ProfileBundle
 
-    def __call__(self, line: Line) -> _Found:
+    def __call__(self, channel: Channel) -> _Found:
         def guard() -> None:
-            if line.dismissed.is_set():
-                raise Dismissed
+            if channel.stopped.is_set():
+                raise WorkerStopped
 
         said: list[str] = []
         outcome: tuple[Result, bytes] | BallomaError
-        with self.luggage.unpacked() as game:
+        with self.bundle.unpacked() as game:
             try:
                 result = fitting.measure_fit(self.settings, game, Unattended(said.append), guard)
                 outcome = result, result.picture_file.read_bytes()
             except BallomaError as error:
                 outcome = error
-            return _Found(Luggage.of(load_game(game.reference)), said, outcome)
+            return _Found(ProfileBundle.of(load_game(game.reference)), said, outcome)
 
 
-def _afar(shelf: Shelf, phone: Phone, settings: RunSettings, game: Game, terminal: Terminal) -> Fit:
+def _on_another_node(
+    shelf: Shelf, phone: Phone, settings: RunSettings, game: Game, terminal: Terminal
+) -> Fit:
     terminal.say(f"Waiting for {phone.name}, which takes about a minute.")
-    job = _Fitting(settings, Luggage.of(game))
-    with open_docks(shelf, lambda *_: job, terminal, [phone]) as docks:
-        while not docks.over:
-            list(docks.collect(1))
-    if error := docks.ends[phone.name].error:
+    job = _Fitting(settings, ProfileBundle.of(game))
+    with open_transport(shelf, lambda *_: job, terminal, [phone]) as transport:
+        while not transport.over:
+            list(transport.collect(1))
+    if error := transport.ends[phone.name].error:
         raise error
-    found: _Found = docks.ends[phone.name].result
+    found: _Found = transport.ends[phone.name].result
     terminal.say("\n".join(found.said))
-    game = found.luggage.lay_over(game)
+    game = found.bundle.lay_over(game)
     if isinstance(found.outcome, BallomaError):
         raise found.outcome
     result, picture = found.outcome

@@ -15,12 +15,12 @@ from calibration.web.server import LocalServer
 @contextmanager
 def onlookers(training: Training, port: int | None, mongo_uri: str | None) -> Iterator[None]:
     """Whatever is wrong with one of them is said before play."""
-    settings, run, tally = training.settings, training.run, training.tally
+    settings, run, stats = training.settings, training.run, training.stats
     with ExitStack() as stack:
         if settings.tensorboard:
             board.check_installed()
             training.listeners.append(
-                lambda s: s.enter_context(closing(board.Board(run.path, settings, tally))).add
+                lambda s: s.enter_context(closing(board.Board(run.path, settings, stats))).add
             )
         if mongo_uri is not None:
             mongo = stack.enter_context(closing(Mongo(mongo_uri, training.terminal)))
@@ -31,7 +31,7 @@ def onlookers(training: Training, port: int | None, mongo_uri: str | None) -> It
 
             training.listeners.append(follow)
         if port is not None:
-            view = LiveView(settings, training.game, tally, training.stop)
+            view = LiveView(settings, training.game, stats, training.stop)
             server = stack.enter_context(LocalServer(view.site, port))
             training.listeners.append(lambda _: view.add)
             training.event_listeners.append(view.hear)

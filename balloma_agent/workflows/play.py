@@ -20,7 +20,7 @@ from balloma_agent.loggers.junit import JUnit
 from balloma_agent.rollout.loop import Step
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.policies import is_onnx, load_policy
-from balloma_agent.runs.stats import Tally
+from balloma_agent.runs.stats import EpisodeStats
 from balloma_agent.web.live import LiveView
 from balloma_agent.workflows.calibrate_in_browser import announce
 from calibration.web.server import LocalServer
@@ -77,7 +77,7 @@ def play_run(request: Request, checks: Checks, terminal: Terminal) -> bool:
     try:
         with ExitStack() as stack:
             play = _Play(request, junit, terminal, stack)
-            tallies, errors = play.on_shelf(play.shelf) if play.shelf else (play.alone(), {})
+            device_stats, errors = play.on_shelf(play.shelf) if play.shelf else (play.alone(), {})
     except BallomaError as error:
         if junit:
             junit.give_up(str(error))
@@ -86,7 +86,7 @@ def play_run(request: Request, checks: Checks, terminal: Terminal) -> bool:
         if junit:
             junit.write()
     if not play.stop.interrupted:
-        _check(tallies, errors, checks, junit)
+        _check(device_stats, errors, checks, junit)
     return play.stop.interrupted
 
 
@@ -112,32 +112,32 @@ class _Play:
             junit.subject = self._game.name if self._game else str(self._settings.env)
             self._followers.append(junit)
 
-    def alone(self) -> dict[str, Tally]:
+    def alone(self) -> dict[str, EpisodeStats]:
         with open_session(self._settings, self._game, self._terminal) as session:
-            actor, _ = self._begin(session.task, session.name, session.tally, session.stop)
+            actor, _ = self._begin(session.task, session.name, session.stats, session.stop)
             session.on_event = lambda event: self._hear(event, session.name)
             session.play_and_report(actor, self._add)
-        return {"It": session.tally}
+        return {"It": session.stats}
 
-    def on_shelf(self, shelf: Shelf) -> tuple[dict[str, Tally], dict[str, str]]:
+    def on_shelf(self, shelf: Shelf) -> tuple[dict[str, EpisodeStats], dict[str, str]]:
         """Each phone's tally, and what kept any from playing."""
         assert self._game
         comparison = Comparison(shelf, self._settings, self._game, self._terminal)
         task, names = task_of(self._settings, self._game), ", ".join(p.name for p in shelf.usable)
-        actor, file = self._begin(task, names, comparison.tally, comparison.stop)
+        actor, file = self._begin(task, names, comparison.stats, comparison.stop)
         comparison.on_event = self._hear
         comparison.play(file, actor, self._add)
         for device, message in comparison.errors.items():
             if self._junit:
                 self._junit.give_up(message, device)
-        return comparison.tallies, comparison.errors
+        return comparison.device_stats, comparison.errors
 
-    def _begin(self, task: Task, name: str, tally: Tally, stop: Stop) -> tuple[Actor, Path]:
+    def _begin(self, task: Task, name: str, stats: EpisodeStats, stop: Stop) -> tuple[Actor, Path]:
         request, self.stop = self._request, stop
         actor, file, steps = load_policy(request.place, task, self._settings, request.latest)
         self._terminal.say(f"Playing {file}, from step {steps:,}, on {name}.")
         if request.port is not None:
-            self._followers.append(view := LiveView(self._settings, self._game, tally, stop))
+            self._followers.append(view := LiveView(self._settings, self._game, stats, stop))
             server = self._stack.enter_context(LocalServer(view.site, request.port))
             announce("The live view is on.", server.url, self._terminal)
         return actor, file
@@ -153,12 +153,15 @@ class _Play:
 
 
 def _check(
-    tallies: Mapping[str, Tally], errors: Mapping[str, str], checks: Checks, junit: JUnit | None
+    device_stats: Mapping[str, EpisodeStats],
+    errors: Mapping[str, str],
+    checks: Checks,
+    junit: JUnit | None,
 ) -> None:
     """An episode that a call or a cable broke off was not lost."""
     failed = [f"{name} could not play to the end. {message}" for name, message in errors.items()]
-    for name, tally in tallies.items():
-        rate = tally.outcomes[SUCCESS] / max(tally.episodes - tally.outcomes[INTERRUPTED], 1)
+    for name, stats in device_stats.items():
+        rate = stats.outcomes[SUCCESS] / max(stats.episodes - stats.outcomes[INTERRUPTED], 1)
         if rate < (least := checks.min_win_rate or 0):
             failed.append(f"{name} won {rate:.1%}, and --min-win-rate asks for {least:.1%}.")
     if junit and junit.failures:

@@ -40,7 +40,7 @@ def head_start(agent: Agent, settings: RunSettings, game: Game | None, terminal:
         terminal.say(f"Starting from {checkpoint}, of step {steps:,}.")
     for paths, demonstrated in ((settings.pretrain, False), (settings.demos, True)):
         if paths and game:
-            agent.study(_read(paths, settings, game, terminal, demonstrated), demonstrated)
+            agent.learn_offline(_read(paths, settings, game, terminal, demonstrated), demonstrated)
     if settings.pretrain or settings.demos:
         terminal.say("Learning from them before play.")
         while agent.learn(most=_UPDATES_AT_ONCE):
@@ -50,7 +50,9 @@ def head_start(agent: Agent, settings: RunSettings, game: Game | None, terminal:
 def study_again(agent: Agent, settings: RunSettings, game: Game | None, terminal: Terminal) -> None:
     """A checkpoint does not hold the demonstrations."""
     if settings.demos and game:
-        agent.study(_read(settings.demos, settings, game, terminal, True), demonstrated=True)
+        agent.learn_offline(
+            _read(settings.demos, settings, game, terminal, True), demonstrated=True
+        )
 
 
 def _check_alike(theirs: RunSettings, mine: RunSettings, *keys: str) -> None:

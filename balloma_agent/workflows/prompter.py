@@ -8,7 +8,7 @@ from device_env.common.pixels import resized
 _GLYPH_ROWS = 14
 
 
-class TerminalGuide:
+class TerminalPrompter:
     def __init__(self, terminal: Terminal, interactive: bool) -> None:
         self._terminal, self.interactive = terminal, interactive
 

@@ -6,34 +6,34 @@ from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.resolve import open_session
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.distributed.jobs import shelf_crew
-from balloma_agent.distributed.pipes import Pipes
-from balloma_agent.distributed.runner import Crew
+from balloma_agent.distributed.jobs import shelf_runner
+from balloma_agent.distributed.pipes import PipeTransport
+from balloma_agent.distributed.runner import RemoteRunner
 from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.rollout.game_session import GameSession
-from balloma_agent.rollout.loop import Ledger
-from balloma_agent.rollout.runner import LocalTeam, Team
+from balloma_agent.rollout.loop import RunBudget
+from balloma_agent.rollout.runner import LocalRunner, Runner
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.resources import awake_computer
 from balloma_agent.workflows.calibrate import refuse_if_blind
 from device_env.profiles.games import Game
 
 
-def open_team(
+def open_runner(
     stack: ExitStack,
     s: RunSettings,
     game: Game | None,
     shelf: Shelf | None,
     run: RunFolder,
-    ledger: Ledger,
+    budget: RunBudget,
     stop: Stop,
     terminal: Terminal,
-) -> Team:
+) -> Runner:
     """`stack` closes it."""
     if game and shelf:
         refuse_if_blind(shelf, game)
         stack.enter_context(awake_computer())
-        return stack.enter_context(shelf_crew(shelf, s, game, ledger, terminal))
+        return stack.enter_context(shelf_runner(shelf, s, game, budget, terminal))
     terminals = [terminal, *[Terminal(quiet=True)] * (s.envs - 1)]
     sessions = [stack.enter_context(open_session(s, game, t)) for t in terminals]
     for session in sessions:
@@ -46,6 +46,6 @@ def open_team(
     if s.record and isinstance(first, GameSession):
         first.record_to(run.next_recording())
     if (s.workers or 1) == 1:
-        return LocalTeam(sessions)
-    pipes = stack.enter_context(closing(Pipes(s, game, first.name, ledger.begun)))
-    return Crew(first.task, f"{first.name} ({s.workers} workers)", pipes)
+        return LocalRunner(sessions)
+    pipes = stack.enter_context(closing(PipeTransport(s, game, first.name, budget.begun)))
+    return RemoteRunner(first.task, f"{first.name} ({s.workers} workers)", pipes)

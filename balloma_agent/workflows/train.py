@@ -17,18 +17,18 @@ from balloma_agent.config.training import plan
 from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.loggers.clips import Clips
 from balloma_agent.loggers.progress import Progress
-from balloma_agent.rollout.evaluation import Judge, Verdict
-from balloma_agent.rollout.loop import Ledger, Step
-from balloma_agent.rollout.runner import LocalTeam, Team
-from balloma_agent.runs.checkpointer import Saver
+from balloma_agent.rollout.evaluation import EvaluationResult, Evaluator
+from balloma_agent.rollout.loop import RunBudget, Step
+from balloma_agent.rollout.runner import LocalRunner, Runner
+from balloma_agent.runs.checkpointer import Checkpointer
 from balloma_agent.runs.event_log import EventLog
 from balloma_agent.runs.folder import RUNS, RunFolder, free_folder
 from balloma_agent.runs.resources import announce_memory
-from balloma_agent.runs.stats import LATE_MS, Tally
+from balloma_agent.runs.stats import LATE_MS, EpisodeStats
 from balloma_agent.runs.step_log import STEPS_FILE, StepLog
 from balloma_agent.workflows.calibrate import fit_if_blind
 from balloma_agent.workflows.pretrain import head_start, study_again
-from balloma_agent.workflows.runners import open_team
+from balloma_agent.workflows.runners import open_runner
 from device_env.backends.connect import is_virtual
 from device_env.backends.replay.device import REPLAY
 from device_env.backends.virtual.device import VIRTUAL
@@ -38,14 +38,14 @@ from device_env.recovery.events import PASSING, Event
 
 
 class Training:
-    """One run, and its players' `Coach`. Whatever ends it, the agent is saved.
+    """One run, and its players' `Supervisor`. Whatever ends it, the agent is saved.
 
     Each of `listeners` is called once the run has begun, and gives what is to hear of every step.
     """
 
     agent: Agent
-    team: Team
-    _saver: Saver
+    runner: Runner
+    _checkpointer: Checkpointer
 
     def __init__(
         self,
@@ -60,15 +60,15 @@ class Training:
         self.settings, self.game = settings, game = plan(given, terminal, kept, shelf)
         name = f"{game.name if game else settings.env}-{settings.agent}"
         self.run = RunFolder(out if out and resume else free_folder(out, RUNS, name))
-        self.ledger, self.tally = settings.ledger(), Tally(has_wins=game is not None)
-        self.stop = Stop(lambda: self.team.waiting)
+        self.budget, self.stats = settings.budget(), EpisodeStats(has_wins=game is not None)
+        self.stop = Stop(lambda: self.runner.waiting)
         self.listeners: list[Callable[[ExitStack], Callable[[Step], None]]] = []
         self.event_listeners: list[Callable[[Event, str], None]] = []
         self.stop.saves, self.stop.meanwhile = 0, self._save_if_asked
-        # A tape's returns are the same whatever the weights.
+        # A sequence's returns are the same whatever the weights.
         judged = not str(settings.device).startswith(REPLAY)
         self._copied = max(settings.envs, settings.workers or 1) > 1
-        self.judge = Judge(
+        self.evaluator = Evaluator(
             settings.evaluation if judged else None, self._weights, self._keep, self._copied
         )
         self._curriculum = settings.curriculum and Curriculum(
@@ -80,8 +80,8 @@ class Training:
     def lesson(self) -> int | None:
         return self._curriculum.lesson if self._curriculum else None
 
-    def trial(self, player: int) -> Verdict | None:
-        return self.judge.trial(player)
+    def trial(self, worker: int) -> EvaluationResult | None:
+        return self.evaluator.trial(worker)
 
     def hear(self, event: Event, device: str) -> None:
         """Before a new run's first step there is no folder to log it in."""
@@ -90,11 +90,11 @@ class Training:
             hear(event, device)
         if self._events:
             try:
-                self._events.add(event, device, self.ledger.begun, self.ledger.steps)
+                self._events.add(event, device, self.budget.begun, self.budget.steps)
             except OSError as error:  # on Windows, a spreadsheet may have it open
                 self.terminal.warn(f"That could not be logged: {error.strerror}.")
         if self._events and event.kind not in PASSING:
-            self._saver.save_if_older(5)  # the wait may be long
+            self._checkpointer.save_if_older(5)  # the wait may be long
 
     def train(self) -> None:
         with ExitStack() as stack:
@@ -106,9 +106,9 @@ class Training:
             here = sum(phone.here for phone in self._shelf.usable) if self._shelf else 0
             announce_memory(self.agent, here or self.settings.workers or 1, self.terminal)
             hearers: Sequence[Callable[[Step], None]] = ()
-            progress = stack.enter_context(Progress(self.tally))
-            self.tally.start()
-            steps = self.team.steps(self.agent, self, self.ledger)
+            progress = stack.enter_context(Progress(self.stats))
+            self.stats.start()
+            steps = self.runner.steps(self.agent, self, self.budget)
             try:
                 with self.stop.catching(), closing(steps):
                     for step in steps:
@@ -117,54 +117,54 @@ class Training:
                         self._take(step, hearers)
                         if self.stop.wanted:
                             break
-                    if self._copied and self.ledger.spent:
+                    if self._copied and self.budget.spent:
                         self._judge_last_weights()
             finally:
                 if hearers and not self.stop.forced:
-                    self.judge.close()
-                    self._saver.save()
+                    self.evaluator.close()
+                    self._checkpointer.save()
         self._sum_up(saved=bool(hearers))
 
     def _state(self) -> dict[str, Any]:
         lessons = self._curriculum.state() if self._curriculum else None
-        return {"judge": self.judge.state(), "curriculum": lessons}
+        return {"judge": self.evaluator.state(), "curriculum": lessons}
 
     def _save_if_asked(self) -> None:
         if self._events:
-            self._saver.save_if_asked(self.stop)
+            self._checkpointer.save_if_asked(self.stop)
 
     def _prepare(self, stack: ExitStack) -> None:
         s, terminal, logged_lesson = self.settings, self.terminal, None
         if self._resume:
             stack.enter_context(self.run.claimed())
-            logged_lesson = recount(self.run.path / STEPS_FILE, self.ledger, self.tally)
-            if self.ledger.spent:
+            logged_lesson = recount(self.run.path / STEPS_FILE, self.budget, self.stats)
+            if self.budget.spent:
                 raise InputError(
-                    f"{self.run.path} has reached its end, at step {self.ledger.steps:,}. Give a "
+                    f"{self.run.path} has reached its end, at step {self.budget.steps:,}. Give a "
                     "higher --steps, --episodes or --minutes; they count from the run's start."
                 )
         if self.game and not self._shelf:
             self.game = fit_if_blind(s, self.game, terminal)
-        self.team = open_team(
-            stack, s, self.game, self._shelf, self.run, self.ledger, self.stop, terminal
+        self.runner = open_runner(
+            stack, s, self.game, self._shelf, self.run, self.budget, self.stop, terminal
         )
-        threaded = isinstance(self.team, LocalTeam) and self.team.sessions[0].real_time
-        self.agent = build_agent(self.team.task, s, threaded)
-        clips = Clips(self.tally.best_return)
-        self._saver = Saver(
-            self.run.path, s, self.agent, self.team, self.ledger, clips, self._state
+        threaded = isinstance(self.runner, LocalRunner) and self.runner.sessions[0].real_time
+        self.agent = build_agent(self.runner.task, s, threaded)
+        clips = Clips(self.stats.best_return)
+        self._checkpointer = Checkpointer(
+            self.run.path, s, self.agent, self.runner, self.budget, clips, self._state
         )
         saved = None
         if self._resume:
             study_again(self.agent, s, self.game, terminal)
-            saved = self._saver.checkpoints.restore(terminal)
+            saved = self._checkpointer.checkpoints.restore(terminal)
             self._take_up(saved, logged_lesson)
             self._events = stack.enter_context(closing(EventLog(self.run.path)))
         if saved is None:
             head_start(self.agent, s, self.game, terminal)
 
     def _take_up(self, saved: dict[str, Any] | None, logged_lesson: int | None) -> None:
-        self.judge.take_up(saved["run"]["judge"] if saved else None, self.ledger.steps)
+        self.evaluator.take_up(saved["run"]["judge"] if saved else None, self.budget.steps)
         if self._curriculum and self.settings.curriculum:
             if saved and saved["run"]["curriculum"]:
                 self._curriculum.load_state(saved["run"]["curriculum"])
@@ -172,10 +172,10 @@ class Training:
             lesson = min(lesson, len(self.settings.curriculum.lessons))
             if lesson != self._curriculum.lesson:
                 self._curriculum.begin(lesson)
-                self.judge.start_afresh()
+                self.evaluator.start_afresh()
         learned = saved["steps"] if saved else 0
         self.terminal.say(
-            f"Resuming {self.run.path} at step {self.ledger.steps:,}, with what it had learned by "
+            f"Resuming {self.run.path} at step {self.budget.steps:,}, with what it had learned by "
             f"step {learned:,}."
         )
 
@@ -190,8 +190,8 @@ class Training:
         self._events = self._events or stack.enter_context(closing(EventLog(self.run.path)))
         return [
             log.add,
-            self.tally.add,
-            self._saver.clips.add,
+            self.stats.add,
+            self._checkpointer.clips.add,
             *(listener(stack) for listener in self.listeners),
         ]
 
@@ -204,42 +204,42 @@ class Training:
                 "learner.learning_rate, or the reward's weights."
             )
         self.agent.progress = step.budget_used or 0
-        self.judge.add(step)
+        self.evaluator.add(step)
         if self._curriculum and self._curriculum.add(step):
-            self.terminal.say(f"Lesson {self.lesson} begins, at step {self.ledger.steps:,}.")
-            self.judge.start_afresh()
-        self._saver.after_step()
+            self.terminal.say(f"Lesson {self.lesson} begins, at step {self.budget.steps:,}.")
+            self.evaluator.start_afresh()
+        self._checkpointer.after_step()
         self._save_if_asked()
 
     def _judge_last_weights(self) -> None:
         """Within the run, this would take all the copies' last episodes. It is not logged."""
-        verdict = self.judge.begin_trial()
+        result = self.evaluator.begin_trial()
         with open_session(self.settings, self.game, Terminal(quiet=True)) as session:
             if self.settings.curriculum and self.lesson:
                 session.teach(self.settings.curriculum.lessons[self.lesson - 1])
-            for step in session.steps(self.agent.actor(False, verdict.weights), None, Ledger()):
-                step.trial = verdict.step
-                self.judge.add(step)
-                if self.stop.wanted or not self.judge.judging:
+            for step in session.steps(self.agent.actor(False, result.weights), None, RunBudget()):
+                step.trial = result.step
+                self.evaluator.add(step)
+                if self.stop.wanted or not self.evaluator.judging:
                     return
 
     def _weights(self) -> dict[str, Any]:
         return self.agent.weights()
 
-    def _keep(self, best: Verdict) -> None:
-        self._saver.keep_best(best)
+    def _keep(self, best: EvaluationResult) -> None:
+        self._checkpointer.keep_best(best)
 
     def _subject(self) -> str:
-        return f"'{self.game.name}', device {self.team.name}" if self.game else self.team.name
+        return f"'{self.game.name}', device {self.runner.name}" if self.game else self.runner.name
 
     def _sum_up(self, saved: bool) -> None:
-        say, tally = self.terminal.say, self.tally
-        say(tally.sentence())
-        if tally.late_steps:
-            say(f"{tally.late_steps:,} steps were over {LATE_MS} ms late.")
-        if tally.misreads:
-            say(f"{tally.misreads:,} readings were denied by the next ones, and not paid for.")
-        if best := self.judge.best:
+        say, stats = self.terminal.say, self.stats
+        say(stats.sentence())
+        if stats.late_steps:
+            say(f"{stats.late_steps:,} steps were over {LATE_MS} ms late.")
+        if stats.misreads:
+            say(f"{stats.misreads:,} readings were denied by the next ones, and not paid for.")
+        if best := self.evaluator.best:
             say(
                 f"The best weights are from step {best.step:,}: mean return {best.mean:.2f} in "
                 f"{len(best.returns)} evaluation episodes."

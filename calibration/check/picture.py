@@ -9,14 +9,14 @@ from calibration.check.places import places
 from device_env.common.geometry import Box, Point, Rect
 from device_env.common.pixels import zoomed
 from device_env.profiles.profile import PLAYING, Profile
-from device_env.vision.perception import Sight
+from device_env.vision.perception import Snapshot
 
 _SHORT_SIDE_PX = 540
 _AREA, _TOUCH = (255, 255, 255), (255, 255, 0)
 _COLOURS = {"read": (80, 255, 80), "touch": _TOUCH, "seen": (255, 170, 120), "never": (255, 0, 255)}
 
 
-def draw_fit(profile: Profile, seen: Mapping[str, Sight]) -> np.ndarray:
+def draw_fit(profile: Profile, seen: Mapping[str, Snapshot]) -> np.ndarray:
     """`seen` must hold the playing screen. One that was not seen is drawn on grey."""
     panels = []
     for name in profile.screens:
@@ -35,12 +35,12 @@ def draw_fit(profile: Profile, seen: Mapping[str, Sight]) -> np.ndarray:
 
 
 class _Panel:
-    def __init__(self, sight: Sight, blank: bool) -> None:
-        zoom = _SHORT_SIDE_PX / min(sight.viewport.frame)
-        self.image = zoomed(sight.frame.image, zoom).copy()
+    def __init__(self, snapshot: Snapshot, blank: bool) -> None:
+        zoom = _SHORT_SIDE_PX / min(snapshot.viewport.frame)
+        self.image = zoomed(snapshot.frame.image, zoom).copy()
         if blank:
             self.image[:] = 60
-        self._area = area = Rect(*(round(edge * zoom) for edge in sight.viewport.area))
+        self._area = area = Rect(*(round(edge * zoom) for edge in snapshot.viewport.area))
         cv2.rectangle(self.image, area[:2], (area.right - 1, area.bottom - 1), _AREA, 2)
 
     def title(self, text: str) -> None:

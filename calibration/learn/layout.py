@@ -28,12 +28,12 @@ class Layout:
         return Box.model_validate({"anchor": self.anchor, "edges": np.round(outer, 4).tolist()})
 
 
-def fit_layout(sightings: Sequence[tuple[Rect, Size]]) -> Layout:
+def fit_layout(detections: Sequence[tuple[Rect, Size]]) -> Layout:
     """Each axis gets the anchor from which an edge, or the middle, lies alike on every screen."""
-    units = np.array([[min(size)] for _, size in sightings])
+    units = np.array([[min(size)] for _, size in detections])
     rects, sizes = (
-        np.array([r for r, _ in sightings]) / units,
-        np.array([s for _, s in sightings]) / units,
+        np.array([r for r, _ in detections]) / units,
+        np.array([s for _, s in detections]) / units,
     )
     anchor, doubt = [], []
     for axis in (0, 1):

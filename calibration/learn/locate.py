@@ -18,7 +18,7 @@ _LEAST_FIT = 0.55
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Detection:
     """`chars` are the label's digits and slash as they are drawn, with any leading zeros."""
 
     example: Example
@@ -46,7 +46,7 @@ class Sighting:
 class Place:
     """`fit` runs from 0 to 1."""
 
-    sightings: list[Sighting]
+    detections: list[Detection]
     fit: float
 
 
@@ -65,12 +65,12 @@ def locate(labelled: Sequence[tuple[Example, str, Sequence[Row]]]) -> list[Place
         alike = [
             [s for s in found if _same_width(seed, s) and _same_place(seed, s)] for found in choices
         ]
-        sightings = [max(found, key=_merit) for found in alike if found]
-        share = len(sightings) / len(labelled)
-        looks = float(np.mean([sighting.looks_right for sighting in sightings]))
-        places.append(Place(sightings, share**0.5 * looks * _consistency(sightings)))
+        detections = [max(found, key=_merit) for found in alike if found]
+        share = len(detections) / len(labelled)
+        looks = float(np.mean([detection.looks_right for detection in detections]))
+        places.append(Place(detections, share**0.5 * looks * _consistency(detections)))
     places.sort(
-        key=lambda place: (round(place.fit, 2), sum(map(_merit, place.sightings))), reverse=True
+        key=lambda place: (round(place.fit, 2), sum(map(_merit, place.detections))), reverse=True
     )
     distinct: list[Place] = []
     for place in places:
@@ -79,30 +79,30 @@ def locate(labelled: Sequence[tuple[Example, str, Sequence[Row]]]) -> list[Place
     return distinct
 
 
-def _spelled(example: Example, label: str, row: Row) -> Sighting | None:
+def _spelled(example: Example, label: str, row: Row) -> Detection | None:
     chars = label.replace(".", "").replace(":", "")
     zeros = len(row.glyphs) - len(chars)
     fits = 0 <= zeros <= (0 if "/" in chars else 5)
-    return Sighting(example, row, "0" * zeros + chars, zeros > 0) if fits else None
+    return Detection(example, row, "0" * zeros + chars, zeros > 0) if fits else None
 
 
-def _same_width(one: Sighting, other: Sighting) -> bool:
+def _same_width(one: Detection, other: Detection) -> bool:
     """Leading zeros fill a number up to one width."""
     pairs = ((one, other), (other, one))
     return all(len(a.chars) <= len(b.chars) for a, b in pairs if a.padded)
 
 
-def _merit(sighting: Sighting) -> float:
-    steady = min(sighting.row.steadiness, 10)
-    return sighting.looks_right + 0.01 * steady + 0.03 * len(sighting.chars)
+def _merit(detection: Detection) -> float:
+    steady = min(detection.row.steadiness, 10)
+    return detection.looks_right + 0.01 * steady + 0.03 * len(detection.chars)
 
 
-def _consistency(sightings: Sequence[Sighting]) -> float:
+def _consistency(detections: Sequence[Detection]) -> float:
     """Like digits must look alike, and unlike ones must not."""
     glyphs = [
         (char, features(glyph))
-        for sighting in sightings[:12]
-        for char, glyph in zip(sighting.chars, sighting.row.glyphs, strict=True)
+        for detection in detections[:12]
+        for char, glyph in zip(detection.chars, detection.row.glyphs, strict=True)
     ]
     verdicts: Mapping[bool, list[bool]] = {True: [], False: []}
     for (one, first), (other, second) in combinations(glyphs, 2):
@@ -113,7 +113,7 @@ def _consistency(sightings: Sequence[Sighting]) -> float:
     return float(np.prod([np.mean(found) for found in verdicts.values() if found]))
 
 
-def _same_place(one: Sighting, other: Sighting) -> bool:
+def _same_place(one: Detection, other: Detection) -> bool:
     sizes = [np.array(s.example.size) / min(s.example.size) for s in (one, other)]
     rects = [np.array(s.row.rect) / min(s.example.size) for s in (one, other)]
     heights = [s.row.glyph_height / min(s.example.size) for s in (one, other)]
@@ -132,9 +132,9 @@ def _same_place(one: Sighting, other: Sighting) -> bool:
 
 
 def _overlap(one: Place, other: Place) -> bool:
-    rects = {id(s.example): s.row.rect for s in one.sightings}
+    rects = {id(s.example): s.row.rect for s in one.detections}
     return any(
         (mine := rects.get(id(s.example)))
         and all(mine[i] < s.row.rect[i + 2] and s.row.rect[i] < mine[i + 2] for i in (0, 1))
-        for s in other.sightings
+        for s in other.detections
     )

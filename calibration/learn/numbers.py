@@ -75,10 +75,10 @@ def add_line(
     game: Game, name: str, place: Place, fields: str, labelled: Labelled, live: bool = False
 ) -> Game:
     """Unless the user marked it `live`, the box also covers screens of unseen shapes."""
-    sightings = place.sightings
-    height = float(np.median([s.row.glyph_height / min(s.example.size) for s in sightings]))
-    layout = fit_layout([(s.row.rect, s.example.size) for s in sightings])
-    ink = ink_of([s.row for s in sightings])
+    detections = place.detections
+    height = float(np.median([s.row.glyph_height / min(s.example.size) for s in detections]))
+    layout = fit_layout([(s.row.rect, s.example.size) for s in detections])
+    ink = ink_of([s.row for s in detections])
     font = _font_for(game, name, ink)
     fonts: list[dict[str, Any]] = [{}]
     if _only_user(game, font, name):
@@ -168,9 +168,9 @@ def disagreements(example: Example, texts: Mapping[str, str], values: Values) ->
 def _icon_before(place: Place, ink: Ink) -> bool:
     """Whether something in the digits' own colour stands just to their left."""
     shares = []
-    for sighting in place.sightings:
-        (left, top, _, bottom), height = sighting.row.rect, round(sighting.row.glyph_height)
-        strip = sighting.example.area[top:bottom, max(left - 2 * height, 0) : max(left - 2, 1)]
+    for detection in place.detections:
+        (left, top, _, bottom), height = detection.row.rect, round(detection.row.glyph_height)
+        strip = detection.example.area[top:bottom, max(left - 2 * height, 0) : max(left - 2, 1)]
         shares.append(np.mean(ink.mask(strip, 30) > 0))
     return bool(np.median(shares) > 0.03)
 

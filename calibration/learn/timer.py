@@ -22,7 +22,7 @@ _CHANGED = 0.07
 
 
 @dataclass(frozen=True)
-class Glance:
+class TimerSample:
     """The timer's glyphs, from left to right, at one moment."""
 
     time_s: float
@@ -33,7 +33,7 @@ class Glance:
     def of(cls, time_s: float, glyphs: Sequence[np.ndarray]) -> Self:
         return cls(time_s, glyphs, np.array([features(glyph) for glyph in glyphs]))
 
-    def differs(self, other: "Glance") -> bool:
+    def differs(self, other: "TimerSample") -> bool:
         if self.points.shape != other.points.shape:
             return True
         return bool(np.abs(self.points - other.points).mean(axis=1).max() > _CHANGED)
@@ -43,32 +43,32 @@ def is_timer(line: NumberLine) -> bool:
     return len(line.fields) == 1 and next(iter(line.fields)) in TIMERS
 
 
-def label_digits(line: NumberLine, glances: Sequence[Glance]) -> dict[str, np.ndarray] | None:
+def label_digits(line: NumberLine, samples: Sequence[TimerSample]) -> dict[str, np.ndarray] | None:
     """A mask for every digit, or None if these glances of one unbroken run do not prove them."""
     ((name, form),) = line.fields.items()
     decimals = int(form[1]) if form.startswith(".") else 0
     for places in range(min(decimals, 1), -1, -1):  # tenths are quicker, if frames are many
         kept = slice(None, places - decimals or None)
-        cut = [Glance(g.time_s * 10**places, g.glyphs[kept], g.points[kept]) for g in glances]
-        recent = [glance for glance in cut if glance.time_s > cut[-1].time_s - 45]
+        cut = [TimerSample(g.time_s * 10**places, g.glyphs[kept], g.points[kept]) for g in samples]
+        recent = [sample for sample in cut if sample.time_s > cut[-1].time_s - 45]
         if masks := _label(recent, TIMERS[name], form == CLOCK):
             return masks
     return None
 
 
-def _label(glances: list[Glance], sign: int, minutes: bool) -> dict[str, np.ndarray] | None:
+def _label(samples: list[TimerSample], sign: int, minutes: bool) -> dict[str, np.ndarray] | None:
     """Times are in steps of the last column."""
-    if len(glances) < 20 or glances[-1].time_s - glances[0].time_s < 11:
+    if len(samples) < 20 or samples[-1].time_s - samples[0].time_s < 11:
         return None
-    counts = sign * _steps(glances)
-    piles = [[g.glyphs[-1] for g, n in zip(glances, counts, strict=True) if n % 10 == pile]
+    counts = sign * _steps(samples)
+    piles = [[g.glyphs[-1] for g, n in zip(samples, counts, strict=True) if n % 10 == pile]
              for pile in range(10)]  # fmt: skip
     if min(map(len, piles)) < 2:
         return None
     masks = [typical(pile) for pile in piles]
     points = np.array([features(mask) for mask in masks])
     apart = np.abs(points[:, None] - points).mean(axis=2) + np.eye(10)
-    read = [np.abs(g.points[:, None] - points).mean(axis=2).argmin(axis=1) for g in glances]
+    read = [np.abs(g.points[:, None] - points).mean(axis=2).argmin(axis=1) for g in samples]
     agrees = np.array([seen[-1] for seen in read]) == counts % 10
     if apart.min() < _LEAST_DIFFERENCE or any(
         agrees[counts % 10 == pile].mean() < 0.55 for pile in range(10)
@@ -80,15 +80,15 @@ def _label(glances: list[Glance], sign: int, minutes: bool) -> dict[str, np.ndar
         usual = Counter(leads.tolist()).most_common(1)[0][0]
         even.append(int(np.count_nonzero(np.abs(leads - usual) <= 1)))
     second, best = sorted(even)[-2:]
-    if best < _EVEN_SHARE * len(glances) or best - second < 2:
+    if best < _EVEN_SHARE * len(samples) or best - second < 2:
         return None
     return {str((pile - even.index(best)) % 10): mask for pile, mask in enumerate(masks)}
 
 
-def _steps(glances: list[Glance]) -> np.ndarray:
+def _steps(samples: list[TimerSample]) -> np.ndarray:
     """How often the last column had changed by each glance, at the pace that sorts it best."""
-    times = np.array([glance.time_s - glances[0].time_s for glance in glances])
-    points = np.array([glance.points[-1] for glance in glances])
+    times = np.array([sample.time_s - samples[0].time_s for sample in samples])
+    points = np.array([sample.points[-1] for sample in samples])
     paces = sorted(np.arange(*_PACES, 0.15 / times[-1]), key=lambda pace: abs(pace - 1))
 
     def likeness(steps: np.ndarray) -> float:

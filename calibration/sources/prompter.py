@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 
-class Guide(Protocol):
+class Prompter(Protocol):
     """Unless `interactive`, nobody is there, and only `say` may be called."""
 
     interactive: bool
@@ -25,7 +25,7 @@ class Guide(Protocol):
 
 @dataclass
 class Unattended:
-    """A guide with nobody to ask."""
+    """A prompter with nobody to ask."""
 
     tell: Callable[[str], None]
     interactive: bool = False

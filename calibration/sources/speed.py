@@ -9,7 +9,7 @@ from device_env.common.clock import RealClock
 from device_env.common.errors import DeviceError
 from device_env.controls.gestures import Tap
 from device_env.profiles.profile import PLAYING, UNKNOWN
-from device_env.recovery.menus import Player
+from device_env.recovery.menus import MenuNavigator
 
 _BLACK = 24
 _WATCH_S = 1.2
@@ -41,16 +41,16 @@ def pass_over_black_streams(methods: PhoneMethods) -> None:
 
 
 def try_methods(
-    player: Player, methods: PhoneMethods, capture: str | None, control: str | None
+    navigator: MenuNavigator, methods: PhoneMethods, capture: str | None, control: str | None
 ) -> tuple[list[Trial], Trial]:
     """Every trial, and the best, which `methods` is left using. A method given has no rivals."""
     trials = []
     touch = methods.control.names[0]
     for name in [capture] if capture else CAPTURES:
-        trials.append(_trial(player, methods, name, touch))
+        trials.append(_trial(navigator, methods, name, touch))
     best = best_of(trials)
     others = [name for name in ([control] if control else CONTROLS) if name != touch]
-    trials += [_trial(player, methods, best.capture, name) for name in others]
+    trials += [_trial(navigator, methods, best.capture, name) for name in others]
     same_capture = [trial for trial in trials if trial.capture == best.capture]
     best = best_of(sorted(same_capture, key=lambda trial: CONTROLS.index(trial.control)))
     methods.close()
@@ -85,24 +85,26 @@ def best_of(trials: list[Trial]) -> Trial:
     return next(trial for trial in working if cost_ms(trial) <= least + _TIE_MS)
 
 
-def _trial(player: Player, methods: PhoneMethods, capture: str, control: str) -> Trial:
+def _trial(navigator: MenuNavigator, methods: PhoneMethods, capture: str, control: str) -> Trial:
     methods.close()
     methods.capture.use([capture])
     methods.control.use([control])
     try:
         methods.can(Tap)
-        screen = player.look_until(lambda sight: sight.screen != UNKNOWN, _REACTION_S).screen
+        screen = navigator.look_until(
+            lambda snapshot: snapshot.screen != UNKNOWN, _REACTION_S
+        ).screen
         if screen == UNKNOWN:
             raise DeviceError("The game is not recognised in its pictures.")
         if screen != PLAYING:
-            player.restart()
-        return Trial(capture, control, _frame_rate(player), _delay_ms(player))
+            navigator.restart()
+        return Trial(capture, control, _frame_rate(navigator), _delay_ms(navigator))
     except DeviceError as error:
         return Trial(capture, control, problem=str(error))
 
 
-def _frame_rate(player: Player) -> float | None:
-    source, clock = player.device.source, player.device.clock
+def _frame_rate(navigator: MenuNavigator) -> float | None:
+    source, clock = navigator.device.source, navigator.device.clock
     stamps: set[float] = set()
     until_s = clock.now() + _WATCH_S
     while clock.now() < until_s or not stamps:
@@ -113,21 +115,21 @@ def _frame_rate(player: Player) -> float | None:
     return (len(stamps) - 1) / (max(stamps) - min(stamps)) if len(stamps) > 2 else None
 
 
-def _delay_ms(player: Player) -> float | None:
+def _delay_ms(navigator: MenuNavigator) -> float | None:
     """From tapping pause until a picture of the menu is in hand, the game's reaction included."""
-    playing, clock = player.game.profile.screens[PLAYING], player.device.clock
-    if playing.button is None or not player.eyes.reader.knows(playing.leads_to):
+    playing, clock = navigator.game.profile.screens[PLAYING], navigator.device.clock
+    if playing.button is None or not navigator.perception.reader.knows(playing.leads_to):
         return None
     delays_s: list[float] = []
     while len(delays_s) < _TAPS and sum(delays_s) < _ENOUGH_S:
-        sight = player.look()
+        snapshot = navigator.look()
         started_s = clock.now()
-        player.tap(playing.button, sight, wait=player.device.controller.slow)
+        navigator.tap(playing.button, snapshot, wait=navigator.device.controller.slow)
         if (
-            player.look_until(lambda now: now.screen != PLAYING, _REACTION_S, 0.004).screen
+            navigator.look_until(lambda now: now.screen != PLAYING, _REACTION_S, 0.004).screen
             == PLAYING
         ):
             raise DeviceError("A tap on pause changed nothing.")
         delays_s.append(clock.now() - started_s)
-        player.restart()
+        navigator.restart()
     return 1000 * median(delays_s)

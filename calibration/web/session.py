@@ -14,19 +14,19 @@ from calibration.learn.timer import is_timer
 from calibration.sources import digits
 from calibration.sources.blind_play import BlindPlay
 from calibration.sources.prompter import Unattended
-from calibration.sources.screen_learner import Meetings
+from calibration.sources.screen_learner import ScreenLearner
 from calibration.sources.sheet import Example
 from calibration.web import requests
 from calibration.web.editor import Draft
-from calibration.web.frame_cursor import Reel
+from calibration.web.frame_cursor import FrameCursor
 from calibration.web.server import Site
 from calibration.web.view import LiveReward, live_view, profile_view
 from device_env.common import schema
 from device_env.common.errors import BallomaError, InputError
 from device_env.controls.gestures import Gesture, Press, Swipe, Tap
 from device_env.profiles.profile import PLAYING, UNKNOWN
-from device_env.recovery.menus import Player
-from device_env.vision.perception import Sight
+from device_env.recovery.menus import MenuNavigator
+from device_env.vision.perception import Snapshot
 
 _PAGE = Path(__file__).parent / "page"
 _PERIOD_S = 0.12
@@ -34,16 +34,16 @@ _REMEMBERED = 16  # frames, so that the one on the user's screen can still be he
 _TAP_SLOP, _PRESS_MS = 0.015, 250
 
 
-class Studio:
-    """Shows `reel` if there is one, and else the player's device."""
+class CalibrationSession:
+    """Shows `cursor` if there is one, and else the player's device."""
 
-    def __init__(self, player: Player, reel: Reel | None = None) -> None:
-        self._player, self._reel = player, reel
-        self._drafts = [Draft(player.game)]
+    def __init__(self, navigator: MenuNavigator, cursor: FrameCursor | None = None) -> None:
+        self._navigator, self._cursor = navigator, cursor
+        self._drafts = [Draft(navigator.game)]
         self._jobs: queue.SimpleQueue[tuple[Any, Future[str]]] = queue.SimpleQueue()
-        self._recent: OrderedDict[int, Sight] = OrderedDict()
-        self._held: Sight | None = None
-        self._first_play: Sight | None = None
+        self._recent: OrderedDict[int, Snapshot] = OrderedDict()
+        self._held: Snapshot | None = None
+        self._first_play: Snapshot | None = None
         self._reward, self._audit = LiveReward(), Audit()
         self._state: dict[str, Any] = {}
         self._finished = False
@@ -78,19 +78,19 @@ class Studio:
 
     def save(self) -> str:
         draft = self._drafts[-1]
-        if not self._player.eyes.reader.knows(PLAYING):
+        if not self._navigator.perception.reader.knows(PLAYING):
             raise InputError(
                 "Play cannot be recognised yet. Mark a number, or the 'playing' screen."
             )
         self._drafts = [replace(draft, game=draft.game.save())]
-        self._player.adopt(self._drafts[0].game)
+        self._navigator.adopt(self._drafts[0].game)
         return f"Saved in {draft.game.local.parent}."
 
     def report(self) -> Report:
-        game, examples = self._player.game, self._drafts[-1].examples
+        game, examples = self._navigator.game, self._drafts[-1].examples
         for example in examples:
             self._audit.add_screen(
-                game, self._player.eyes.reader.read(example.area), example.screen
+                game, self._navigator.perception.reader.read(example.area), example.screen
             )
         return self._audit.report(game)
 
@@ -105,8 +105,8 @@ class Studio:
         match request.do:
             case "touch":
                 self._touch(request)
-            case "seek" if self._reel:
-                self._reel.position, self._held = request.frame, None
+            case "seek" if self._cursor:
+                self._cursor.position, self._held = request.frame, None
             case "hold":
                 self._held = self._held or self._recent.get(request.frame) or self._newest
             case "release" | "seek":
@@ -125,15 +125,15 @@ class Studio:
                 self._finished = request.do == "finish"
                 return message
             case _:
-                sight, draft = self._held or self._newest, self._drafts[-1]
+                snapshot, draft = self._held or self._newest, self._drafts[-1]
                 # No other screen's template may match play, if that has been seen apart from it.
                 if self._first_play and not any(e.screen == PLAYING for e in draft.examples):
                     play = Example("play", self._first_play.area, PLAYING)
                     draft = replace(draft, examples=(*draft.examples, play))
-                draft = draft.edited(request, sight.area)
+                draft = draft.edited(request, snapshot.area)
                 # Only now is the game sure to be in the foreground.
                 if draft.game.is_new and request.do in ("screen", "number"):
-                    app = draft.game.profile.app or self._player.device.foreground_app()
+                    app = draft.game.profile.app or self._navigator.device.foreground_app()
                     draft = replace(draft, game=draft.game.draft({"app": app}))
                 self._adopt(draft)
                 self._held = None
@@ -147,45 +147,45 @@ class Studio:
             gesture = (
                 Press(start, request.duration_ms) if request.duration_ms > _PRESS_MS else Tap(start)
             )
-        if self._reel or not self._newest.frame.in_front:
+        if self._cursor or not self._newest.frame.in_front:
             raise InputError(
                 "This picture cannot be played. Use the game's own window, or the slider."
             )
-        self._player.do(gesture, self._newest)
+        self._navigator.do(gesture, self._newest)
 
     def _taught_by_timer(self) -> Draft:
-        player, draft = self._player, self._drafts[-1]
+        navigator, draft = self._navigator, self._drafts[-1]
         name = next((n for n, line in draft.game.profile.numbers.items() if is_timer(line)), None)
         if name is None:
             raise InputError("First mark the timer as a number named 'time' or 'time_left'.")
         self._held = None
-        if self._reel:
-            masks = self._reel.timer_digits(draft.game, name)
+        if self._cursor:
+            masks = self._cursor.timer_digits(draft.game, name)
         else:
-            player.look_until(lambda sight: sight.frame.in_front, 10)
-            meetings = Meetings(player, Unattended(lambda text: None), learning=False)
-            meetings.seen[PLAYING] = self._newest
-            masks = digits.watch_timer(player, BlindPlay(player, meetings), name)
+            navigator.look_until(lambda snapshot: snapshot.frame.in_front, 10)
+            screen_learner = ScreenLearner(navigator, Unattended(lambda text: None), learning=False)
+            screen_learner.seen[PLAYING] = self._newest
+            masks = digits.watch_timer(navigator, BlindPlay(navigator, screen_learner), name)
         if not masks:
             raise InputError(
                 "The timer was not seen to run for 12 s. Start a level, and try again."
             )
         return replace(
-            draft, game=digits.with_taught(player, draft.game.profile.numbers[name].font, masks)
+            draft, game=digits.with_taught(navigator, draft.game.profile.numbers[name].font, masks)
         )
 
     def _adopt(self, draft: Draft) -> None:
-        self._player.adopt(draft.game)
+        self._navigator.adopt(draft.game)
         self._drafts.append(draft)
         self._reward, self._audit = LiveReward(), Audit()
 
-    def _look(self) -> Sight:
-        device, eyes = self._player.device, self._player.eyes
-        if self._reel:
-            eyes.forget()
-            return eyes.see(self._reel.frame())
+    def _look(self) -> Snapshot:
+        device, perception = self._navigator.device, self._navigator.perception
+        if self._cursor:
+            perception.forget()
+            return perception.see(self._cursor.frame())
         # A fast-forwarded clock moves only when it is waited on.
-        return eyes.see(
+        return perception.see(
             device.source.grab(None if device.real_time else device.clock.now() + _PERIOD_S)
         )
 
@@ -195,27 +195,28 @@ class Studio:
         except BallomaError as error:
             self._state = self._state | {"trouble": str(error)}
 
-    def _publish(self, sight: Sight) -> None:
-        game, eyes = self._player.game, self._player.eyes
+    def _publish(self, snapshot: Snapshot) -> None:
+        game, perception = self._navigator.game, self._navigator.perception
         number = next(reversed(self._recent), 0) + 1
-        self._newest: Sight = sight
-        self._recent[number] = self._held or sight  # the one that the page shows
+        self._newest: Snapshot = snapshot
+        self._recent[number] = self._held or snapshot  # the one that the page shows
         if len(self._recent) > _REMEMBERED:
             self._recent.popitem(last=False)
-        self._reward.add(game.profile.reward, sight)
-        if sight.screen == PLAYING:
-            self._first_play = self._first_play or sight
-        if sight.screen == PLAYING and not self._reel:
-            self._audit.add_played(game, sight.reading)
-        elif sight.screen != UNKNOWN:
+        self._reward.add(game.profile.reward, snapshot)
+        if snapshot.screen == PLAYING:
+            self._first_play = self._first_play or snapshot
+        if snapshot.screen == PLAYING and not self._cursor:
+            self._audit.add_played(game, snapshot.reading)
+        elif snapshot.screen != UNKNOWN:
             self._audit.restart()
         self._state = {
             "frame": number,
             "held": self._held is not None,
             "unsaved": self.unsaved,
-            "reel": self._reel and {"position": self._reel.position, "frames": len(self._reel)},
+            "reel": self._cursor
+            and {"position": self._cursor.position, "frames": len(self._cursor)},
             "live": live_view(
-                game, eyes.see(self._held.frame) if self._held else sight, self._reward
+                game, perception.see(self._held.frame) if self._held else snapshot, self._reward
             ),
-            "profile": profile_view(game, eyes.reader),
+            "profile": profile_view(game, perception.reader),
         }

@@ -13,7 +13,7 @@ from device_env.common.pixels import shrunk
 from device_env.profiles.games import Game
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.reward import Progress, RewardSettings, reward_terms
-from device_env.vision.perception import Sight
+from device_env.vision.perception import Snapshot
 from device_env.vision.reader import Reader
 
 
@@ -25,18 +25,18 @@ class LiveReward:
         self.progress = Progress()
         self._began_s: float | None = None
 
-    def add(self, settings: RewardSettings, sight: Sight) -> None:
-        now_s, playing = sight.frame.time_s, sight.screen == PLAYING
+    def add(self, settings: RewardSettings, snapshot: Snapshot) -> None:
+        now_s, playing = snapshot.frame.time_s, snapshot.screen == PLAYING
         if playing and (self._began_s is None or now_s < self._began_s + self.progress.elapsed_s):
             self._began_s, self.terms = now_s, {}
-            self.progress = Progress().after(settings, 0, sight.reading.values)
-        elif self._began_s is not None and sight.screen != UNKNOWN:
-            values = sight.reading.values if playing else {}
+            self.progress = Progress().after(settings, 0, snapshot.reading.values)
+        elif self._began_s is not None and snapshot.screen != UNKNOWN:
+            values = snapshot.reading.values if playing else {}
             before, self.progress = (
                 self.progress,
                 self.progress.after(settings, now_s - self._began_s, values),
             )
-            outcome = sight.screen if sight.screen in (SUCCESS, FAIL) else None
+            outcome = snapshot.screen if snapshot.screen in (SUCCESS, FAIL) else None
             for name, paid in reward_terms(settings, before, self.progress, outcome).items():
                 self.terms[name] = self.terms.get(name, 0) + paid
             if not playing:
@@ -47,8 +47,8 @@ def data_url(image: np.ndarray) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(jpeg(shrunk(image, 720), 88)).decode()
 
 
-def live_view(game: Game, sight: Sight, reward: LiveReward) -> dict[str, Any]:
-    reading, screens, size = sight.reading, game.profile.screens, size_of(sight.area)
+def live_view(game: Game, snapshot: Snapshot, reward: LiveReward) -> dict[str, Any]:
+    reading, screens, size = snapshot.reading, game.profile.screens, size_of(snapshot.area)
     margins = {
         name: round(score - template.threshold, 2)
         for name, score in reading.scores.items()
@@ -69,7 +69,7 @@ def live_view(game: Game, sight: Sight, reward: LiveReward) -> dict[str, Any]:
         else []
     )
     return {
-        "picture": data_url(sight.area),
+        "picture": data_url(snapshot.area),
         "screen": reading.screen,
         "values": reading.values,
         "clipped": [name for name, line in reading.lines.items() if line.clipped],

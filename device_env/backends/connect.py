@@ -8,11 +8,11 @@ from pathlib import Path, PureWindowsPath
 from device_env.backends.android.adb import AdbPhone, NoAdbError, list_phones
 from device_env.backends.android.input.emulator import has_console
 from device_env.backends.android.methods import PhoneMethods
-from device_env.backends.android.system import Handset, phone_file
+from device_env.backends.android.system import AndroidSystem, phone_file
 from device_env.backends.desktop.windows import DESKTOP, is_desktop, open_windows, titled
 from device_env.backends.device import Device
-from device_env.backends.replay.device import REPLAY, Tape
-from device_env.backends.virtual.device import VIRTUAL, VirtualLink, VirtualSettings
+from device_env.backends.replay.device import REPLAY, FrameSequence
+from device_env.backends.virtual.device import VIRTUAL, VirtualDevice, VirtualSettings
 from device_env.common.advice import needs
 from device_env.common.clock import RealClock
 from device_env.common.errors import InputError
@@ -137,9 +137,9 @@ def open_device(
 ) -> Device:
     """`name` comes from `choose_device`. Nothing is started on a phone until it is used."""
     if name == VIRTUAL:
-        return VirtualLink(virtual).device()
+        return VirtualDevice(virtual).device()
     if name.startswith(REPLAY):
-        return Tape(replay_path(name), rate_hz).device()
+        return FrameSequence(replay_path(name), rate_hz).device()
     if is_desktop(name):
         with needs("desktop", "--device desktop"):
             from device_env.backends.desktop.capture import open_desktop
@@ -157,5 +157,5 @@ def _phone(
     phone, clock = AdbPhone(serial), RealClock()
     methods = PhoneMethods(phone, clock, rate_hz)
     methods.prefer(capture, control)
-    handset = Handset(serial, phone.run, methods.reconnect, methods.renew)
-    return Device(serial, clock, methods, methods, handset)
+    system = AndroidSystem(serial, phone.run, methods.reconnect, methods.renew)
+    return Device(serial, clock, methods, methods, system)

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from device_env.backends.android.status import app_among
-from device_env.backends.android.system import Handset
+from device_env.backends.android.system import AndroidSystem
 from device_env.backends.controller import Controller
 from device_env.common.clock import Clock, RealClock
 from device_env.common.frame import FrameSource
@@ -19,7 +19,7 @@ class Device:
     clock: Clock
     source: FrameSource
     controller: Controller
-    handset: Handset | None = None
+    system: AndroidSystem | None = None
     reseed: Callable[[int], None] | None = None
     set_level: Callable[[int], None] | None = None
     can_stall: bool = True
@@ -27,7 +27,7 @@ class Device:
     held: ExitStack = field(default_factory=ExitStack)  # let go of on closing
 
     def foreground_app(self) -> str | None:
-        return app_among(self.handset.focus()) if self.handset else None
+        return app_among(self.system.focus()) if self.system else None
 
     @property
     def real_time(self) -> bool:

@@ -24,7 +24,7 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
-class Journal:
+class CsvLog:
     """A file that is there keeps its own columns, and loses only a last row that was cut off."""
 
     def __init__(self, path: Path, columns: Sequence[str]) -> None:

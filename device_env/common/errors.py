@@ -17,7 +17,7 @@ class Refused(DeviceError):
     """The phone will not do it, however long we wait."""
 
 
-class Trouble(DeviceError):
+class Fault(DeviceError):
     """Something that stops play and may pass. docs/unattended.md lists the kinds."""
 
     def __init__(self, kind: str, message: str) -> None:

@@ -1,9 +1,9 @@
-"""What is done to a phone to mend a trouble, and how often."""
+"""What is done to a phone to mend a fault, and how often."""
 
 from collections.abc import Set
 
-from device_env.common.errors import Trouble
-from device_env.recovery.menus import Player
+from device_env.common.errors import Fault
+from device_env.recovery.menus import MenuNavigator
 
 # A remedy's first use, and then the pauses between uses, which double.
 _LAUNCH_AFTER_S, _BACK_AFTER_S, _AFRESH_AFTER_S, _LONGEST_BETWEEN_S = 1, 35, 60, 900
@@ -11,11 +11,15 @@ _SETTLED_S = 60  # of play, after which leaving the game is no longer taken for 
 IN_THE_GAME = ("unknown-screen", "stuck", "frozen", "button")
 
 
-class Remedies:
+class RecoveryActions:
     """Each has its own back-off."""
 
-    def __init__(self, player: Player) -> None:
-        self._player, self._device, self._now_s = player, player.device, player.device.clock.now
+    def __init__(self, navigator: MenuNavigator) -> None:
+        self._navigator, self._device, self._now_s = (
+            navigator,
+            navigator.device,
+            navigator.device.clock.now,
+        )
         self._due_s: dict[str, tuple[float, float]] = {}  # each remedy's next use, and its pause
         self._launches = 0
         self._launch_after_s, self._launched_s = float(_LAUNCH_AFTER_S), -float("inf")
@@ -24,35 +28,35 @@ class Remedies:
         self._due_s.clear()
         self._launches = 0
 
-    def apply(self, trouble: Trouble, trusted: bool, reported: Set[str]) -> bool:
+    def apply(self, fault: Fault, trusted: bool, reported: Set[str]) -> bool:
         """Returns whether it has left the game on purpose. `reported` are the kinds so far."""
-        handset, app, now_s = self._device.handset, self._player.game.profile.app, self._now_s()
-        assert handset
-        if trouble.kind == "locked":
-            if not handset.keyguard().secure and self.is_due("unlock", 0, 2):
-                handset.unlock()
-        elif app and trouble.kind in ("heat", "battery"):
-            if self.is_due("rest", 0, 60) and handset.shows(app):
-                handset.press("home")  # a game that is drawn stays hot
+        system, app, now_s = self._device.system, self._navigator.game.profile.app, self._now_s()
+        assert system
+        if fault.kind == "locked":
+            if not system.keyguard().secure and self.is_due("unlock", 0, 2):
+                system.unlock()
+        elif app and fault.kind in ("heat", "battery"):
+            if self.is_due("rest", 0, 60) and system.shows(app):
+                system.press("home")  # a game that is drawn stays hot
                 return True
         elif not (app and trusted):
             return False  # a profile is not to open an app that the user has not
-        elif trouble.kind in IN_THE_GAME:
+        elif fault.kind in IN_THE_GAME:
             if self.is_due("afresh"):
-                handset.launch(app, afresh=True)
+                system.launch(app, afresh=True)
                 self._due_s["back"] = now_s + _BACK_AFTER_S, _LONGEST_BETWEEN_S
-            elif self.is_due("back") and handset.shows(app):
-                handset.press("back")
-        elif trouble.kind != "call":
+            elif self.is_due("back") and system.shows(app):
+                system.press("back")
+        elif fault.kind != "call":
             # Someone who keeps leaving the game wants their phone, and gets it for ever longer.
-            left = trouble.kind == "backgrounded" and not reported & {"heat", "battery"}
+            left = fault.kind == "backgrounded" and not reported & {"heat", "battery"}
             if now_s - self._launched_s > _SETTLED_S:
                 self._launch_after_s = _LAUNCH_AFTER_S
             if self.is_due("launch", self._launch_after_s * left, 3):
                 # The notifications stay open over a launch, and a sheet comes back with its app.
                 if self._launches:
-                    handset.close_notifications()
-                handset.launch(app, afresh=trouble.kind == "crashed" or self._launches >= 2)
+                    system.close_notifications()
+                system.launch(app, afresh=fault.kind == "crashed" or self._launches >= 2)
                 self._launches += 1
                 if left:
                     self._launched_s = now_s
@@ -62,7 +66,7 @@ class Remedies:
     def wind_up(self) -> None:
         """Without the screens before play, a restarted app may be a dead end, so that waits."""
         now_s = self._now_s()
-        afresh_s = _AFRESH_AFTER_S * (1 if self._player.game.profile.lobbies else 3)
+        afresh_s = _AFRESH_AFTER_S * (1 if self._navigator.game.profile.lobbies else 3)
         self._due_s["back"] = now_s + _BACK_AFTER_S, _LONGEST_BETWEEN_S
         self._due_s["afresh"] = now_s + afresh_s, 2 * afresh_s
 

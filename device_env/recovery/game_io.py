@@ -11,118 +11,125 @@ import numpy as np
 from device_env.backends.desktop.windows import is_desktop
 from device_env.backends.device import Device
 from device_env.common.advice import command
-from device_env.common.errors import Trouble
+from device_env.common.errors import Fault
 from device_env.common.geometry import Point
 from device_env.common.pictures import write_picture
 from device_env.controls.gestures import Gesture, Tap
 from device_env.profiles.fit import Fit
 from device_env.profiles.games import Game
 from device_env.profiles.profile import UNKNOWN
-from device_env.vision.perception import Eyes, Sight
+from device_env.vision.perception import Perception, Snapshot
 
 _POLL_S = 0.05
 _USUAL_S, _LOADING_S = 5, 20  # for a level to load
 PASSING_S = 3  # a countdown or a fade is over by then
 
 
-class Operator:
-    """`meet` may be set to learn an unknown screen that could be one of those named.
+class GameIO:
+    """`learn_unknown` may be set to learn an unknown screen that could be one of those named.
 
     `guard` may raise at any look, and `on_unknown` hears of an unknown screen that stays.
     """
 
     def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
         self.device, self._fit = device, fit
-        self.meet: Callable[[Sequence[str]], None] | None = None
+        self.learn_unknown: Callable[[Sequence[str]], None] | None = None
         self.guard: Callable[[], None] = lambda: None
-        self.on_unknown: Callable[[Sight], None] = lambda sight: None
-        self.last_sight: Sight | None = None
+        self.on_unknown: Callable[[Snapshot], None] = lambda snapshot: None
+        self.last_snapshot: Snapshot | None = None
         self.adopt(game)
 
     def adopt(self, game: Game) -> None:
-        self.game, self.eyes = game, Eyes(game, self._fit)
+        self.game, self.perception = game, Perception(game, self._fit)
 
     @property
     def calibration_command(self) -> str:
         device = ["--device", self.device.name] * is_desktop(self.device.name)
         return command("calibrate", "--game", self.game.original or self.game.reference, *device)
 
-    def look(self, due_s: float | None = None) -> Sight:
+    def look(self, due_s: float | None = None) -> Snapshot:
         frame = self.device.source.grab(due_s)
         if not frame.in_front:  # whatever covers the game is none of our business
             frame = replace(frame, image=np.zeros_like(frame.image))
-        self.last_sight = sight = self.eyes.see(frame)
+        self.last_snapshot = snapshot = self.perception.see(frame)
         self.guard()
-        return sight
+        return snapshot
 
     def look_until(
-        self, wanted: Callable[[Sight], bool], timeout_s: float, poll_s: float = _POLL_S
-    ) -> Sight:
-        """The first sight that is wanted, or else one taken after the time ran out."""
+        self, wanted: Callable[[Snapshot], bool], timeout_s: float, poll_s: float = _POLL_S
+    ) -> Snapshot:
+        """The first snapshot that is wanted, or else one taken after the time ran out."""
         clock = self.device.clock
         deadline_s = clock.now() + timeout_s - 1e-6
-        sight = self.look()
-        while not wanted(sight) and sight.frame.time_s < deadline_s:
-            sight = self.look(sight.frame.time_s + poll_s)
-        return sight
+        snapshot = self.look()
+        while not wanted(snapshot) and snapshot.frame.time_s < deadline_s:
+            snapshot = self.look(snapshot.frame.time_s + poll_s)
+        return snapshot
 
-    def do(self, gesture: Gesture, sight: Sight, wait: bool = True) -> None:
-        """Carries out the gesture after any other, in the game area as `sight` found it."""
+    def do(self, gesture: Gesture, snapshot: Snapshot, wait: bool = True) -> None:
+        """Carries out the gesture after any other, in the game area as `snapshot` found it."""
         controller = self.device.controller
         controller.wait()
-        controller.send(gesture, sight.viewport)
+        controller.send(gesture, snapshot.viewport)
         if wait:
             controller.wait()
 
-    def tap(self, button: Point, sight: Sight, wait: bool = True) -> None:
-        size = sight.viewport.area.size
+    def tap(self, button: Point, snapshot: Snapshot, wait: bool = True) -> None:
+        size = snapshot.viewport.area.size
         x, y = button.pixel(size)
-        self.do(Tap((x / size[0], y / size[1])), sight, wait)
+        self.do(Tap((x / size[0], y / size[1])), snapshot, wait)
 
-    def try_to_meet(self, sight: Sight, names: Sequence[str]) -> Sight:
-        """Looks again, if `sight` is unknown and could be one of `names` that has no template."""
-        missing = [name for name in names if not self.eyes.reader.knows(name)]
-        if not (self.meet and missing and sight.screen == UNKNOWN and sight.frame.in_front):
-            return sight
-        self.meet(missing)
+    def try_to_learn(self, snapshot: Snapshot, names: Sequence[str]) -> Snapshot:
+        """Looks again, if the screen is unknown and may be one of `names` without a template."""
+        missing = [name for name in names if not self.perception.reader.knows(name)]
+        if not (
+            self.learn_unknown
+            and missing
+            and snapshot.screen == UNKNOWN
+            and snapshot.frame.in_front
+        ):
+            return snapshot
+        self.learn_unknown(missing)
         return self.look()
 
-    def known_sight(self, expected: Sequence[str] = ()) -> Sight:
+    def known_snapshot(self, expected: Sequence[str] = ()) -> Snapshot:
         """Waits as long as the game's window lacks the focus, but not for an unknown screen."""
 
-        def settles(sight: Sight) -> bool:
-            return sight.screen != UNKNOWN or not sight.frame.in_front
+        def settles(snapshot: Snapshot) -> bool:
+            return snapshot.screen != UNKNOWN or not snapshot.frame.in_front
 
-        def after(wait_s: float) -> Sight:
-            return self.try_to_meet(self.look_until(settles, wait_s), expected)
+        def after(wait_s: float) -> Snapshot:
+            return self.try_to_learn(self.look_until(settles, wait_s), expected)
 
         while True:
-            if not settles(sight := after(PASSING_S)) and not settles(sight := after(_USUAL_S)):
-                self.on_unknown(sight)
-                sight = after(_LOADING_S - _USUAL_S - PASSING_S)
-            if sight.frame.in_front:
+            if not settles(snapshot := after(PASSING_S)) and not settles(
+                snapshot := after(_USUAL_S)
+            ):
+                self.on_unknown(snapshot)
+                snapshot = after(_LOADING_S - _USUAL_S - PASSING_S)
+            if snapshot.frame.in_front:
                 break
             self.wait_for_focus()
-        if sight.screen == UNKNOWN:
-            raise self.lost(sight, f"no known screen came up in {_LOADING_S} s")
-        return sight
+        if snapshot.screen == UNKNOWN:
+            raise self.lost(snapshot, f"no known screen came up in {_LOADING_S} s")
+        return snapshot
 
     def wait_for_focus(self) -> None:
         if not self.look().frame.in_front:
             logging.getLogger(__name__).warning(
                 "Click on the game's window; waiting for the focus."
             )
-            self.look_until(lambda sight: sight.frame.in_front, math.inf, 4 * _POLL_S)
+            self.look_until(lambda snapshot: snapshot.frame.in_front, math.inf, 4 * _POLL_S)
 
-    def lost(self, sight: Sight, what: str, kind: str = "unknown-screen") -> Trouble:
+    def lost(self, snapshot: Snapshot, what: str, kind: str = "unknown-screen") -> Fault:
         picture, saved = self.game.local / "last-unexpected-screen.png", ""
         if not self.game.original:
             with contextlib.suppress(OSError):  # a viewer may have it open
-                write_picture(picture, sight.frame.image)
+                write_picture(picture, snapshot.frame.image)
                 saved = f" The screen is saved in {picture}."
-        missing = self.eyes.reader.missing_screens()
+        missing = self.perception.reader.missing_screens()
         lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
-        return Trouble(
+        return Fault(
             kind,
             f"On {self.device.name}, {what}.{saved}{lacks} Open a level "
             f"of {self.game.profile.app or self.game.name}, and run: {self.calibration_command}",

@@ -5,9 +5,9 @@ import threading
 from pydantic import Field
 
 from device_env.backends.android import status
-from device_env.backends.android.system import Handset
+from device_env.backends.android.system import AndroidSystem
 from device_env.common.clock import Clock
-from device_env.common.errors import DeviceError, Trouble
+from device_env.common.errors import DeviceError, Fault
 from device_env.common.schema import Model
 
 FOCUS_EVERY_S = 1
@@ -16,43 +16,45 @@ _SEVERE = 3  # Android's thermal status, at which it slows the phone markedly
 _COOLER_C, _FULLER = 3, 10  # before play goes on, so that it does not stop again at once
 
 
-class Care(Model):
-    """`patience_s` is how long a trouble is waited out; None leaves that to the command."""
+class HealthLimits(Model):
+    """`patience_s` is how long a fault is waited out; None leaves that to the command."""
 
     hottest_c: float = Field(45, ge=20, le=100)
     lowest_battery: int = Field(15, ge=0, le=80)
     patience_s: float | None = Field(None, ge=0)
 
 
-def obstruction(handset: Handset, app: str | None) -> Trouble | None:
+def obstruction(system: AndroidSystem, app: str | None) -> Fault | None:
     """What has the screen in the app's place, if anything."""
-    if app is None or (other := status.in_front_of(app, handset.focus())) is None:
+    if app is None or (other := status.in_front_of(app, system.focus())) is None:
         return None
     name = other.partition("/")[0]
     if status.is_urgent(other):
-        return Trouble("call", f"A call or an alarm has the screen ({name}).")
-    if "/" not in other and (keyguard := handset.keyguard()).in_the_way:
+        return Fault("call", f"A call or an alarm has the screen ({name}).")
+    if "/" not in other and (keyguard := system.keyguard()).in_the_way:
         return locked_out(keyguard)
     if other.startswith("Application Not Responding") and app in other:
-        return Trouble("frozen", f"Android says that {app} is not responding.")
-    if handset.has_ended(app) or (other.startswith("Application Error") and app in other):
-        return Trouble("crashed", f"{app} is not running; the screen shows {name}.")
-    return Trouble("backgrounded", f"{name} is in front of {app}.")
+        return Fault("frozen", f"Android says that {app} is not responding.")
+    if system.has_ended(app) or (other.startswith("Application Error") and app in other):
+        return Fault("crashed", f"{app} is not running; the screen shows {name}.")
+    return Fault("backgrounded", f"{name} is in front of {app}.")
 
 
-def locked_out(keyguard: status.Keyguard) -> Trouble:
+def locked_out(keyguard: status.Keyguard) -> Fault:
     fix = " Unlock it." if keyguard.secure else ""
-    return Trouble("locked", f"The screen is locked, or off.{fix}")
+    return Fault("locked", f"The screen is locked, or off.{fix}")
 
 
-class Lookout:
+class HealthMonitor:
     """A phone that keeps real time is asked from a thread, since a step cannot wait for it."""
 
-    def __init__(self, handset: Handset, app: str | None, care: Care, clock: Clock) -> None:
-        self._handset, self._app, self._care, self._clock = handset, app, care, clock
-        self._unwell: Trouble | None = None
+    def __init__(
+        self, system: AndroidSystem, app: str | None, care: HealthLimits, clock: Clock
+    ) -> None:
+        self._system, self._app, self._care, self._clock = system, app, care, clock
+        self._unwell: Fault | None = None
         self._checked_s = -float("inf")
-        self._found: Trouble | None = None
+        self._found: Fault | None = None
         self._asking, self._closed = threading.Lock(), threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -61,18 +63,18 @@ class Lookout:
             self._thread = threading.Thread(target=self._keep_asking, name="lookout", daemon=True)
             self._thread.start()
 
-    def newest(self) -> Trouble | None:
+    def newest(self) -> Fault | None:
         return self._found if self._thread else self.ask()
 
-    def ask(self, thoroughly: bool = False) -> Trouble | None:
+    def ask(self, thoroughly: bool = False) -> Fault | None:
         """A screen that is off leaves no other sign on some phones, and costs more to ask about."""
         with self._asking:
-            now_s, handset = self._clock.now(), self._handset
+            now_s, system = self._clock.now(), self._system
             if now_s - self._checked_s >= _HEALTH_EVERY_S or (thoroughly and self._unwell):
-                self._unwell, self._checked_s = self._judge(handset.health()), now_s
-            found = self._unwell or obstruction(handset, self._app)
+                self._unwell, self._checked_s = self._judge(system.health()), now_s
+            found = self._unwell or obstruction(system, self._app)
             outranked = found is not None and found.kind in ("heat", "battery", "call")
-            if thoroughly and not outranked and (keyguard := handset.keyguard()).in_the_way:
+            if thoroughly and not outranked and (keyguard := system.keyguard()).in_the_way:
                 found = locked_out(keyguard)
             self._found = found
             return found
@@ -87,16 +89,16 @@ class Lookout:
             except DeviceError:
                 continue  # capture reports a phone that is gone
 
-    def _judge(self, health: status.Health) -> Trouble | None:
+    def _judge(self, health: status.Health) -> Fault | None:
         resting = self._unwell.kind if self._unwell else None
         hottest = self._care.hottest_c - _COOLER_C * (resting == "heat")
         lowest = self._care.lowest_battery + _FULLER * (resting == "battery")
         if (health.celsius or 0) >= hottest:
             goal = self._care.hottest_c - _COOLER_C
-            return Trouble("heat", f"The battery is at {health.celsius:g} C; waiting for {goal:g}.")
+            return Fault("heat", f"The battery is at {health.celsius:g} C; waiting for {goal:g}.")
         if (health.thermal or 0) >= _SEVERE:
-            return Trouble("heat", f"Android reports severe heat (status {health.thermal}).")
+            return Fault("heat", f"Android reports severe heat (status {health.thermal}).")
         if health.level is not None and health.level < lowest:
             goal = self._care.lowest_battery + _FULLER
-            return Trouble("battery", f"The battery is at {health.level}%; waiting for {goal}%.")
+            return Fault("battery", f"The battery is at {health.level}%; waiting for {goal}%.")
         return None

@@ -6,9 +6,9 @@ from device_env.profiles.fit import Fit
 from device_env.profiles.games import Game
 from device_env.profiles.profile import PLAYING, UNKNOWN
 from device_env.recovery.buttons import Buttons
-from device_env.recovery.game_io import PASSING_S, Operator
+from device_env.recovery.game_io import PASSING_S, GameIO
 from device_env.recovery.health import obstruction
-from device_env.vision.perception import Sight
+from device_env.vision.perception import Snapshot
 
 _REACTION_S = 2.5  # for a tapped button to do something, before it is tapped again
 _MENU_OPENS_S = 0.4
@@ -17,7 +17,7 @@ _FRESH_TIMER_S = 2
 _KEY_DOWN_S = 0.08
 
 
-class Player(Operator):
+class MenuNavigator(GameIO):
     def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
         super().__init__(device, game, fit)
         self._carried: set[str] = set()  # counts that did not start at zero the last time
@@ -26,104 +26,105 @@ class Player(Operator):
         super().adopt(game)
         self._buttons = Buttons(game)
 
-    def use_way_out(self, name: str, sight: Sight) -> None:
+    def use_way_out(self, name: str, snapshot: Snapshot) -> None:
         """Presses the key of the screen `name`, or else taps its button.
 
-        Raises `Trouble` if the button does not look as it should, or another app has the focus.
+        Raises `Fault` if the button does not look as it should, or another app has the focus.
         """
         screen, clock = self.game.profile.screens[name], self.device.clock
         if screen.key and self.device.controller.can(Keys):
-            self.do(Keys((screen.key,)), sight)
+            self.do(Keys((screen.key,)), snapshot)
             clock.wait_until(clock.now() + _KEY_DOWN_S)
-            self.do(Keys(), sight)
+            self.do(Keys(), snapshot)
         elif button := screen.button:
-            handset, size = self.device.handset, sight.viewport.area.size
-            if handset and (trouble := obstruction(handset, self.game.profile.app)):
-                raise trouble
-            if sight.reading.seen == name and self._buttons.lacks(name):
-                sight = self.look(sight.frame.time_s + PASSING_S / 3)  # not while it fades in
-                if sight.reading.seen != name:
+            system, size = self.device.system, snapshot.viewport.area.size
+            if system and (fault := obstruction(system, self.game.profile.app)):
+                raise fault
+            if snapshot.reading.seen == name and self._buttons.lacks(name):
+                snapshot = self.look(snapshot.frame.time_s + PASSING_S / 3)  # not while it fades in
+                if snapshot.reading.seen != name:
                     return
-            if sight.reading.seen == name and not self._buttons.seen(name, sight.area):
+            if snapshot.reading.seen == name and not self._buttons.seen(name, snapshot.area):
                 # It may be sliding in.
-                sight = self.look_until(
+                snapshot = self.look_until(
                     lambda now: now.reading.seen != name or self._buttons.seen(name, now.area),
                     _REACTION_S,
                 )
-                if sight.reading.seen != name:
+                if snapshot.reading.seen != name:
                     return
-                if not self._buttons.seen(name, sight.area):
-                    raise self.lost(sight, f"the '{name}' screen's button looks wrong", "button")
+                if not self._buttons.seen(name, snapshot.area):
+                    raise self.lost(snapshot, f"the '{name}' screen's button looks wrong", "button")
             # A button that is its own template is tapped where it was found.
             if screen.template and screen.template.box.rect(size).holds(button.pixel(size)):
-                x, y = (a + b for a, b in zip(button.offset, sight.reading.shift, strict=True))
+                x, y = (a + b for a, b in zip(button.offset, snapshot.reading.shift, strict=True))
                 button = button.model_copy(update={"offset": (x, y)})
-            self.tap(button, sight)
+            self.tap(button, snapshot)
 
-    def restart(self, untouched: bool = False) -> Sight:
-        """Brings the game to the start of play, and returns the sight that confirms it.
+    def restart(self, untouched: bool = False) -> Snapshot:
+        """Brings the game to the start of play, and returns the snapshot that confirms it.
 
         If `untouched`, play that has only just begun is taken as it is.
         """
-        sight = self._restarted(untouched)
-        read = {name: value for name, value in sight.reading.values.items() if value is not None}
+        snapshot = self._restarted(untouched)
+        read = {name: value for name, value in snapshot.reading.values.items() if value is not None}
         self._carried = (self._carried - read.keys()) | {name for name in read if read[name]}
-        return sight
+        return snapshot
 
-    def _restarted(self, untouched: bool) -> Sight:
+    def _restarted(self, untouched: bool) -> Snapshot:
         profile = self.game.profile
         # A game that we were playing may have ended since the last look.
-        sight = self.known_sight([*profile.lobbies, *([] if untouched else profile.endings)])
-        timed = sight.reading.values.get("time") is not None
-        if untouched and timed and self._looks_new(sight, _FRESH_TIMER_S):
-            return sight
+        snapshot = self.known_snapshot([*profile.lobbies, *([] if untouched else profile.endings)])
+        timed = snapshot.reading.values.get("time") is not None
+        if untouched and timed and self._looks_new(snapshot, _FRESH_TIMER_S):
+            return snapshot
         for _ in range(_MOST_TAPS):
-            left = self.game.profile.screens.get(sight.reading.seen)
-            before, (sight, begun) = sight, self._leave(sight)
+            left = self.game.profile.screens.get(snapshot.reading.seen)
+            before, (snapshot, begun) = snapshot, self._leave(snapshot)
             if begun:
                 self._buttons.worked(before.reading.seen)
-                return sight
-            if sight.reading == before.reading and self.device.handset:
-                self.device.handset.renew()  # the tap may have worked, unseen
-                sight = self.look()
-            if sight.screen == UNKNOWN:
-                sight = self.known_sight([left.leads_to] if left else [])
+                return snapshot
+            if snapshot.reading == before.reading and self.device.system:
+                self.device.system.renew()  # the tap may have worked, unseen
+                snapshot = self.look()
+            if snapshot.screen == UNKNOWN:
+                snapshot = self.known_snapshot([left.leads_to] if left else [])
                 if (
-                    sight.screen == PLAYING
-                    and (sight := self._once_reloaded(sight)).screen == PLAYING
+                    snapshot.screen == PLAYING
+                    and (snapshot := self._once_reloaded(snapshot)).screen == PLAYING
                 ):
-                    return sight
-        raise self.lost(sight, f"taps on the '{sight.screen}' screen change nothing", "stuck")
+                    return snapshot
+        raise self.lost(snapshot, f"taps on the '{snapshot.screen}' screen change nothing", "stuck")
 
-    def _leave(self, sight: Sight) -> tuple[Sight, bool]:
+    def _leave(self, snapshot: Snapshot) -> tuple[Snapshot, bool]:
         """Taps the screen's button. Returns what followed, and whether that is new play."""
         screens = self.game.profile.screens
-        if sight.screen == UNKNOWN:
-            return sight, False
-        before, screen = sight, screens[sight.reading.seen]
-        if not screen.has_way_out and sight.screen == PLAYING:
-            return sight, True  # a game that cannot be restarted goes on from where it is
-        self.use_way_out(before.reading.seen, sight)
+        if snapshot.screen == UNKNOWN:
+            return snapshot, False
+        before, screen = snapshot, screens[snapshot.reading.seen]
+        if not screen.has_way_out and snapshot.screen == PLAYING:
+            return snapshot, True  # a game that cannot be restarted goes on from where it is
+        self.use_way_out(before.reading.seen, snapshot)
         at_once = before.screen == screen.leads_to == PLAYING and not self._looks_new(before)
-        sight = self.look_until(
+        snapshot = self.look_until(
             lambda now: now.screen != before.screen or (at_once and self._looks_new(now)),
             _REACTION_S,
         )
         unseen = (
-            not self.eyes.reader.knows(screen.leads_to) and screens[screen.leads_to].has_way_out
+            not self.perception.reader.knows(screen.leads_to)
+            and screens[screen.leads_to].has_way_out
         )
-        if unseen and (before.screen == PLAYING or not self.meet):
+        if unseen and (before.screen == PLAYING or not self.learn_unknown):
             return self._leave_unseen_menu(screen.leads_to, before)
-        if sight.screen != PLAYING or (before.screen == PLAYING and screen.leads_to != PLAYING):
-            return sight, False
+        if snapshot.screen != PLAYING or (before.screen == PLAYING and screen.leads_to != PLAYING):
+            return snapshot, False
         if before.screen == PLAYING:
-            earlier, later = (s.reading.values.get("time_left") for s in (before, sight))
-            young = (sight.reading.values.get("time") or 0) < _REACTION_S + _FRESH_TIMER_S
-            return sight, young and (not (earlier and later) or later > earlier)
-        sight = self._once_reloaded(sight)
-        return sight, sight.screen == PLAYING
+            earlier, later = (s.reading.values.get("time_left") for s in (before, snapshot))
+            young = (snapshot.reading.values.get("time") or 0) < _REACTION_S + _FRESH_TIMER_S
+            return snapshot, young and (not (earlier and later) or later > earlier)
+        snapshot = self._once_reloaded(snapshot)
+        return snapshot, snapshot.screen == PLAYING
 
-    def _leave_unseen_menu(self, name: str, before: Sight) -> tuple[Sight, bool]:
+    def _leave_unseen_menu(self, name: str, before: Snapshot) -> tuple[Snapshot, bool]:
         """For a menu that our own tap has opened, of which the profile has only the button."""
         self.device.clock.wait_until(self.device.clock.now() + _MENU_OPENS_S)
         menu = self.look()
@@ -133,24 +134,28 @@ class Player(Operator):
             return menu, False  # it may be an advert
         self.use_way_out(name, menu)
 
-        def begun(now: Sight) -> bool:
+        def begun(now: Snapshot) -> bool:
             timed = now.reading.values.get("time") is not None
             counted = not self._counts_are_zero(before)
             return self._looks_new(now) and (menu.screen == UNKNOWN or timed or counted)
 
         # With no menu seen, no timer and nothing gathered, no picture can tell; the wait must do.
-        sight = self.look_until(begun, _REACTION_S)
-        return sight, self._looks_new(sight)
+        snapshot = self.look_until(begun, _REACTION_S)
+        return snapshot, self._looks_new(snapshot)
 
-    def _once_reloaded(self, sight: Sight) -> Sight:
+    def _once_reloaded(self, snapshot: Snapshot) -> Snapshot:
         """A menu can close a moment before the level reloads, and show the old game's HUD."""
-        return sight if self._looks_new(sight) else self.look_until(self._looks_new, _REACTION_S)
+        return (
+            snapshot if self._looks_new(snapshot) else self.look_until(self._looks_new, _REACTION_S)
+        )
 
-    def _looks_new(self, sight: Sight, timer_below_s: float = _REACTION_S + _FRESH_TIMER_S) -> bool:
-        young = (sight.reading.values.get("time") or 0) < timer_below_s
-        return sight.screen == PLAYING and young and self._counts_are_zero(sight)
+    def _looks_new(
+        self, snapshot: Snapshot, timer_below_s: float = _REACTION_S + _FRESH_TIMER_S
+    ) -> bool:
+        young = (snapshot.reading.values.get("time") or 0) < timer_below_s
+        return snapshot.screen == PLAYING and young and self._counts_are_zero(snapshot)
 
-    def _counts_are_zero(self, sight: Sight) -> bool:
+    def _counts_are_zero(self, snapshot: Snapshot) -> bool:
         terms = self.game.profile.reward.numbers.items()
         counts = {name for name, term in terms if term.goes == "up"} - self._carried
-        return not any(sight.reading.values[name] for name in counts)
+        return not any(snapshot.reading.values[name] for name in counts)

@@ -5,9 +5,9 @@ from collections import Counter
 
 import cv2
 
-from device_env.common.errors import Trouble
+from device_env.common.errors import Fault
 from device_env.profiles.profile import PLAYING, TIMERS, Profile
-from device_env.vision.perception import Sight
+from device_env.vision.perception import Snapshot
 
 _FROZEN_S, _STOPPED_S = 3, 12  # beyond the timer's own tick: with a still picture, and without
 _HITCH_S = 0.5  # a stall that is shorter, and hid nothing, is the game's own stutter
@@ -19,7 +19,7 @@ _HABIT = 3  # episodes in a row, after which a timer is expected to start as it 
 _NOISE = 14  # grey levels of a thumbnail that video coding can change
 
 
-class Pulse:
+class StallDetector:
     """A timer that has been seen to run is proof of life. Without one, the picture is the proof.
 
     `doubted` counts the newest steps that have shown none. While `stalled`, the picture is known
@@ -36,11 +36,11 @@ class Pulse:
         self._prompt_starts = 0  # episodes in a row whose timer ran from the first touch, or sooner
         self._prompt = False
 
-    def begin(self, first: Sight) -> None:
+    def begin(self, first: Snapshot) -> None:
         self._prompt_starts = (self._prompt_starts + 1) * self._prompt
         self._ticking = self._still = self._prompt = False
         self._touched_s = math.inf
-        self._last = self._alive = first  # the newest sight, and the newest with a sign of life
+        self._last = self._alive = first  # the newest snapshot, and the newest with a sign of life
         self.doubted, self.stalled = 0, False
 
     def touched(self) -> None:
@@ -54,29 +54,31 @@ class Pulse:
     def needs_proof(self) -> bool:
         return not self._ticking and self._quiet_s(self._last) >= _STILL_S
 
-    def prove(self, fresh: Sight) -> Trouble | None:
-        """Takes a sight from a stream that was opened again."""
+    def prove(self, fresh: Snapshot) -> Fault | None:
+        """Takes a snapshot from a stream that was opened again."""
         same = self._alike(self._alive, fresh)
         self._last = self._alive = fresh
         self.doubted = 0
-        return None if same else Trouble("stream", "The video stream had frozen.")
+        return None if same else Fault("stream", "The video stream had frozen.")
 
-    def take(self, sight: Sight) -> Trouble | None:
-        """Returns what broke the step that led to this sight, if play can go on all the same."""
-        last, self._last = self._last, sight
-        broke = self._break_between(last, sight)
-        if sight.screen == PLAYING and not broke and self._lifeless(sight):
-            late_s = self._quiet_s(sight) - self._tick_s
+    def take(self, snapshot: Snapshot) -> Fault | None:
+        """Returns what broke the step that led to this snapshot, if play can go on all the same."""
+        last, self._last = self._last, snapshot
+        broke = self._break_between(last, snapshot)
+        if snapshot.screen == PLAYING and not broke and self._lifeless(snapshot):
+            late_s = self._quiet_s(snapshot) - self._tick_s
             self.doubted += 1
-            self._still = _same_picture(last, sight)
+            self._still = _same_picture(last, snapshot)
             self.stalled = self._ticking and late_s > (_JITTER_S if self._still else _ENDING_S)
             return None
-        if not broke and self._hid_something(last, sight):
-            broke = Trouble("stream", f"The picture stood still for {self._quiet_s(sight):.1f} s.")
-        if 0 < self._passed_s(sight) <= self._quiet_s(sight) + self._tick_s + 0.3:
+        if not broke and self._hid_something(last, snapshot):
+            broke = Fault("stream", f"The picture stood still for {self._quiet_s(snapshot):.1f} s.")
+        if 0 < self._passed_s(snapshot) <= self._quiet_s(snapshot) + self._tick_s + 0.3:
             self._ticking = True
-            self._prompt |= sight.frame.time_s - self._touched_s < self._tick_s + 1.5 * self._step_s
-        self._alive, self.doubted, self.stalled = sight, 0, False
+            self._prompt |= (
+                snapshot.frame.time_s - self._touched_s < self._tick_s + 1.5 * self._step_s
+            )
+        self._alive, self.doubted, self.stalled = snapshot, 0, False
         return broke
 
     @property
@@ -84,49 +86,52 @@ class Pulse:
         late_s = self._quiet_s(self._last) - self._tick_s
         return self.stalled and late_s > (_FROZEN_S if self._still else _STOPPED_S)
 
-    def _hid_something(self, last: Sight, sight: Sight) -> bool:
-        if sight.screen != PLAYING:
+    def _hid_something(self, last: Snapshot, snapshot: Snapshot) -> bool:
+        if snapshot.screen != PLAYING:
             # Some games hold their last picture for a moment; a stream would not do so each time.
             self._endings[held := self.stalled and self._still] += 1
             return held and 3 * self._endings[True] < self._endings[False]
-        leapt = self._passed_s(sight) > sight.frame.time_s - last.frame.time_s + self._tick_s + 0.15
+        leapt = (
+            self._passed_s(snapshot)
+            > snapshot.frame.time_s - last.frame.time_s + self._tick_s + 0.15
+        )
         long = self.stalled and self._quiet_s(last) > self._tick_s + _HITCH_S
         return long or (self.doubted > 0 and leapt)
 
-    def moved_on(self, sight: Sight) -> bool:
-        return sight.screen != PLAYING or not self._lifeless(sight)
+    def moved_on(self, snapshot: Snapshot) -> bool:
+        return snapshot.screen != PLAYING or not self._lifeless(snapshot)
 
-    def _break_between(self, last: Sight, sight: Sight) -> Trouble | None:
-        before, now = last.viewport, sight.viewport
+    def _break_between(self, last: Snapshot, snapshot: Snapshot) -> Fault | None:
+        before, now = last.viewport, snapshot.viewport
         slack = min(now.frame) / 100
         moved = max(abs(a - b) for a, b in zip(before.area, now.area, strict=True)) > slack
         # A dark end screen can seem to have another area, but not one of the same size.
         if moved and (
-            last.screen == sight.screen or math.dist(before.area.size, now.area.size) < slack
+            last.screen == snapshot.screen or math.dist(before.area.size, now.area.size) < slack
         ):
-            return Trouble("turned", "The game's place on the screen has changed.")
-        if sight.frame.breaks != last.frame.breaks:
-            return Trouble("stream", "The video stream broke, and was opened again.")
-        if (gap_s := sight.frame.time_s - last.frame.time_s) > _GAP_S + self._step_s:
-            return Trouble("stream", f"No frame came for {gap_s:.0f} s.")
+            return Fault("turned", "The game's place on the screen has changed.")
+        if snapshot.frame.breaks != last.frame.breaks:
+            return Fault("stream", "The video stream broke, and was opened again.")
+        if (gap_s := snapshot.frame.time_s - last.frame.time_s) > _GAP_S + self._step_s:
+            return Fault("stream", f"No frame came for {gap_s:.0f} s.")
         return None
 
-    def _lifeless(self, sight: Sight) -> bool:
-        if self._ticking and not math.isnan(passed_s := self._passed_s(sight)):
+    def _lifeless(self, snapshot: Snapshot) -> bool:
+        if self._ticking and not math.isnan(passed_s := self._passed_s(snapshot)):
             return passed_s == 0
-        return self._alike(self._alive, sight)
+        return self._alike(self._alive, snapshot)
 
-    def _alike(self, one: Sight, other: Sight) -> bool:
+    def _alike(self, one: Snapshot, other: Snapshot) -> bool:
         return one.reading.values == other.reading.values and _same_picture(one, other)
 
-    def _passed_s(self, sight: Sight) -> float:
+    def _passed_s(self, snapshot: Snapshot) -> float:
         """By the timer, since the last sign of life; NaN if it is unread."""
-        then, now = (s.reading.values.get(self._timer or "") for s in (self._alive, sight))
+        then, now = (s.reading.values.get(self._timer or "") for s in (self._alive, snapshot))
         return math.nan if then is None or now is None else (now - then) * TIMERS[str(self._timer)]
 
-    def _quiet_s(self, sight: Sight) -> float:
-        return sight.frame.time_s - self._alive.frame.time_s
+    def _quiet_s(self, snapshot: Snapshot) -> float:
+        return snapshot.frame.time_s - self._alive.frame.time_s
 
 
-def _same_picture(one: Sight, other: Sight) -> bool:
+def _same_picture(one: Snapshot, other: Snapshot) -> bool:
     return cv2.norm(one.thumbnail, other.thumbnail, cv2.NORM_INF) <= _NOISE

@@ -17,7 +17,7 @@ from device_env.vision.reader import Reader, Reading
 
 
 @dataclass(frozen=True)
-class Sight:
+class Snapshot:
     frame: Frame
     viewport: Viewport
     reading: Reading
@@ -37,7 +37,7 @@ class Sight:
         return resized(np.ascontiguousarray(self.frame.image), 96, 48)
 
 
-class Eyes:
+class Perception:
     """Remembers the game area from frame to frame, since a dark scene can look like a bar."""
 
     def __init__(self, game: Game, fit: Fit | None = None) -> None:
@@ -45,7 +45,7 @@ class Eyes:
         self._fit = fit
         self._areas: dict[Size, Rect] = {}
 
-    def see(self, frame: Frame) -> Sight:
+    def see(self, frame: Frame) -> Snapshot:
         size = size_of(frame.image)
         seen = find_area(frame.image)
         known = self._areas.get(size) or (self._fit and self._fit.area_in(size))
@@ -65,7 +65,7 @@ class Eyes:
                 break
         else:
             area = candidates[0]
-        return Sight(frame, Viewport(area, size, frame.touch_size), reading)
+        return Snapshot(frame, Viewport(area, size, frame.touch_size), reading)
 
     def forget(self) -> None:
         """Call this between pictures that may come from different phones."""

@@ -56,7 +56,7 @@ def teach(agent, steps):
         side = step % 2
         action = actor.act(cue(side))
         reward = -abs(float(np.sum(action)) - (1 + 2 * side))
-        agent.observe(Transition(cue(side), action, reward, cue(side), True, True, 0, actor.memo))
+        agent.observe(Transition(cue(side), action, reward, cue(side), True, True, 0, actor.extras))
         losses.append(agent.learn().get("loss"))
     return losses
 
@@ -97,7 +97,9 @@ def test_random_play_repeats_and_goes_on_the_same():
 def test_a_clone_learns_repeats_and_survives_a_save():
     agent, again, restored = (build("bc", seed=seed, updates=60) for seed in (0, 0, 1))
     for clone in (agent, again):
-        clone.study([Transition(cue(s), 1 + 2 * s, 0, cue(s), True, True) for s in (0, 1)], True)
+        clone.learn_offline(
+            [Transition(cue(s), 1 + 2 * s, 0, cue(s), True, True) for s in (0, 1)], True
+        )
     assert agent.learn() == again.learn()
     restored.load_state(agent.state())
     assert answers(agent) == answers(restored) == [1, 3]
@@ -107,7 +109,7 @@ def test_a_clone_learns_repeats_and_survives_a_save():
 def test_a_copy_elsewhere_explores_as_the_learner_would(case):
     agent, copy = build(case), build(case, seed=1)
     teach(agent, 40)
-    copy.brief(agent.briefing())
+    copy.load_actor_state(agent.actor_state())
     copy.acting_rng.bit_generator.state = agent.acting_rng.bit_generator.state
     mine, theirs = (a.actor(explore=True) for a in (agent, copy))
     assert all(np.array_equal(mine.act(cue(i % 2)), theirs.act(cue(i % 2))) for i in range(20))
@@ -131,7 +133,7 @@ def test_it_bootstraps_through_a_time_out_and_not_through_an_end(name, terminate
     for _ in range(400):
         agent.observe(Transition(state, actor.act(state), 1, state, terminated, True))
         agent.learn()
-    net, seen = agent.online, agent.views.middle(state[None])
+    net, seen = agent.online, agent.spec.middle(state[None])
     learned = (net(seen) if name == "dqn" else net.values(seen.numbers, torch.zeros(1, 1))).max()
     assert learned.item() == pytest.approx(value, abs=0.12)
 
@@ -152,7 +154,9 @@ def test_the_target_network_trails_the_online_one(name):
 def test_it_follows_demonstrations_before_any_play(name):
     agent = build(name, pretrain_updates=200)
     actions = [np.array([a], np.float32) if name != "dqn" else a for a in (3, 1)]
-    agent.study([Transition(cue(s), actions[s], 0, cue(s), True, True) for s in (0, 1)], True)
+    agent.learn_offline(
+        [Transition(cue(s), actions[s], 0, cue(s), True, True) for s in (0, 1)], True
+    )
     agent.learn()
     assert answers(agent) == pytest.approx([3, 1], abs=0.3)
 
@@ -181,7 +185,7 @@ def test_dqn_explores_more_once_an_episode_has_stalled():
 
     def actions_after(*rewards):
         for reward in rewards:
-            actor.paid(reward)
+            actor.observe_reward(reward)
         return len({actor.act(state) for _ in range(300)})
 
     assert [actions_after(0, 0, -1, 0), actions_after(0)] == [1, 5]

@@ -73,7 +73,7 @@ def test_reset_taps_again_until_a_disabled_button_works():
     env, game = virtual_env()
     env.reset(seed=0)
     finish_episode(env, lambda: DOWN)
-    clock, touch = env.player.device.clock, game.touch
+    clock, touch = env.navigator.device.clock, game.touch
     enabled_s = clock.now() + 4
     game.touch = lambda *event: clock.now() > enabled_s and touch(*event)
     assert env.reset()[1]["values"]["time"] < 0.5
@@ -89,8 +89,8 @@ def test_an_unknown_screen_is_never_touched():
     env.step(1)
     with pytest.raises(DeviceError, match="no known screen"):
         env.reset()
-    assert not env.player.device.source.phone.touches
-    assert (env.player.game.local / "last-unexpected-screen.png").is_file()
+    assert not env.navigator.device.source.phone.touches
+    assert (env.navigator.game.local / "last-unexpected-screen.png").is_file()
 
 
 def test_a_seed_fixes_the_episode():
@@ -134,7 +134,7 @@ def test_reset_waits_out_the_old_games_hud():
     env, game = virtual_env()
     env.reset(seed=0)
     env.step(0)
-    old, clock, draw = game.world, env.player.device.clock, game.draw
+    old, clock, draw = game.world, env.navigator.device.clock, game.draw
     old.remaining, reloaded_s = old.remaining[5:], clock.now() + 1
 
     def draw_late(width, height):
@@ -156,7 +156,7 @@ def test_the_observation_carries_the_recent_actions():
 def test_steps_keep_their_schedule_and_log_lateness():
     env, _ = virtual_env(rate=10)
     env.reset(seed=0)
-    clock, infos = env.player.device.clock, []
+    clock, infos = env.navigator.device.clock, []
     for thinking_s in (0, 0.03, 0, 0.25, 0):
         clock.wait_until(clock.now() + thinking_s)
         infos.append(env.step(0)[4])

@@ -143,7 +143,7 @@ class FingerTracker:
         return RawTouch(time_s, phase, (x, y)) if changed or phase == "down" else None
 
 
-class Glass:
+class Touchscreen:
     """Listens to a phone's touchscreen. Touches that this program injects do not show there."""
 
     def __init__(self, phone: AdbPhone, clock: Clock) -> None:

@@ -28,7 +28,7 @@ def phone_file(serial: str, suffix: str) -> Path:
 
 
 @dataclass
-class Handset:
+class AndroidSystem:
     """`reconnect` opens capture and touch afresh, and `renew` only the stream.
 
     Every call raises `DeviceError` if the phone is gone.

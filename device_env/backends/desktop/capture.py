@@ -68,9 +68,9 @@ def open_desktop(name: str, title: str | None) -> Device:
         window, region = choose_window(windows, name.partition(":")[2] or title)
         source = WindowSource(windows, window, region)
         from device_env.backends.desktop.input import (
-            DesktopHands,  # pynput needs a display to be imported
+            DesktopInput,  # pynput needs a display to be imported
         )
 
-        hands = DesktopHands(source.focused_rect, window.is_on_top)
+        controller = DesktopInput(source.focused_rect, window.is_on_top)
         on_error.pop_all()
-    return Device(name, source.clock, source, hands)
+    return Device(name, source.clock, source, controller)

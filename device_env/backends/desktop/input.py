@@ -17,7 +17,7 @@ _TICK_S = 0.015
 _CLICK_MS = 50  # a game that polls the mouse misses a shorter click
 
 
-class DesktopHands:
+class DesktopInput:
     """`focused_rect` gives where the game is on the screen, or None while it lacks the focus.
 
     A thread moves the mouse through a swipe, and lets go of everything if the focus is lost.

@@ -26,7 +26,7 @@ class _FootageClock(FastClock):
         super().wait_until(time_s)
 
 
-class Tape:
+class FrameSequence:
     """Gives each frame once. A video is thinned to `rate_hz`; screenshots are so spaced."""
 
     slow = False

@@ -8,7 +8,7 @@ import pydantic
 from pydantic import Field
 
 from device_env.backends.android.adb import Result
-from device_env.backends.android.system import Handset
+from device_env.backends.android.system import AndroidSystem
 from device_env.backends.controller import HURRY_S, injection_refused
 from device_env.backends.device import Device
 from device_env.common.clock import FastClock
@@ -92,7 +92,7 @@ class VirtualSettings(Model):
         return hardware
 
 
-class VirtualLink:
+class VirtualDevice:
     """Frame source and controller in one. Frames are drawn small, as a phone would stream them."""
 
     slow = False
@@ -109,8 +109,8 @@ class VirtualLink:
         self._finger: tuple[int, int] | None = None
 
     def device(self) -> Device:
-        handset = Handset(VIRTUAL, self._run, self._check_cable, self._renew)
-        parts = self.clock, self, self, handset
+        system = AndroidSystem(VIRTUAL, self._run, self._check_cable, self._renew)
+        parts = self.clock, self, self, system
         return Device(
             VIRTUAL, *parts, self._reseed, self.game.choose_level, bool(self._settings.faults)
         )

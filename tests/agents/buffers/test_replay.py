@@ -9,13 +9,13 @@ from agents.buffers.novelty import Novelty
 from agents.buffers.priorities import Priorities
 from agents.buffers.replay import Replay
 from agents.core import Task, Transition
-from agents.nn.observations import Views
+from agents.nn.observations import ObservationSpec
 
 TASK = Task(gymnasium.spaces.Box(0, 255, (3, 12, 12), np.uint8), gymnasium.spaces.Discrete(256), 3)
 
 
 def replay_of(task, capacity, priority=0):
-    return Replay(task, Views(task, 0, torch.device("cpu")), capacity, priority)
+    return Replay(task, ObservationSpec(task, 0, torch.device("cpu")), capacity, priority)
 
 
 def stack(frames):
@@ -91,7 +91,7 @@ def test_a_bonus_fades_with_visits_to_like_pictures():
 @pytest.mark.parametrize("priority", [0, 0.5])
 def test_sources_that_take_turns_keep_their_stacks_and_returns_apart(priority):
     task = Task(gymnasium.spaces.Box(0, 1e4, (3,)), gymnasium.spaces.Discrete(3), frames=3)
-    replay = Replay(task, Views(task, 0, torch.device("cpu")), 400, priority)
+    replay = Replay(task, ObservationSpec(task, 0, torch.device("cpu")), 400, priority)
     for step in range(2, 200):
         for source in range(3):
             stack = 1000 * source + np.arange(step - 2, step + 1, dtype=np.float32)

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from balloma_agent.distributed.bundle import Luggage
-from balloma_agent.distributed.shelf import Here, Phone, Shelf
+from balloma_agent.distributed.bundle import ProfileBundle
+from balloma_agent.distributed.shelf import LocalDiscovery, Phone, Shelf
 from calibration.check.gaps import gaps
 from device_env.backends.android.adb import identity
 from device_env.profiles.fit import Fit, fit_path, load_fit, save_fit
@@ -73,11 +73,11 @@ def test_a_shelf_that_cannot_be_is_refused_before_ray_starts(run, shelf, words, 
 def test_a_game_travels_whole_and_what_is_learned_comes_back():
     game = load_game("practice")
     save_fit(game, Fit(device="a@node", screen=(200, 100), area=(0.1, 0, 1, 1)))
-    luggage = Luggage.of(game, Phone("a@node", "a"))
-    with luggage.unpacked() as far:
+    bundle = ProfileBundle.of(game, Phone("a@node", "a"))
+    with bundle.unpacked() as far:
         assert far.profile == game.profile and load_fit(far, "a").area == (0.1, 0, 1, 1)
         assert (far.picture("fail.png") == game.picture("fail.png")).all()
-        back = Luggage.of(
+        back = ProfileBundle.of(
             far.draft({"rate_hz": 7}, {"digits/1.png": far.picture("digits/7.png")}).save()
         )
     back.lay_over(game)
@@ -88,7 +88,7 @@ def test_a_game_travels_whole_and_what_is_learned_comes_back():
 def test_advice_from_afar_names_the_users_own_game_and_another_computers_fit_is_not_taken(balloma):
     save_fit(balloma, Fit(device="emulator-5554", screen=(200, 100), area=(0, 0, 1, 1)))
     phone = Phone("emulator-5554@node", "emulator-5554", here=False)
-    with Luggage.of(balloma, phone).unpacked() as far:
+    with ProfileBundle.of(balloma, phone).unpacked() as far:
         assert "calibrate --game balloma'" in gaps(far.draft({}), Reader(far))[-1]
         assert load_fit(far, phone.serial) is None
 
@@ -98,7 +98,7 @@ def test_a_phone_that_is_listed_twice_plays_once(shelf):
         properties = {"ro.serialno": "R58M12ABCDE"}
 
     serials = [shelf.attach(shell=kind)[0] for kind in (Numbered, Numbered, Shell, Shell)]
-    found = Shelf("all", Here(), False).found
+    found = Shelf("all", LocalDiscovery(), False).found
     assert found.keys() == {min(serials[:2]), *serials[2:]}
     assert identity(serials[0]) == identity("R58M12ABCDE")
     assert identity(f"emulator-{int(serials[2].partition(':')[2]) - 1}") == identity(serials[2])
@@ -133,9 +133,9 @@ def test_phones_join_leave_and_die_and_the_run_resumes_on_others(run, ray, shelf
             if connection.status == psutil.CONN_LISTEN
         }
         assert listening and listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-        docks = [process for process in family if "ray::Dock" in " ".join(process.cmdline())]
-        assert len(docks) == 2 and docks[0].environ()["RAY_AUTH_MODE"] == "token"
-        max(docks, key=psutil.Process.create_time).kill()
+        transport = [process for process in family if "ray::Dock" in " ".join(process.cmdline())]
+        assert len(transport) == 2 and transport[0].environ()["RAY_AUTH_MODE"] == "token"
+        max(transport, key=psutil.Process.create_time).kill()
         events = Path("r/events.csv")
         left = eventually(
             lambda: events.exists() and [e for e in csv_rows(events) if e["kind"] == "left"], 60
@@ -176,7 +176,7 @@ def test_calibrate_makes_one_table_and_goes_on_past_a_phone_that_cannot_be_used(
     (locked, _), (ready, _) = shelf.attach(authorized=False), shelf.attach()
     methods = ("--capture", "screencap-raw", "--control", "input")
     done = run("calibrate", "--device", "all", "--yes", *methods, status=1)
-    rows = {line.split()[0]: line for line in done.out.splitlines()[-2:]}
+    rows = {channel.split()[0]: channel for channel in done.out.splitlines()[-2:]}
     assert "780x360" in rows[ready] and "Allow USB debugging" in rows[locked]
     assert load_fit(load_game("practice"), ready).touch_confirmed and locked in done.err
 
@@ -198,7 +198,7 @@ def test_a_cluster_wants_its_token_and_compares_its_phones(
         TemporaryDirectory() as sockets,  # whose paths must be short
         running(*head, f"--temp-dir={sockets}", cwd=elsewhere, stdout=subprocess.PIPE) as node,
     ):
-        assert any("runtime started" in line for line in node.stdout)
+        assert any("runtime started" in channel for channel in node.stdout)
         words = f"play r --cluster {address} --episodes 2 --seconds 1 --json --junit j.xml"
         done = command(words)
         methods = "--capture screencap-raw --control input"

@@ -181,7 +181,7 @@ def test_an_episode_as_mp4_and_gif(run, recorded):
     fail = [row for row in csv_rows("r/steps.csv") if row["outcome"] == "fail"][-1]
     for name in ("e.mp4", "e.gif"):
         run("export", "r", "--episode", "last-fail", "--out", name)
-    frames = int(fail["step"]) + 1 + recorded  # a recording has the first sight too
+    frames = int(fail["step"]) + 1 + recorded  # a recording has the first snapshot too
     assert len(list(footage.shots(Path("e.mp4")))) == Image.open("e.gif").n_frames == frames
     assert run("read", "--game", "practice", "e.mp4", "--json").json[-1]["screen"] == "fail"
     assert recorded or "--record" in run("export", "r", "--episode", 2, status=2).err

@@ -155,10 +155,10 @@ def test_mongodb_catches_up_after_an_absence_and_the_password_is_nowhere(mongod,
     training, said = Training(gather(flags), Path("r"), Terminal()), []
 
     def outage(step):
-        if training.ledger.steps == 30:
+        if training.budget.steps == 30:
             eventually(lambda: mongod.client.lab.steps.count_documents({}) == 30)
             mongod.stop()
-        elif training.ledger.steps == 60:
+        elif training.budget.steps == 60:
             eventually(lambda: said.append(capsys.readouterr().err) or "not answer" in said[-1], 60)
             mongod.start()
             eventually(lambda: said.append(capsys.readouterr().err) or "caught up" in said[-1], 60)

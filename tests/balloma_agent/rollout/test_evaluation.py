@@ -2,22 +2,22 @@
 
 import pytest
 
-from balloma_agent.rollout.evaluation import EvaluationSettings, Judge
+from balloma_agent.rollout.evaluation import EvaluationSettings, Evaluator
 from balloma_agent.rollout.loop import Step
 
 
 def best_step(budget, length, returns, **settings):
     """`returns` gives an episode's return from the step that it ends at."""
-    judge = Judge(EvaluationSettings(**settings), dict, lambda best: None)
+    evaluator = Evaluator(EvaluationSettings(**settings), dict, lambda best: None)
     for count in range(1, budget + 1):
         if (index := (count - 1) % length) == 0:
-            trial = judge.trial()
+            trial = evaluator.trial()
         last, info = index == length - 1, {"outcome": "time"}
         step = Step(1, index, 0, returns(count) if last else 0, False, last, info)
         step.budget_used, step.trial = count / budget, trial and trial.step
-        judge.add(step)
-    judge.close()
-    return judge.best.step
+        evaluator.add(step)
+    evaluator.close()
+    return evaluator.best.step
 
 
 @pytest.mark.parametrize("length", [20, 100, 225, 450])
@@ -38,13 +38,15 @@ def test_later_weights_win_unless_clearly_worse(later, wins):
 @pytest.mark.parametrize(("players", "length"), [(4, 1600), (32, 200), (16, 20), (2, 500)])
 def test_many_players_mostly_explore_and_are_judged_again_and_again(players, length):
     verdicts, trials, judged = [], {}, 0
-    judge = Judge(EvaluationSettings(), dict, verdicts.append)
+    evaluator = Evaluator(EvaluationSettings(), dict, verdicts.append)
     for count in range(100_000):
-        player, index = count % players, count // players % length
+        navigator, index = count % players, count // players % length
         if index == 0:
-            trials[player] = judge.trial(player)
-        step = Step(1, index, 0, 1, False, index == length - 1, {"outcome": "time"}, source=player)
-        step.trial = trials[player] and trials[player].step
+            trials[navigator] = evaluator.trial(navigator)
+        step = Step(
+            1, index, 0, 1, False, index == length - 1, {"outcome": "time"}, source=navigator
+        )
+        step.trial = trials[navigator] and trials[navigator].step
         judged += step.trial is not None
-        judge.add(step)
+        evaluator.add(step)
     assert judged < 35_000 and len(verdicts) >= 5

@@ -15,7 +15,7 @@ from balloma_agent.runs import archive
 from balloma_agent.runs.event_log import EventLog, read_events
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.step_reader import read_steps
-from device_env.common.csv_log import Journal
+from device_env.common.csv_log import CsvLog
 from device_env.common.display import Viewport
 from device_env.common.geometry import Box, Point, Rect
 from device_env.profiles.fit import Fit, load_fit, save_fit
@@ -121,11 +121,11 @@ def test_a_log_that_is_cut_anywhere_keeps_its_whole_rows(rewards, device, cut):
     columns = ("episode", "step", "reward", "done", "timestamp", "device")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "steps.csv")
-        with closing(Journal(path, columns)) as journal:
+        with closing(CsvLog(path, columns)) as log:
             for step, reward in enumerate(rewards):
-                journal.add(dict(zip(columns, (1, step, reward, False, 0, device), strict=True)))
+                log.add(dict(zip(columns, (1, step, reward, False, 0, device), strict=True)))
         path.write_bytes(left := path.read_bytes()[: int(cut * path.stat().st_size)])
-        Journal(path, columns).close()
+        CsvLog(path, columns).close()
         steps, written = read_steps(path, empty_is_fine=True), csv_rows(path)
     assert steps["reward"].tolist() == rewards[: max(left.count(b"\n") - 1, 0)]
     assert not any(row["device"].startswith(tuple("=+-@")) for row in written)

@@ -114,7 +114,7 @@ def test_a_second_ctrl_c_leaves_at_once(run, monkeypatch):
         signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patched:
-        patched.setattr("balloma_agent.rollout.evaluation.Judge.add", twice)
+        patched.setattr("balloma_agent.rollout.evaluation.Evaluator.add", twice)
         assert "Saved" not in run(*RESUME, "--steps", 50, status=130).out
     assert Path("r/checkpoints/latest.pt").read_bytes() == saved
     assert len(check_whole_log("r/steps.csv")) == 6

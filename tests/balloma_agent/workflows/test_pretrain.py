@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.stats import wilson_interval
-from device_env.backends.android.getevent import Glass
+from device_env.backends.android.getevent import Touchscreen
 from tests.support import FIXTURES, csv_rows, eventually
 
 VIRTUAL = ("--device", "virtual")
@@ -224,7 +224,7 @@ def test_a_phone_is_played_in_the_browser(page, serve, shelf):
 
 
 def test_a_recording_ends_when_touches_can_no_longer_be_heard(run, shelf, monkeypatch):
-    monkeypatch.setattr(Glass, "_listen", lambda self: None)  # as when its stream breaks
+    monkeypatch.setattr(Touchscreen, "_listen", lambda self: None)  # as when its stream breaks
     shelf.attach()
     outcome = run("record", "--capture", "screencap-raw", "--out", "demo", status=1)
     assert "can no longer be read" in outcome.err

@@ -155,7 +155,7 @@ def test_ctrl_c_does_not_wait_for_a_reset(run, monkeypatch):
         signal.raise_signal(signal.SIGINT)
         pytest.fail("the reset went on")
 
-    monkeypatch.setattr("device_env.recovery.menus.Player.restart", lost)
+    monkeypatch.setattr("device_env.recovery.menus.MenuNavigator.restart", lost)
     assert "Error" not in run("train", "--agent", "random", status=130).err
 
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from device_env.profiles.games import load_game
 from device_env.simulator.game.app import PracticeGame
-from device_env.vision.perception import Eyes
+from device_env.vision.perception import Perception
 from tests.support import at_height, csv_rows, jpeg, see, somewhere_in_play
 
 
@@ -31,13 +31,13 @@ def jump(real):
 
 def learn(run, rows, game="jump", status=0):
     outcome = run("calibrate", "--game", game, "--examples", write(rows), status=status)
-    return outcome.err if status else Eyes(load_game(game))
+    return outcome.err if status else Perception(load_game(game))
 
 
-def wrong(eyes, rows, change=lambda image: image):
+def wrong(perception, rows, change=lambda image: image):
     found = []
     for row in rows:
-        reading = see(eyes, change(cv2.imread(row["file"])))
+        reading = see(perception, change(cv2.imread(row["file"])))
         score = reading.values["score"] if reading.screen == "playing" else ""
         if (reading.screen, str(score)) != (
             row["screen"].replace("other", "unknown"),
@@ -48,24 +48,26 @@ def wrong(eyes, rows, change=lambda image: image):
 
 
 def test_jump_on_its_own_screens_and_on_others(run, jump):
-    eyes = learn(run, jump)
-    assert wrong(eyes, jump) == []
-    assert wrong(eyes, jump, lambda image: jpeg(at_height(image, 640), 60)) == []
+    perception = learn(run, jump)
+    assert wrong(perception, jump) == []
+    assert wrong(perception, jump, lambda image: jpeg(at_height(image, 640), 60)) == []
 
     def taller(image):
         return cv2.copyMakeBorder(image, *[image.shape[1] // 10] * 2, 0, 0, cv2.BORDER_REPLICATE)
 
-    assert wrong(eyes, jump, taller) == []
+    assert wrong(perception, jump, taller) == []
 
 
 def test_look_alikes_of_jump_are_unknown(run, jump):
-    eyes, fail = learn(run, jump), cv2.imread(jump[22]["file"])
+    perception, fail = learn(run, jump), cv2.imread(jump[22]["file"])
     blank, shuffled = fail.copy(), fail.copy()
     blank[1025:1090, 290:500] = 255
     shuffled[1025:1090, 290:490] = np.roll(fail[1025:1090, 290:490], 90, axis=1)
     buy = cv2.putText(blank.copy(), "BUY NOW", (295, 1070), 0, 1.3, (0, 0, 0), 4)
     dimmed = [cv2.imread(jump[i]["file"]) // 2 for i in (0, 16, 21, 22)]
-    assert {see(eyes, image).screen for image in (blank, shuffled, buy, *dimmed)} == {"unknown"}
+    assert {see(perception, image).screen for image in (blank, shuffled, buy, *dimmed)} == {
+        "unknown"
+    }
 
 
 @pytest.mark.parametrize(
@@ -73,8 +75,8 @@ def test_look_alikes_of_jump_are_unknown(run, jump):
 )
 def test_a_screen_size_that_is_left_out(run, jump, size):
     out = [row for row in jump if Image.open(row["file"]).size == size]
-    eyes = learn(run, [row for row in jump if row not in out])
-    assert wrong(eyes, [row for row in out if row["screen"] == "playing"]) == []
+    perception = learn(run, [row for row in jump if row not in out])
+    assert wrong(perception, [row for row in out if row["screen"] == "playing"]) == []
 
 
 def test_without_boxes_it_finds_the_regions(run, jump):
@@ -97,14 +99,14 @@ def practice():
 
 
 def test_several_numbers_and_screens(run, practice):
-    eyes, rng = learn(run, practice, "mine"), random.Random(9)
+    perception, rng = learn(run, practice, "mine"), random.Random(9)
     for frame, size in enumerate([(480, 360), (1260, 540), (1280, 720)] * 3):
         game, truth = somewhere_in_play(frame * 5, rng)
-        assert see(eyes, game.draw(*size)).values == truth
+        assert see(perception, game.draw(*size)).values == truth
     for screen in ("fail", "success", "pause"):
         game = PracticeGame(2, 0)
         game.screen = screen
-        assert see(eyes, game.draw(840, 360)).screen == screen.replace("pause", "unknown")
+        assert see(perception, game.draw(840, 360)).screen == screen.replace("pause", "unknown")
 
 
 def saved(game):
@@ -213,11 +215,15 @@ def test_thousands_signs_and_a_shared_button(run, font):
     for screen, title in (("fail", "GAME OVER"), ("success", "YOU WIN")):
         cv2.imwrite(f"{screen}.png", drawn(mono, "", title))
         rows.append({"file": f"{screen}.png", "screen": screen, "box": "166 596 374 684"})
-    eyes = learn(run, rows, "mine")
+    perception = learn(run, rows, "mine")
     for text, value in (("1,000", 1000), ("5 986", 5986), ("-120", None), ("12 34", None)):
-        assert see(eyes, drawn(mono, text)).values["score"] == value
+        assert see(perception, drawn(mono, text)).values["score"] == value
     titles = ("GAME OVER", "YOU WIN", "PAUSED")
-    assert [see(eyes, drawn(mono, "", t)).screen for t in titles] == ["fail", "success", "unknown"]
+    assert [see(perception, drawn(mono, "", t)).screen for t in titles] == [
+        "fail",
+        "success",
+        "unknown",
+    ]
     assert load_game("mine").profile.screens["fail"].button.pixel((540, 960)) == pytest.approx(
         (270, 640), abs=1
     )

@@ -8,12 +8,12 @@ import pytest
 
 from calibration.sources.phone import calibrate_phone
 from calibration.sources.prompter import Unattended
-from device_env.backends.virtual.device import VirtualLink, VirtualSettings
+from device_env.backends.virtual.device import VirtualDevice, VirtualSettings
 from device_env.common.errors import DeviceError
 from device_env.common.pictures import write_picture
 from device_env.profiles.fit import load_fit
 from device_env.profiles.games import load_game
-from device_env.recovery.menus import Player
+from device_env.recovery.menus import MenuNavigator
 from device_env.vision.reader import Reader
 from tests.support import RealBalloma, bare_profile, somewhere_in_play
 
@@ -44,14 +44,16 @@ def bare():
 
 
 def link(app=None, **settings):
-    link = VirtualLink(VirtualSettings(frame_height=360, **settings), seed=2)
+    link = VirtualDevice(VirtualSettings(frame_height=360, **settings), seed=2)
     link.phone.app = app or link.game
     return link
 
 
 def test_the_fit_and_its_picture_are_saved():
     game = load_game("practice")
-    result = calibrate_phone(Player(link(cutout_px=60, cutout_right=True).device(), game), User())
+    result = calibrate_phone(
+        MenuNavigator(link(cutout_px=60, cutout_right=True).device(), game), User()
+    )
     fit = load_fit(game, "virtual")
     assert (fit.area_in((1560, 720)), fit.touch_confirmed, result.report.warnings) == (
         (0, 0, 1500, 720),
@@ -63,7 +65,9 @@ def test_the_fit_and_its_picture_are_saved():
 
 def test_a_guided_user_gives_every_screen_and_digit(bare):
     phone = link()
-    assert calibrate_phone(Player(phone.device(), bare), User(phone.game)).report.warnings == []
+    assert (
+        calibrate_phone(MenuNavigator(phone.device(), bare), User(phone.game)).report.warnings == []
+    )
     reader, other = Reader(load_game("bare")), link(level=3).game
     for screen in ("pause", "fail", "success", "playing"):
         other.screen = screen
@@ -76,13 +80,13 @@ def test_a_guided_user_gives_every_screen_and_digit(bare):
 def test_without_a_timer_the_user_names_the_digits_that_show(bare):
     phone = link()
     untimed = {"numbers": {"timer": None}, "screens": {"playing": {"shows": ["counter"]}}}
-    calibrate_phone(Player(phone.device(), bare.draft(untimed).save()), User(phone.game))
+    calibrate_phone(MenuNavigator(phone.device(), bare.draft(untimed).save()), User(phone.game))
     values = Reader(load_game("bare")).read(link().game.draw(960, 540)).values
     assert values == {"diamonds": 0, "diamonds_total": 7}
 
 
 def test_unattended_it_finds_what_it_can_and_warns_of_the_rest(bare):
-    result = calibrate_phone(Player(link().device(), bare), User())
+    result = calibrate_phone(MenuNavigator(link().device(), bare), User())
     assert Reader(load_game("bare")).missing_screens() == ["success"]
     assert len(result.report.warnings) == 1
     assert "success" in result.report.warnings[0]
@@ -94,7 +98,7 @@ def test_unattended_it_finds_what_it_can_and_warns_of_the_rest(bare):
 )
 def test_a_timer_teaches_a_font_never_seen(bare, font, name, width):
     phone = link(width=width, font=font(name))
-    calibrate_phone(Player(phone.device(), bare), User())
+    calibrate_phone(MenuNavigator(phone.device(), bare), User())
     reader, rng = Reader(load_game("bare")), random.Random(0)
     assert (reader.missing_digits("hud"), reader.missing_screens()) == ([], ["success"])
     assert phone.clock.now() < 120
@@ -105,7 +109,7 @@ def test_a_timer_teaches_a_font_never_seen(bare, font, name, width):
 
 @pytest.mark.parametrize("delay_ms", [330, 900])
 def test_a_timer_teaches_through_slow_screenshots(bare, delay_ms):
-    calibrate_phone(Player(link(capture_delay_ms=delay_ms).device(), bare), User())
+    calibrate_phone(MenuNavigator(link(capture_delay_ms=delay_ms).device(), bare), User())
     game, truth = somewhere_in_play(0, random.Random(4))
     reader = Reader(load_game("bare"))
     assert (reader.missing_digits("hud"), reader.read(game.draw(780, 360)).values) == ([], truth)
@@ -115,14 +119,16 @@ def test_only_the_digits_that_are_missing_are_filled_in(bare):
     for digit in "01234567":
         mask = load_game("practice").picture(f"digits/{digit}.png")
         write_picture(Path(f"templates/bare/digits/{digit}.png"), mask)
-    calibrate_phone(Player(link().device(), load_game("bare")), User())
+    calibrate_phone(MenuNavigator(link().device(), load_game("bare")), User())
     assert sorted(path.stem for path in Path("templates/bare/local/digits").iterdir()) == ["8", "9"]
 
 
 def test_a_new_font_replaces_the_masks_and_the_old_ones_are_kept(bare, font):
-    calibrate_phone(Player(link().device(), bare), User())
+    calibrate_phone(MenuNavigator(link().device(), bare), User())
     old = Path("templates/bare/local/digits/4.png").read_bytes()
-    calibrate_phone(Player(link(font=font("DejaVuSerif-Bold")).device(), load_game("bare")), User())
+    calibrate_phone(
+        MenuNavigator(link(font=font("DejaVuSerif-Bold")).device(), load_game("bare")), User()
+    )
     game, truth = somewhere_in_play(0, random.Random(1), font("DejaVuSerif-Bold"))
     assert Reader(load_game("bare")).read(game.draw(780, 360)).values == truth
     assert old in [
@@ -134,7 +140,8 @@ def test_a_clipped_box_is_widened():
     narrow = {"numbers": {"counter": {"box": {"edges": [0.16, 0.085, 0.38, 0.185]}}}}
     said = []
     calibrate_phone(
-        Player(link().device(), load_game("practice").draft(narrow).save()), Unattended(said.append)
+        MenuNavigator(link().device(), load_game("practice").draft(narrow).save()),
+        Unattended(said.append),
     )
     assert any("'counter' was clipped" in line for line in said)
     assert (
@@ -148,7 +155,7 @@ def test_a_stale_template_is_reported_and_replaced_only_on_request(asked):
     game = game.draft({}, {"fail.png": game.picture("pause.png")}).save()
     phone = link()
     report = calibrate_phone(
-        Player(phone.device(), game), User(phone.game if asked else None)
+        MenuNavigator(phone.device(), game), User(phone.game if asked else None)
     ).report
     phone.game.screen = "fail"
     read = Reader(load_game("practice")).read(phone.game.draw(780, 360)).screen
@@ -157,7 +164,9 @@ def test_a_stale_template_is_reported_and_replaced_only_on_request(asked):
 
 
 def test_the_report_gives_margins_and_rates():
-    table = calibrate_phone(Player(link().device(), load_game("practice")), User()).report.table
+    table = calibrate_phone(
+        MenuNavigator(link().device(), load_game("practice")), User()
+    ).report.table
     rows = {line.split()[0]: line.split()[1:] for line in table.splitlines()}
     own, others, threshold, margin = map(float, rows["fail"])
     assert margin == pytest.approx(min(own - threshold, threshold - others), abs=0.011)
@@ -175,7 +184,9 @@ def test_train_calibrates_a_bare_profile_and_meets_the_win_screen(bare, run):
 @pytest.mark.parametrize("has_pause_menu", [False, True])
 def test_balloma_from_geometry_alone(real, has_pause_menu):
     app = RealBalloma(has_pause_menu=has_pause_menu)
-    result = calibrate_phone(Player(link(app, cutout_px=53).device(), load_game("balloma")), User())
+    result = calibrate_phone(
+        MenuNavigator(link(app, cutout_px=53).device(), load_game("balloma")), User()
+    )
     reader = Reader(load_game("balloma"))
     assert reader.missing_screens() == ["pause"] * (not has_pause_menu) + ["success"]
     assert reader.read(cv2.imread(str(real / "balloma/fail_s8_small.png"))).screen == "fail"
@@ -186,17 +197,17 @@ def test_touches_that_do_nothing_are_not_confirmed():
     phone = link()
     phone.game.touch = lambda *_: None
     assert not calibrate_phone(
-        Player(phone.device(), load_game("practice")), User()
+        MenuNavigator(phone.device(), load_game("practice")), User()
     ).fit.touch_confirmed
     phone.game.screen = "fail"
     with pytest.raises(DeviceError, match="taps on the 'fail' screen change nothing"):
-        calibrate_phone(Player(phone.device(), load_game("practice")), User())
+        calibrate_phone(MenuNavigator(phone.device(), load_game("practice")), User())
 
 
 @pytest.mark.parametrize("has_pause_menu", [False, True])
 def test_play_is_left_through_a_pause_menu_that_has_no_template(balloma, has_pause_menu):
     app = RealBalloma(has_pause_menu=has_pause_menu)
-    assert Player(link(app).device(), balloma).restart().screen == "playing"
+    assert MenuNavigator(link(app).device(), balloma).restart().screen == "playing"
     assert (app.restarts, app.stray_touches) == (has_pause_menu, 0)
 
 
@@ -205,7 +216,7 @@ def test_it_leaves_a_new_game_behind(monkeypatch):
         "device_env.simulator.game.world.World.push", lambda *_: None
     )  # it never falls
     phone = link()
-    calibrate_phone(Player(phone.device(), load_game("practice")), User())
+    calibrate_phone(MenuNavigator(phone.device(), load_game("practice")), User())
     assert (phone.game.screen, phone.game.world.tenths < 20) == ("playing", True)
 
 
@@ -213,7 +224,7 @@ def test_a_menu_that_play_did_not_lead_to_is_not_taken_for_an_ending(bare):
     phone = link()
     phone.game.screen = "success"
     with pytest.raises(DeviceError, match="no known screen"):
-        calibrate_phone(Player(phone.device(), bare), User())
+        calibrate_phone(MenuNavigator(phone.device(), bare), User())
     assert Reader(load_game("bare")).missing_screens() == ["pause", "fail", "success"]
 
 
@@ -225,5 +236,5 @@ def test_pressing_enter_during_play_captures_nothing(bare):
             return next(self.answers)
 
     phone = link()
-    calibrate_phone(Player(phone.device(), bare), Hasty(phone.game))
+    calibrate_phone(MenuNavigator(phone.device(), bare), Hasty(phone.game))
     assert Reader(load_game("bare")).missing_screens() == ["success"]

@@ -25,7 +25,7 @@ DOWN = 3
 
 def events_of(env):
     events = []
-    env.keeper.on_event = events.append
+    env.recovery.on_event = events.append
     return events
 
 
@@ -35,8 +35,8 @@ def trained_through(fault, flags, phone=None):
 
     def each_step(step):
         nonlocal phone
-        phone = phone or training.team.sessions[0].device.source.phone
-        if training.ledger.steps == 3:
+        phone = phone or training.runner.sessions[0].device.source.phone
+        if training.budget.steps == 3:
             phone.app.world.vx = phone.app.world.vy = 0
             fault(phone)
 
@@ -93,7 +93,7 @@ def test_through_the_real_adb(shelf, adb_server, scrcpy_file, kind):
 @pytest.mark.parametrize("kind", ["buy", "disabled-button", "still-screen", "store"])
 def test_a_fall_is_seen_and_only_the_true_restart_button_is_tapped(kind):
     env, game = virtual_env()
-    phone, events = env.player.device.source.phone, events_of(env)
+    phone, events = env.navigator.device.source.phone, events_of(env)
     env.reset(seed=0)
     if kind != "store":
         phone.act_out(kind, 12)
@@ -123,7 +123,7 @@ def test_a_real_button_is_learned_and_then_must_be_seen(run, shelf, balloma):
 def test_a_misreading_is_not_paid_for():
     env, _ = virtual_env()
     env.reset(seed=0)
-    env.player.device.source.phone.act_out("misread", 0.3)
+    env.navigator.device.source.phone.act_out("misread", 0.3)
     steps = [env.step(0) for _ in range(3)]
     assert steps[0][4]["values"]["diamonds"] == 20
     assert (
@@ -133,14 +133,14 @@ def test_a_misreading_is_not_paid_for():
 
 def test_the_phones_record_shows_what_careless_hands_do():
     env, game = virtual_env()
-    phone, player = env.player.device.source.phone, env.player
+    phone, navigator = env.navigator.device.source.phone, env.navigator
     env.reset(seed=0)
-    player.do(Swipe((0.01, 0.5), (0.2, 0.5), 100), env.sight)
+    navigator.do(Swipe((0.01, 0.5), (0.2, 0.5), 100), env.snapshot)
     for kind in ("dialog", "buy"):
         game.screen = "fail"
         phone.act_out(kind, 9)
-        player.device.clock.wait_until(player.device.clock.now() + 1)
-        player.tap(player.game.profile.screens["fail"].button, env.sight)
+        navigator.device.clock.wait_until(navigator.device.clock.now() + 1)
+        navigator.tap(navigator.game.profile.screens["fail"].button, env.snapshot)
     found = [(touch.reason, touch.on_its_way) for touch in phone.faults.forbidden]
     assert found == [("a system gesture", False), ("dialog", False), ("Buy", False)]
 
@@ -155,12 +155,12 @@ def test_a_swipe_from_the_edge_is_not_made(run):
     env, _ = virtual_env()
     env.reset(seed=0)
     left = env.step(5)[4]
-    assert left["gesture"] == {} and not env.player.device.source.phone.touches
+    assert left["gesture"] == {} and not env.navigator.device.source.phone.touches
 
 
 def test_an_app_that_the_user_has_not_opened_is_not_launched():
     env, _ = virtual_env()
-    phone = env.player.device.source.phone
+    phone = env.navigator.device.source.phone
     phone.act_out("home")
     with pytest.raises(DeviceError, match="launcher3 is in front"):
         env.reset()
@@ -172,7 +172,7 @@ def test_a_wait_ends_with_the_runs_minutes_or_its_patience():
     trained_through(lambda phone: phone.act_out("cable", 9999), flags)
     env, _ = virtual_env(care={"patience_s": 30})
     env.reset()
-    env.player.device.source.phone.act_out("cable", 9999)
+    env.navigator.device.source.phone.act_out("cable", 9999)
     assert env.step(0)[3]
     with pytest.raises(DeviceError, match=r"cable is out. That has lasted 3\d s"):
         env.reset()
@@ -186,11 +186,11 @@ def test_two_runs_cannot_take_one_phone(run, shelf):
     run("train", "--agent", "random", "--steps", 1)
 
 
-def test_a_setting_that_a_killed_run_left_is_put_back_by_the_next(run, shelf, hands):
+def test_a_setting_that_a_killed_run_left_is_put_back_by_the_next(run, shelf, open_on):
     serial, phone = shelf.attach()
-    player = hands(serial)
-    player.device.handset.keep_awake()
-    player.device.close()
+    navigator = open_on(serial)
+    navigator.device.system.keep_awake()
+    navigator.device.close()
     assert eventually(lambda: phone.settings["stay_on_while_plugged_in"] == "7")
     run("train", "--agent", "random", "--steps", 1)
     assert phone.settings["stay_on_while_plugged_in"] == "0"
@@ -211,11 +211,11 @@ def test_the_memory_is_stated_before_play(run):
 
 def test_a_game_that_died_during_a_call_waits_for_the_call_to_end():
     env, _ = virtual_env()
-    phone = env.player.device.source.phone
+    phone = env.navigator.device.source.phone
     env.reset(seed=0)
     phone.act_out("call", 30)
     phone.faults.running = False
-    env.keeper.on_wait = lambda: waits.append((phone.faults.active, phone.faults.running))
+    env.recovery.on_wait = lambda: waits.append((phone.faults.active, phone.faults.running))
     waits = []
     env.step(0), env.reset()
     assert ("call", False) in waits and ("call", True) not in waits
@@ -225,7 +225,7 @@ def test_a_game_that_died_during_a_call_waits_for_the_call_to_end():
 @pytest.mark.parametrize("steps_before", [0, 3, 8])
 def test_a_stall_at_an_episodes_start_middle_or_time_limit_is_doubted_whole(kind, steps_before):
     env, _ = virtual_env(seconds=2, virtual={"faults": [kind], "fault_every_s": 1e6})
-    phone = env.player.device.source.phone
+    phone = env.navigator.device.source.phone
     for _ in range(4):
         env.reset()
         env.step(DOWN)
@@ -242,7 +242,7 @@ def test_a_stall_at_an_episodes_start_middle_or_time_limit_is_doubted_whole(kind
 
 def test_a_timer_that_waits_for_a_touch_is_no_stall():
     env, game = virtual_env(seconds=3)
-    phone, tick = env.player.device.source.phone, game.tick
+    phone, tick = env.navigator.device.source.phone, game.tick
     for _ in range(6):
         env.reset()
         game.tick = lambda: None
@@ -273,7 +273,7 @@ def test_a_game_that_holds_its_last_picture_still_teaches_its_end():
 
 def test_other_apps_are_blurred_in_pictures_and_the_game_is_not():
     env, _ = virtual_env()
-    phone, events = env.player.device.source.phone, events_of(env)
+    phone, events = env.navigator.device.source.phone, events_of(env)
     for kind in ("crash", "dialog"):
         env.reset(seed=0)
         phone.act_out(kind)

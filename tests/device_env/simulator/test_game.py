@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from balloma_agent.rollout.actors import Script
+from balloma_agent.rollout.actors import ScriptedActor
 from device_env.simulator.game.app import PracticeGame
 from device_env.simulator.game.levels import LEVELS
 from tests.support import finish_episode, virtual_env
@@ -15,7 +15,7 @@ from tests.support import finish_episode, virtual_env
 @pytest.mark.parametrize("continuous", [False, True])
 def test_the_script_wins_every_level(level, continuous):
     env, game = virtual_env(virtual={"level": level}, continuous=continuous)
-    script = Script(env)
+    script = ScriptedActor(env)
     env.reset(seed=level)
     steps = finish_episode(env, lambda: script.act(None))
     assert steps[-1][3]["outcome"] == game.screen == "success"
@@ -24,7 +24,7 @@ def test_the_script_wins_every_level(level, continuous):
 
 def test_a_winning_sequence_fails_from_other_starts():
     env, game = virtual_env()
-    script, wins = Script(env), 0
+    script, wins = ScriptedActor(env), 0
     env.reset(seed=0)
     actions = [step[3]["action"] for step in finish_episode(env, lambda: script.act(None))]
     for seed in range(1, 21):

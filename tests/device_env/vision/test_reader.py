@@ -13,7 +13,7 @@ from device_env.simulator.game.app import PracticeGame
 from device_env.vision.area import find_area
 from device_env.vision.glyphs import DIGITS, DigitMasks
 from device_env.vision.numbers import LineReader
-from device_env.vision.perception import Eyes
+from device_env.vision.perception import Perception
 from tests.support import jpeg, see
 
 
@@ -25,7 +25,7 @@ def hud(gathered, total, tenths, size=(780, 360), background=(20, 70, 220)):
 
 @pytest.mark.parametrize("size", [(416, 192), (480, 360), (1260, 540)])
 def test_screens_and_numbers_anywhere_in_any_level(size):
-    eyes, rng, unread = Eyes(load_game("practice")), random.Random(0), 0
+    perception, rng, unread = Perception(load_game("practice")), random.Random(0), 0
     for frame in range(120):
         game = PracticeGame(1 + frame // 24, seed=frame)
         world = game.world
@@ -33,7 +33,7 @@ def test_screens_and_numbers_anywhere_in_any_level(size):
         world.x, world.y = world.camera_x, world.camera_y = x + rng.uniform(-2, 2), y
         world.ticks, world.remaining = rng.randrange(7000), world.remaining[rng.randrange(8) :]
         game.screen = ("playing", "playing", "playing", "fail", "success", "pause")[frame % 6]
-        reading = see(eyes, game.draw(*size))
+        reading = see(perception, game.draw(*size))
         assert reading.screen == game.screen
         if game.screen == "playing":
             truth = {"diamonds": world.gathered, "diamonds_total": 7, "time": world.tenths / 10}
@@ -44,7 +44,7 @@ def test_screens_and_numbers_anywhere_in_any_level(size):
 
 def test_several_digits():
     wide = {"numbers": {"counter": {"box": {"edges": [0.16, 0.085, 0.7, 0.185]}}}}
-    reading = see(Eyes(load_game("practice", wide)), hud(12, 48, 1359))
+    reading = see(Perception(load_game("practice", wide)), hud(12, 48, 1359))
     assert reading.values == {"diamonds": 12, "diamonds_total": 48, "time": 135.9}
 
 
@@ -64,7 +64,7 @@ def test_a_digit_without_a_mask_is_never_taken_for_another(missing):
 def test_a_covered_digit_does_not_shorten_the_number(left):
     image = hud(3, 7, 135)
     cv2.rectangle(image, (left, 280), (left + 22, 345), sprites.PEACH, -1)
-    values = see(Eyes(load_game("practice")), image).values
+    values = see(Perception(load_game("practice")), image).values
     assert values["time"] in (None, 13.5)
     assert values["diamonds"] == 3
 
@@ -72,13 +72,15 @@ def test_a_covered_digit_does_not_shorten_the_number(left):
 @pytest.mark.parametrize("right", np.arange(0.36, 0.56, 0.01).tolist())
 def test_a_number_that_runs_out_of_its_box_is_unknown(right):
     narrow = {"numbers": {"counter": {"box": {"edges": [0.16, 0.085, right, 0.185]}}}}
-    eyes = Eyes(load_game("practice", narrow))
+    perception = Perception(load_game("practice", narrow))
     for total in (11, 12, 48, 100):
-        assert see(eyes, hud(3, total, 0)).values["diamonds_total"] in (None, total)
+        assert see(perception, hud(3, total, 0)).values["diamonds_total"] in (None, total)
 
 
 def test_digits_on_nearly_their_own_colour():
-    values = see(Eyes(load_game("practice")), hud(4, 7, 86, background=(132, 178, 238))).values
+    values = see(
+        Perception(load_game("practice")), hud(4, 7, 86, background=(132, 178, 238))
+    ).values
     assert values == {"diamonds": 4, "diamonds_total": 7, "time": 8.6}
 
 

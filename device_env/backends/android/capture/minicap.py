@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from device_env.backends.android.capture.remote_process import Resident
+from device_env.backends.android.capture.remote_process import RemoteProcess
 from device_env.backends.android.capture.stream import (
     LARGEST_PACKET,
     LONG_SIDE_PX,
-    Link,
+    Connection,
     Picture,
     Stream,
     read_exactly,
@@ -26,7 +26,7 @@ _FOLDER = "/data/local/tmp"
 class Minicap(Stream):
     name = "minicap"
 
-    def pictures(self, link: Link) -> Iterator[tuple[Picture, float]]:
+    def pictures(self, link: Connection) -> Iterator[tuple[Picture, float]]:
         try:
             frames = link.own(self.phone.open("localabstract:minicap"))  # the user's own, running
         except DeviceError:
@@ -35,11 +35,11 @@ class Minicap(Stream):
             sizes = f"{width}x{height}@{round(width * zoom)}x{round(height * zoom)}"
             projection = f"{sizes}/{90 * (link.display.rotation or 0)}"
             command = f"LD_LIBRARY_PATH={_FOLDER} {_FOLDER}/minicap -P {projection}"
-            frames = Resident(self.phone, link, command).connect("minicap")
+            frames = RemoteProcess(self.phone, link, command).connect("minicap")
         for jpeg in jpegs(frames, link.display.rotation):
             yield partial(decoded, jpeg), self.clock.now()
 
-    def worn_out(self, link: Link) -> bool:
+    def worn_out(self, link: Connection) -> bool:
         """It serves one client at one rotation, so a turned phone needs it stopped first."""
         if query_display(self.phone) != link.display:
             self.drop(link)

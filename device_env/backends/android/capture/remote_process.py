@@ -7,17 +7,17 @@ import time
 from collections import deque
 
 from device_env.backends.android.adb import AdbPhone
-from device_env.backends.android.capture.stream import Link
+from device_env.backends.android.capture.stream import Connection
 from device_env.common.errors import DeviceError
 
 _START_S = 8
 _RETRY_S = 0.05
 
 
-class Resident:
+class RemoteProcess:
     """It lives as long as `link`. Its output is drained, or it would block; the last is kept."""
 
-    def __init__(self, phone: AdbPhone, link: Link, command: str) -> None:
+    def __init__(self, phone: AdbPhone, link: Connection, command: str) -> None:
         self._phone, self._link = phone, link
         self.log: deque[str] = deque(maxlen=100)
         shell = link.own(phone.open(f"shell:{command}"))

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from device_env.backends.android.adb import AdbPhone
 from device_env.backends.android.capture.h264 import Decoder
-from device_env.backends.android.capture.remote_process import Resident
+from device_env.backends.android.capture.remote_process import RemoteProcess
 from device_env.backends.android.capture.stream import (
     BIT_RATE,
     LARGEST_PACKET,
     LONG_SIDE_PX,
-    Link,
+    Connection,
     Picture,
     Stream,
     read_exactly,
@@ -39,7 +39,7 @@ class Channel:
     """A running server's control socket. It drops touches that give another `video` size."""
 
     socket: socket.socket
-    server: Resident
+    server: RemoteProcess
     video: Size = (0, 0)
     touched: bool = False
 
@@ -67,7 +67,7 @@ class Scrcpy(Stream):
             self._channel.server.wait(_LAST_TOUCH_S)
         super().close()
 
-    def pictures(self, link: Link) -> Iterator[tuple[Picture, float]]:
+    def pictures(self, link: Connection) -> Iterator[tuple[Picture, float]]:
         self.phone.push(self._server_file, _REMOTE)  # every time: the server deletes its own file
         self._version = self._version or self._ask_version()
         scid = f"{secrets.randbits(31):08x}"
@@ -75,7 +75,7 @@ class Scrcpy(Stream):
             f"scid={scid} tunnel_forward=true audio=false clipboard_autosync=false log_level=info "
             f"max_size={LONG_SIDE_PX} max_fps={self._max_fps} video_bit_rate={BIT_RATE}"
         )
-        server = Resident(self.phone, link, f"{_LAUNCH} {self._version} {options}")
+        server = RemoteProcess(self.phone, link, f"{_LAUNCH} {self._version} {options}")
         video = server.connect(f"scrcpy_{scid}")
         read_exactly(video, 1)
         self._channel = channel = Channel(server.connect(f"scrcpy_{scid}"), server)

@@ -6,7 +6,13 @@ import numpy as np
 
 from device_env.backends.android.capture.h264 import Decoder
 from device_env.backends.android.capture.screencap import lit_display
-from device_env.backends.android.capture.stream import BIT_RATE, LONG_SIDE_PX, Link, Picture, Stream
+from device_env.backends.android.capture.stream import (
+    BIT_RATE,
+    LONG_SIDE_PX,
+    Connection,
+    Picture,
+    Stream,
+)
 from device_env.backends.android.status import query_display
 from device_env.common.errors import DeviceError
 from device_env.common.frame import Frame
@@ -19,7 +25,7 @@ class Screenrecord(Stream):
     name = "screenrecord"
     lifetime_s: float = 170  # it stops by itself at 180
 
-    def pictures(self, link: Link) -> Iterator[tuple[Picture, float]]:
+    def pictures(self, link: Connection) -> Iterator[tuple[Picture, float]]:
         width, height = video_size(link.display.turned_size())
         command = f"screenrecord --output-format=h264 --size {width}x{height} --bit-rate {BIT_RATE}"
         if display_id := lit_display(self.phone):
@@ -54,7 +60,7 @@ class Screenrecord(Stream):
             return super().grab()
         return frame
 
-    def worn_out(self, link: Link) -> bool:
+    def worn_out(self, link: Connection) -> bool:
         old = self.clock.now() - link.opened_s > self.lifetime_s
         return old or query_display(self.phone).turned_size() != link.display.turned_size()
 

@@ -31,7 +31,7 @@ _GRACE_S = 0.01  # frames come unevenly; one just after the deadline beats one l
 Picture = Callable[[], np.ndarray]
 
 
-class Link:
+class Connection:
     """One connection to a stream. Closing it ends the program on the phone."""
 
     def __init__(self, display: Display, opened_s: float) -> None:
@@ -57,7 +57,7 @@ class Link:
 class _Held:
     picture: Picture
     arrived_s: float
-    link: Link
+    link: Connection
 
 
 class Stream(ABC):
@@ -73,16 +73,16 @@ class Stream(ABC):
         self.frames_received = self._breaks = 0
         self._changed = threading.Condition()
         self._held: _Held | None = None
-        self._links: list[Link] = []
+        self._links: list[Connection] = []
         self._problem: str | None = None
         self._interval_s = _LONGEST_INTERVAL_S
-        self._keeper = threading.Thread(target=self._keep_open, name=self.name, daemon=True)
+        self._opener = threading.Thread(target=self._keep_open, name=self.name, daemon=True)
 
     @abstractmethod
-    def pictures(self, link: Link) -> Iterator[tuple[Picture, float]]:
+    def pictures(self, link: Connection) -> Iterator[tuple[Picture, float]]:
         """Connects, and yields each whole frame with the time at which its bytes arrived."""
 
-    def worn_out(self, link: Link) -> bool:
+    def worn_out(self, link: Connection) -> bool:
         """Whether the connection should be replaced although it works."""
         return False
 
@@ -105,8 +105,8 @@ class Stream(ABC):
     def current(self) -> _Held:
         """The newest frame, once there is one. The first call starts the stream."""
         with self._changed:
-            if self._keeper.ident is None:
-                self._keeper.start()
+            if self._opener.ident is None:
+                self._opener.start()
             self._changed.wait_for(lambda: self._held or self._problem, _FIRST_FRAME_S)
             if self._held:
                 return self._held
@@ -132,7 +132,7 @@ class Stream(ABC):
         failures = 0
         while not self.stopped:
             try:
-                link = Link(query_display(self.phone), self.clock.now())
+                link = Connection(query_display(self.phone), self.clock.now())
                 problems: list[str] = []
                 with self._changed:
                     if self.stopped:
@@ -151,20 +151,20 @@ class Stream(ABC):
                     self.close()
                     self._problem = problems[0]
 
-    def _to_renew(self, link: Link) -> bool:
+    def _to_renew(self, link: Connection) -> bool:
         try:
             return self.worn_out(link)
         except DeviceError:
             return False  # one question that went unanswered says nothing about the stream
 
-    def drop(self, link: Link) -> None:
+    def drop(self, link: Connection) -> None:
         """Ends a connection, and voids its frame. Another is opened in its place."""
         with self._changed:
             if self._held and self._held.link is link:
                 self._held, self._breaks = None, self._breaks + 1
             link.close()
 
-    def _drain(self, link: Link, problems: list[str]) -> None:
+    def _drain(self, link: Connection, problems: list[str]) -> None:
         problem = "the stream ended"
         try:
             for picture, arrived_s in self.pictures(link):

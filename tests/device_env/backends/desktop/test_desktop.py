@@ -53,23 +53,23 @@ def desk(display):
     desk.server.close()
 
 
-def player_on(device):
-    return make.open_player(*make.resolve(make.EnvSettings(device=device, game="practice")))
+def navigator_on(device):
+    return make.open_navigator(*make.resolve(make.EnvSettings(device=device, game="practice")))
 
 
 @pytest.fixture
-def player(desk):
-    player = player_on("desktop:puzzle")
-    yield player
-    player.device.close()
+def navigator(desk):
+    navigator = navigator_on("desktop:puzzle")
+    yield navigator
+    navigator.device.close()
 
 
-def test_it_sees_the_window_and_clicks_in_it(desk, player):
-    sight = player.look()
-    assert sight.area.shape == (200, 300, 3)
-    assert (sight.area == (0, 128, 255)).all()
-    player.do(Tap((0.5, 0.25)), sight)
-    player.do(Swipe((0.1, 0.1), (0.9, 0.5), 80), sight)
+def test_it_sees_the_window_and_clicks_in_it(desk, navigator):
+    snapshot = navigator.look()
+    assert snapshot.area.shape == (200, 300, 3)
+    assert (snapshot.area == (0, 128, 255)).all()
+    navigator.do(Tap((0.5, 0.25)), snapshot)
+    navigator.do(Swipe((0.1, 0.1), (0.9, 0.5), 80), snapshot)
     eventually(lambda: len(desk.heard("game", X.ButtonRelease)) == 2)
     for kind, places in (
         (X.ButtonPress, [(150, 50), (30, 20)]),
@@ -79,60 +79,60 @@ def test_it_sees_the_window_and_clicks_in_it(desk, player):
 
 
 def test_a_region(desk):
-    player = player_on("desktop:100x80+150+100")
-    player.do(Tap((0.5, 0.5)), sight := player.look())
-    player.device.close()
+    navigator = navigator_on("desktop:100x80+150+100")
+    navigator.do(Tap((0.5, 0.5)), snapshot := navigator.look())
+    navigator.device.close()
     (press,) = eventually(lambda: desk.heard("game", X.ButtonPress))
-    assert (sight.area.shape, press.event_x, press.event_y) == ((80, 100, 3), 100, 90)
+    assert (snapshot.area.shape, press.event_x, press.event_y) == ((80, 100, 3), 100, 90)
 
 
-def test_keys_stay_down_until_changed_or_closed(desk, player):
-    player.do(Keys(("left", "r")), player.look())
+def test_keys_stay_down_until_changed_or_closed(desk, navigator):
+    navigator.do(Keys(("left", "r")), navigator.look())
     eventually(lambda: desk.keys_down() == 2)
     assert not any(event.send_event for event in desk.heard("game", X.KeyPress))
-    player.do(Keys(("r",)), player.look())
+    navigator.do(Keys(("r",)), navigator.look())
     eventually(lambda: desk.keys_down() == 1)
-    player.device.controller.close()
+    navigator.device.controller.close()
     eventually(lambda: desk.keys_down() == 0)
 
 
-def test_without_the_focus_nothing_is_sent_or_seen(desk, player):
-    sight = player.look()
-    player.do(Keys(("up",)), sight)
+def test_without_the_focus_nothing_is_sent_or_seen(desk, navigator):
+    snapshot = navigator.look()
+    navigator.do(Keys(("up",)), snapshot)
     eventually(desk.keys_down)
     desk.focus("notes")
     eventually(lambda: desk.keys_down() == 0)
     for gesture in (Keys(("a",)), Tap((0.5, 0.5))):
-        assert not player.device.controller.send(gesture, sight.viewport)
+        assert not navigator.device.controller.send(gesture, snapshot.viewport)
     time.sleep(0.1)
     assert desk.heard("notes", X.KeyPress) == desk.heard("game", X.ButtonPress) == []
-    assert not player.look().area.any()
+    assert not navigator.look().area.any()
 
 
-def test_no_click_goes_to_a_window_that_lies_over_the_game(desk, player):
+def test_no_click_goes_to_a_window_that_lies_over_the_game(desk, navigator):
     desk.windows["notes"].configure(x=250, stack_mode=X.Above)
     desk.server.sync()
-    sight, hands = player.look(), player.device.controller
+    snapshot, open_on = navigator.look(), navigator.device.controller
     assert (
-        hands.send(Tap((0.8, 0.5)), sight.viewport),
-        hands.send(Tap((0.2, 0.5)), sight.viewport),
+        open_on.send(Tap((0.8, 0.5)), snapshot.viewport),
+        open_on.send(Tap((0.2, 0.5)), snapshot.viewport),
     ) == (False, True)
 
 
-def test_two_threads_can_ask_about_the_window(player):
-    source = player.device.source
+def test_two_threads_can_ask_about_the_window(navigator):
+    source = navigator.device.source
     with ThreadPoolExecutor(2) as pool:
         rects = list(pool.map(lambda _: source.focused_rect(), range(1500), timeout=60))
     assert set(rects) == {(100, 50, 400, 250)}
 
 
-def test_a_window_that_is_absent_or_closes(desk, player):
+def test_a_window_that_is_absent_or_closes(desk, navigator):
     with pytest.raises(InputError, match=r"No window is titled 'Chess'.*'Puzzle 1\.2'"):
-        player_on("desktop:Chess")
+        navigator_on("desktop:Chess")
     desk.windows["game"].destroy()
     desk.server.sync()
     with pytest.raises(DeviceError, match="has closed"):
-        player.look()
+        navigator.look()
 
 
 def test_neverball_from_geometry_alone(display, neverball, run):

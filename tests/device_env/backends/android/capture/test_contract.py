@@ -49,19 +49,19 @@ def shows(frame, colour):
 
 @pytest.mark.parametrize("method", CAPTURES)
 @pytest.mark.parametrize("android", [6, 14])
-def test_the_game_is_read_and_located(shelf, hands, method, android):
-    player = hands(shelf.attach(panel=(720, 1560), cutout_px=52, android=android)[0], method)
-    sight = player.look()
-    assert (sight.screen, sight.reading.values["diamonds_total"]) == ("playing", 7)
-    assert sight.viewport.touch_px((0, 0)) == pytest.approx((52, 0), abs=4)
-    assert sight.viewport.touch_px((0.5, 0.5)) == pytest.approx((806, 360), abs=3)
-    assert (sight.frame.arrived_s or 0) <= sight.frame.time_s <= player.device.clock.now()
+def test_the_game_is_read_and_located(shelf, open_on, method, android):
+    navigator = open_on(shelf.attach(panel=(720, 1560), cutout_px=52, android=android)[0], method)
+    snapshot = navigator.look()
+    assert (snapshot.screen, snapshot.reading.values["diamonds_total"]) == ("playing", 7)
+    assert snapshot.viewport.touch_px((0, 0)) == pytest.approx((52, 0), abs=4)
+    assert snapshot.viewport.touch_px((0.5, 0.5)) == pytest.approx((806, 360), abs=3)
+    assert (snapshot.frame.arrived_s or 0) <= snapshot.frame.time_s <= navigator.device.clock.now()
 
 
 @pytest.mark.parametrize("method", CAPTURES)
-def test_one_frame_and_then_silence_is_a_still_screen(shelf, hands, method):
+def test_one_frame_and_then_silence_is_a_still_screen(shelf, open_on, method):
     card = Card(still=True)
-    source = hands(shelf.attach(card)[0], method).device.source
+    source = open_on(shelf.attach(card)[0], method).device.source
     first = source.grab()
     assert shows(first, card.colour)
     card.colour = (20, 20, 220)
@@ -72,9 +72,9 @@ def test_one_frame_and_then_silence_is_a_still_screen(shelf, hands, method):
 
 
 @pytest.mark.parametrize("method", STREAMS)
-def test_frames_that_nobody_took_are_dropped(shelf, hands, method):
+def test_frames_that_nobody_took_are_dropped(shelf, open_on, method):
     card = Card()
-    methods = hands(shelf.attach(card)[0], method).device.source
+    methods = open_on(shelf.attach(card)[0], method).device.source
     stream = methods.capture.call(lambda source: source)
     stream.grab()
     card.colour, seen = (20, 220, 20), stream.frames_received
@@ -83,10 +83,10 @@ def test_frames_that_nobody_took_are_dropped(shelf, hands, method):
 
 
 @pytest.mark.parametrize("method", STREAMS)
-def test_a_stream_that_ends_inside_a_frame_and_resumes_at_another_size(shelf, hands, method):
+def test_a_stream_that_ends_inside_a_frame_and_resumes_at_another_size(shelf, open_on, method):
     card = Card()
     serial, phone = shelf.attach(card)
-    source = hands(serial, method).device.source
+    source = open_on(serial, method).device.source
     old = source.grab()
     phone.hardware.panel, phone.hardware.tear_next_frame = (480, 640), True
 
@@ -99,9 +99,9 @@ def test_a_stream_that_ends_inside_a_frame_and_resumes_at_another_size(shelf, ha
 
 
 @pytest.mark.parametrize("method", CAPTURES)
-def test_a_lost_phone_is_an_error_and_not_a_still_screen(shelf, hands, method):
+def test_a_lost_phone_is_an_error_and_not_a_still_screen(shelf, open_on, method):
     serial, _ = shelf.attach(Card(still=True))
-    source = hands(serial, method).device.source
+    source = open_on(serial, method).device.source
     source.grab()
     shelf.unplug(serial)
     with pytest.raises(DeviceError, match=serial):
@@ -109,10 +109,10 @@ def test_a_lost_phone_is_an_error_and_not_a_still_screen(shelf, hands, method):
 
 
 @pytest.mark.parametrize("method", CAPTURES)
-def test_closing_leaves_nothing_running_on_either_side(shelf, hands, method):
+def test_closing_leaves_nothing_running_on_either_side(shelf, open_on, method):
     serial, _ = shelf.attach(Card())
     before = set(threading.enumerate())
-    device = hands(serial, method).device
+    device = open_on(serial, method).device
     device.source.grab()
     device.close()
     assert eventually(lambda: set(threading.enumerate()) <= before)
@@ -120,21 +120,21 @@ def test_closing_leaves_nothing_running_on_either_side(shelf, hands, method):
 
 
 @pytest.mark.parametrize("version", ["2.0", "2.7", "3.3.4", "4.0", "4.1"])
-def test_each_scrcpy_protocol_follows_a_change_of_size(shelf, hands, version):
+def test_each_scrcpy_protocol_follows_a_change_of_size(shelf, open_on, version):
     serial, phone = shelf.attach(PracticeGame(seed=0), scrcpy_version=version)
-    player = hands(serial, "scrcpy", "scrcpy")
-    assert player.look().screen == "playing"
+    navigator = open_on(serial, "scrcpy", "scrcpy")
+    assert navigator.look().screen == "playing"
     phone.hardware.panel = (360, 640)
-    sight = eventually(lambda: (s := player.look()).viewport.frame == (640, 360) and s)
-    assert sight.viewport.touch == (640, 360)
-    player.tap(player.game.profile.screens["playing"].button, sight)
-    assert eventually(lambda: player.look().screen == "pause")
+    snapshot = eventually(lambda: (s := navigator.look()).viewport.frame == (640, 360) and s)
+    assert snapshot.viewport.touch == (640, 360)
+    navigator.tap(navigator.game.profile.screens["playing"].button, snapshot)
+    assert eventually(lambda: navigator.look().screen == "pause")
 
 
 @pytest.mark.parametrize("version", ["1.25", "5.0.1"])
-def test_an_unknown_scrcpy_version_is_named(shelf, hands, version):
+def test_an_unknown_scrcpy_version_is_named(shelf, open_on, version):
     with pytest.raises(DeviceError, match=f"is version {version}, and only 2.x to 4.x"):
-        hands(shelf.attach(scrcpy_version=version)[0], "scrcpy").look()
+        open_on(shelf.attach(scrcpy_version=version)[0], "scrcpy").look()
 
 
 def test_screenrecord_is_renewed_with_no_gap(shelf, monkeypatch):
@@ -154,9 +154,9 @@ def test_screenrecord_is_renewed_with_no_gap(shelf, monkeypatch):
         stream.close()
 
 
-def test_of_several_displays_the_lit_one_is_captured(shelf, hands):
+def test_of_several_displays_the_lit_one_is_captured(shelf, open_on):
     card = Card(still=True)
-    assert shows(hands(shelf.attach(card, dark_first_display=True)[0]).look().frame, card.colour)
+    assert shows(open_on(shelf.attach(card, dark_first_display=True)[0]).look().frame, card.colour)
 
 
 def test_the_virtual_screenrecord_takes_arguments_as_adb_exec_out_quotes_them(shelf):

@@ -29,32 +29,34 @@ def near(*pixels):
         ({"override": (720, 1280)}, (0, 0), (640, 360)),
     ],
 )
-def test_touches_land_where_they_are_meant_to(shelf, hands, method, hardware, corner, middle):
+def test_touches_land_where_they_are_meant_to(shelf, open_on, method, hardware, corner, middle):
     serial, phone = shelf.attach(**hardware)
-    player = hands(serial, control=method)
-    sight = player.look()
-    player.do(Swipe((0, 0), (0.5, 0.5), 40), sight)
+    navigator = open_on(serial, control=method)
+    snapshot = navigator.look()
+    navigator.do(Swipe((0, 0), (0.5, 0.5), 40), snapshot)
     assert list(eventually(lambda: phone.touches)[0][:2]) == near(corner, middle)
-    player.tap(player.game.profile.screens["playing"].button, sight)
-    assert eventually(lambda: player.look().screen == "pause")
+    navigator.tap(navigator.game.profile.screens["playing"].button, snapshot)
+    assert eventually(lambda: navigator.look().screen == "pause")
 
 
 @every_controller
-def test_the_area_is_found_again_when_the_phone_is_turned_over(shelf, hands, method):
+def test_the_area_is_found_again_when_the_phone_is_turned_over(shelf, open_on, method):
     serial, phone = shelf.attach(cutout_px=30)
-    player = hands(serial, "scrcpy", method)
-    assert [player.look().viewport.touch_px((0, 0))] == near((30, 0))
+    navigator = open_on(serial, "scrcpy", method)
+    assert [navigator.look().viewport.touch_px((0, 0))] == near((30, 0))
     phone.hardware.rotation = 3
-    sight = eventually(lambda: (sight := player.look()).viewport.area.left == 0 and sight)
-    player.do(Tap((0.5, 0.5)), sight)
+    snapshot = eventually(
+        lambda: (snapshot := navigator.look()).viewport.area.left == 0 and snapshot
+    )
+    navigator.do(Tap((0.5, 0.5)), snapshot)
     assert [eventually(lambda: phone.touches)[0][0]] == near((375, 180))
 
 
 @every_controller
-def test_a_long_press_neither_blocks_nor_lets_others_pile_up(shelf, hands, method):
+def test_a_long_press_neither_blocks_nor_lets_others_pile_up(shelf, open_on, method):
     serial, phone = shelf.attach()
-    player = hands(serial, control=method)
-    viewport, controller = player.look().viewport, player.device.controller
+    navigator = open_on(serial, control=method)
+    viewport, controller = navigator.look().viewport, navigator.device.controller
     assert controller.send(Press((0.5, 0.5), 3000), viewport)
     assert [controller.send(Tap((0.6, 0.6)), viewport) for _ in range(5)] == [False] * 5
     controller.wait()
@@ -63,14 +65,14 @@ def test_a_long_press_neither_blocks_nor_lets_others_pile_up(shelf, hands, metho
 
 
 @every_controller
-def test_a_joystick_is_one_finger_that_stays_down(shelf, hands, method):
+def test_a_joystick_is_one_finger_that_stays_down(shelf, open_on, method):
     serial, phone = shelf.attach()
-    player = hands(serial, control=method)
-    sight = player.look()
+    navigator = open_on(serial, control=method)
+    snapshot = navigator.look()
     for at in ((0.15, 0.5), (0.1, 0.6)):
-        player.do(Hold((0.1, 0.5), at), sight)
+        navigator.do(Hold((0.1, 0.5), at), snapshot)
     assert eventually(lambda: phone.finger_down) and not phone.touches
-    player.do(Lift(), sight)
+    navigator.do(Lift(), snapshot)
     assert list(eventually(lambda: phone.touches)[0][:2]) == near((78, 180), (78, 216))
 
 
@@ -78,27 +80,27 @@ def test_a_joystick_is_one_finger_that_stays_down(shelf, hands, method):
 @pytest.mark.parametrize(
     "gesture", [Hold((0.1, 0.5), (0.1, 0.6)), Swipe((0.5, 0.5), (0.6, 0.6), 900)]
 )
-def test_every_finger_is_lifted_on_the_way_out(shelf, hands, method, gesture):
+def test_every_finger_is_lifted_on_the_way_out(shelf, open_on, method, gesture):
     serial, phone = shelf.attach()
-    player = hands(serial, control=method)
-    player.do(gesture, player.look(), wait=False)
-    player.device.close()
+    navigator = open_on(serial, control=method)
+    navigator.do(gesture, navigator.look(), wait=False)
+    navigator.device.close()
     assert eventually(lambda: phone.touches) and phone.finger_down is None
 
 
 @every_controller
 @pytest.mark.parametrize("android", [6, 13])
-def test_a_refused_touch_names_the_setting(shelf, hands, method, android):
-    player = hands(shelf.attach(refuses_touches=True, android=android)[0], control=method)
+def test_a_refused_touch_names_the_setting(shelf, open_on, method, android):
+    navigator = open_on(shelf.attach(refuses_touches=True, android=android)[0], control=method)
     with pytest.raises(DeviceError, match=r"USB debugging \(Security settings\)"):
-        eventually(lambda: player.do(Tap((0.5, 0.5)), player.look()))
+        eventually(lambda: navigator.do(Tap((0.5, 0.5)), navigator.look()))
 
 
 @pytest.mark.parametrize(
     ("method", "android", "holds"), [("input", 9, False), ("input", 10, True), ("scrcpy", 9, True)]
 )
-def test_what_each_can_do(shelf, hands, method, android, holds):
-    controller = hands(shelf.attach(android=android)[0], control=method).device.controller
+def test_what_each_can_do(shelf, open_on, method, android, holds):
+    controller = open_on(shelf.attach(android=android)[0], control=method).device.controller
     assert [controller.can(kind) for kind in (Swipe, Hold, Tilt)] == [True, holds, False]
 
 
@@ -109,23 +111,23 @@ def test_scrcpys_touch_message_byte_for_byte():
     assert touch_message(UP, (1, 1), (640, 296)) == bytes.fromhex(up)
 
 
-def test_a_finger_is_lifted_after_the_server_died_under_it(shelf, hands):
+def test_a_finger_is_lifted_after_the_server_died_under_it(shelf, open_on):
     serial, phone = shelf.attach()
-    player = hands(serial, "scrcpy", "scrcpy")
-    player.do(Hold((0.1, 0.5), (0.1, 0.6)), player.look())
+    navigator = open_on(serial, "scrcpy", "scrcpy")
+    navigator.do(Hold((0.1, 0.5), (0.1, 0.6)), navigator.look())
     eventually(lambda: phone.finger_down)
-    server = player.device.source.capture.call(lambda source: source)
+    server = navigator.device.source.capture.call(lambda source: source)
     old, phone.hardware.tear_next_frame = server.channel(), True
     eventually(lambda: server.channel() is not old)
-    player.device.close()
+    navigator.device.close()
     assert eventually(lambda: phone.finger_down is None)
 
 
-def test_a_finger_is_lifted_when_the_server_is_gone_for_good(shelf, hands):
+def test_a_finger_is_lifted_when_the_server_is_gone_for_good(shelf, open_on):
     serial, phone = shelf.attach()
-    player = hands(serial, "scrcpy", "scrcpy")
-    player.do(Hold((0.1, 0.5), (0.1, 0.6)), player.look())
+    navigator = open_on(serial, "scrcpy", "scrcpy")
+    navigator.do(Hold((0.1, 0.5), (0.1, 0.6)), navigator.look())
     eventually(lambda: phone.finger_down)
-    player.device.source.capture.close()
-    player.device.close()
+    navigator.device.source.capture.close()
+    navigator.device.close()
     assert eventually(lambda: phone.finger_down is None)

@@ -35,14 +35,14 @@ def emulator(shelf, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("rotation", range(4))
-def test_the_game_feels_the_tilt_that_was_meant(emulator, hands, monkeypatch, rotation):
+def test_the_game_feels_the_tilt_that_was_meant(emulator, open_on, monkeypatch, rotation):
     serial, phone, _ = emulator
-    player, felt = hands(serial), []
-    sight = player.look()
+    navigator, felt = open_on(serial), []
+    snapshot = navigator.look()
     phone.hardware.rotation = rotation
     monkeypatch.setattr(phone, "tilt", lambda *pull: felt.append(pull))
-    player.do(Tilt(3, -1), sight)
-    player.device.close()
+    navigator.do(Tilt(3, -1), snapshot)
+    navigator.device.close()
     assert felt == [pytest.approx((3, -1)), pytest.approx((0, 0))]
 
 
@@ -53,11 +53,11 @@ def test_readings_that_android_documents():
     assert math.hypot(*acceleration(Tilt(3, 4), 3)) == pytest.approx(9.81)
 
 
-def test_a_wrong_token_is_reported(emulator, hands):
+def test_a_wrong_token_is_reported(emulator, open_on):
     serial, _, console = emulator
-    console.token, player = "another", hands(serial)
+    console.token, navigator = "another", open_on(serial)
     with pytest.raises(DeviceError, match="token does not match"):
-        player.do(Tilt(1, 1), player.look())
+        navigator.do(Tilt(1, 1), navigator.look())
 
 
 def test_an_emulator_trains_on_tilt(run, emulator):
