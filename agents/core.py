@@ -3,14 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import gymnasium
 import numpy as np
 import pydantic
-
-if TYPE_CHECKING:
-    from agents.buffers.replay import Replay
 
 Weights = dict[str, Any]  # tensors by name
 Extras = Mapping[str, np.ndarray]
@@ -103,6 +100,22 @@ class Learner(Protocol):
         """Makes up to `most` updates that are due. Returns metrics, with `loss`; {} if none."""
 
 
+class StoredReplay(Protocol):
+    """A replay buffer, as checkpoints store it: in pieces, by the count of slots ever `written`."""
+
+    capacity: int
+    written: int
+
+    @property
+    def bytes_per_step(self) -> int: ...
+
+    def __len__(self) -> int: ...
+
+    def slots(self, start: int, stop: int) -> dict[str, np.ndarray]: ...
+
+    def restore(self, pieces: Iterable[tuple[int, Mapping[str, np.ndarray]]]) -> None: ...
+
+
 class Agent(ABC):
     """A `Learner`, and the maker of its actors. By itself it keeps and learns nothing.
 
@@ -113,7 +126,7 @@ class Agent(ABC):
     steps = 0
     progress = 0.0
     steps_per_batch = 16
-    replay: "Replay | None" = None
+    replay: StoredReplay | None = None
 
     @abstractmethod
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:

@@ -3,10 +3,16 @@
 Importing this package registers the Gymnasium id `BallomaAgent-v0`.
 """
 
-from balloma_agent import registration
+import sys
+from pathlib import Path
+
 from balloma_agent.api import make_env
+from balloma_agent.common.registration import register
 from device_env.common.errors import BallomaError, DeviceError, InputError, RecordingEnded
 
 __all__ = ["BallomaError", "DeviceError", "InputError", "RecordingEnded", "make_env"]
 
-registration.register()
+# Importing Gymnasium would double the wait for --help, so our own command registers only for --env.
+_program = Path(sys.orig_argv[-len(sys.argv) :][0] if sys.orig_argv else "").name
+if _program not in ("balloma_agent", "balloma-agent", "balloma-agent.exe"):
+    register()

@@ -27,6 +27,7 @@ def make_env(
     virtual: Mapping[str, Any] | None = None,
     care: Mapping[str, Any] | None = None,
     render_mode: str | None = None,
+    **backend_settings: Mapping[str, Any] | None,
 ) -> "gymnasium.Env[np.ndarray, Any]":
     """A game on a device as a Gymnasium environment. docs/environment.md describes each argument.
 
@@ -35,16 +36,13 @@ def make_env(
     # Imported here so that the command line starts without NumPy, OpenCV and adbutils.
     from calibration.check.gaps import gaps
     from device_env import make
-    from device_env.backends import connect
+    from device_env.backends.choice import choose_device
     from device_env.common import schema
 
     if render_mode not in (None, "rgb_array"):
         raise InputError(f"render_mode '{render_mode}' is not offered. Use 'rgb_array' or None.")
-    choice = connect.choose_device(device)
-    if choice.notice:
-        warnings.warn(choice.notice, stacklevel=2)
-    given = {
-        "device": choice.name,
+    given: dict[str, Any] = {
+        "device": device,
         "game": None if game is None else os.fspath(game),
         "seconds": seconds,
         "rate": rate,
@@ -53,12 +51,14 @@ def make_env(
         "actions": actions,
         "continuous": continuous,
         "observation": observation,
-        "reward": reward or {},
-        "virtual": virtual or {},
-        "care": care or {},
     }
+    sections = {"reward": reward, "virtual": virtual, "care": care, **backend_settings}
+    given |= {name: section or {} for name, section in sections.items()}
     settings = schema.validate(make.EnvSettings, given, "the arguments")
-    settings, loaded = make.resolve_on(choice.name, settings, None)
+    backend, notice = choose_device(settings)
+    if notice:
+        warnings.warn(notice, stacklevel=2)
+    settings, loaded = make.resolve(settings, None, backend)
     env = make.open_env(settings, loaded, render_mode)
     for gap in gaps(loaded, env.navigator.perception.reader, menus=False):
         warnings.warn(gap, stacklevel=2)

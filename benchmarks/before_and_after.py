@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image
 
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.resolve import build_agent, settle_game
+from balloma_agent.config.resolve import resolve_game
+from balloma_agent.rollout.build import build_agent
 from balloma_agent.rollout.game_session import GameSession
 from balloma_agent.runs.checkpoints import load_weights
 from balloma_agent.runs.folder import RunFolder
@@ -49,7 +50,7 @@ def frames(session, actor, label, most=None):
 
 def main():
     run, terminal = RunFolder(Path(sys.argv[1])), Terminal()
-    with GameSession(*settle_game(run.settings(), terminal), terminal) as session:
+    with GameSession(*resolve_game(run.settings(), terminal), terminal) as session:
         trained, untrained = (build_agent(session.task, session.settings) for _ in range(2))
         _, steps = load_weights(trained, run.path)
         after = frames(session, trained.actor(explore=False), f"After {steps:,} steps")

@@ -17,6 +17,7 @@ from unittest import mock
 
 from balloma_agent.distributed.worker import Batch, WorkerStopped
 from benchmarks import runs
+from tests.support import EachStep
 
 
 @dataclasses.dataclass
@@ -42,32 +43,32 @@ def sample_batches():
     """Of four episodes of random play."""
     from balloma_agent.common.terminal import Terminal
     from balloma_agent.config.layers import gather
-    from balloma_agent.config.resolve import settle
+    from balloma_agent.config.resolve import resolve
     from balloma_agent.distributed.worker import Update, work
-    from balloma_agent.rollout.loop import RunBudget
+    from balloma_agent.rollout.step import RunBudget
 
     batches = []
 
     def exchange(batch):
-        for step in batch.steps:
-            step.clip = None  # only a few episodes have one
+        batch.steps = [dataclasses.replace(s, clip=None) for s in batch.steps]  # few have one
         batches.append(pickle.loads(pickle.dumps(batch)))
         return Update(None)
 
     channel = mock.Mock(terminal=Terminal(quiet=True), exchange=exchange)
     channel.stopped.is_set.return_value = False
     flags = {"device": "virtual", "agent": "random", "seed": 0}
-    work(*settle(gather(flags), channel.terminal), 0, channel, RunBudget(most_episodes=4))
+    work(*resolve(gather(flags), channel.terminal), 0, channel, RunBudget(most_episodes=4))
     return [batch for batch in batches if batch.steps]
 
 
 def measure(batches, actors, rate_hz, seconds):
     from balloma_agent.common.terminal import Terminal
     from balloma_agent.config.layers import gather
-    from balloma_agent.distributed.shelf import LocalDiscovery, Phone, Shelf
-    from balloma_agent.workflows.train import Training
+    from balloma_agent.distributed.discovery import LocalDiscovery, Phone
+    from balloma_agent.distributed.shelf import Shelf
+    from balloma_agent.workflows.training import Training
 
-    def job(settings, bundle, source, budget):
+    def job(settings, bundle, source, budget, policy):
         loads = ([dataclasses.replace(t, source=source) for t in p.load] for p in batches)
         own = [dataclasses.replace(p, load=load) for p, load in zip(batches, loads, strict=True)]
         return simulated(own, rate_hz)
@@ -76,7 +77,7 @@ def measure(batches, actors, rate_hz, seconds):
 
     phones = [Phone(f"phone-{number}", f"phone-{number}") for number in range(actors)]
     discovery = mock.Mock(phones=lambda: phones, ask=LocalDiscovery().ask)
-    shelf, heard, marks = Shelf("all", discovery, False), set(), []
+    shelf, heard, marks = Shelf(gather({"device": "all"}), discovery, False), set(), []
 
     def mark(step):
         heard.add(step.device)
@@ -88,7 +89,7 @@ def measure(batches, actors, rate_hz, seconds):
     with runs.quietly_elsewhere(), mock.patch("balloma_agent.distributed.jobs._PlayJob", job):
         flags = {"device": "all", "game": "practice", "seed": 0, "evaluation.every_steps": 10**9}
         training = Training(gather(flags), None, Terminal(), shelf=shelf)
-        training.listeners.append(lambda _: mark)
+        training.loggers.append(EachStep(mark))
         training.train()
     wall_s, cpu_s, steps, updates = (b - a for a, b in zip(*marks, strict=True))
     offered = f"{actors * rate_hz:g} steps/s" if rate_hz < math.inf else "all that they can"
@@ -113,7 +114,7 @@ def main():
         weights = measure(batches, actors, rate_hz, given.seconds)
     print(
         f"Up: {sum(map(len, map(pickle.dumps, batches))) / steps / 1000:.0f} kB a step, "
-        f"{steps / len(batches):.1f} steps a parcel. Down: {weights / 1e6:.2f} MB of weights."
+        f"{steps / len(batches):.1f} steps a batch. Down: {weights / 1e6:.2f} MB of weights."
     )
 
 

@@ -16,7 +16,8 @@ import cv2
 
 from calibration.sources.phone import calibrate_phone
 from calibration.sources.prompter import Unattended
-from device_env.backends.virtual.device import VirtualDevice, VirtualSettings
+from device_env.backends.virtual.backend import VirtualDevice
+from device_env.backends.virtual.settings import VirtualSettings
 from device_env.profiles.games import load_game
 from device_env.recovery.menus import MenuNavigator
 from device_env.vision.reader import Reader

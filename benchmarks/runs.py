@@ -8,7 +8,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
-from tests.support import ROOT
+from tests.support import ROOT, EachStep
 
 
 def arguments(doc, rows, name):
@@ -51,11 +51,11 @@ def train(flags, each_step=None):
     """Trains into the folder `run`. `each_step` is given the `Training` and the step."""
     from balloma_agent.common.terminal import Terminal
     from balloma_agent.config.layers import gather
-    from balloma_agent.workflows.train import Training
+    from balloma_agent.workflows.training import Training
 
     training = Training(gather(flags), Path("run"), Terminal())
     if each_step:
-        training.listeners.append(lambda _: lambda step: each_step(training, step))
+        training.loggers.append(EachStep(lambda step: each_step(training, step)))
     training.train()
     if training.stop.interrupted:
         raise KeyboardInterrupt  # half a run must not be kept as a result

@@ -27,7 +27,7 @@ EVERY, WANTED, MOST_STEPS = 250, 80, 4000
 
 
 def first_good_checkpoint(run):
-    from balloma_agent.config.resolve import task_of
+    from balloma_agent.rollout.build import task_of
     from balloma_agent.runs.folder import RunFolder
     from balloma_agent.runs.policies import load_policy
 

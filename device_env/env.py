@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -10,23 +10,18 @@ import gymnasium
 import numpy as np
 
 from device_env.common.display import Viewport
-from device_env.common.errors import DeviceError, Fault, InputError, Refused
+from device_env.common.errors import InputError
 from device_env.controls.actions import ActionMap, at_an_edge
 from device_env.controls.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
 from device_env.observation import Observer
-from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
+from device_env.profiles.profile import FAIL, PLAYING, SUCCESS
 from device_env.recording.storage import RecordingWriter, Row
-from device_env.recovery.health import FOCUS_EVERY_S, HealthLimits
+from device_env.recovery.health import HealthLimits
 from device_env.recovery.machine import Recovery
 from device_env.recovery.menus import MenuNavigator
-from device_env.recovery.stalls import StallDetector
 from device_env.reward import Progress, reward_terms, score
+from device_env.step_info import INTERRUPTED, TIME_UP, StepInfo
 from device_env.vision.perception import Snapshot
-from device_env.vision.reader import Reading
-
-TIME_UP, INTERRUPTED = "time", "interrupted"
-PATIENCE_S = 4  # for the animation between the HUD going away and an end screen coming up
-_FLICKER_S = 0.15  # an unknown screen for less than this was a frame that could not be read
 
 Info = dict[str, Any]
 
@@ -59,17 +54,9 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         care: HealthLimits,
         render_mode: str | None = None,
     ) -> None:
-        self.recovery = Recovery(navigator, care)
-        self._stalls = StallDetector(navigator.game.profile, 1 / rate_hz)
-        self.recovery.thawed = self._stalls.moved_on
+        self.recovery = Recovery(navigator, care, rate_hz, actions.control.release)
+        self._stalls = self.recovery.stalls
         self.gesture: Gesture | None = None  # the newest that was sent
-        self._broke: Fault | None = None
-        self._stopped: DeviceError | None = None
-        # What the monitor finds may have begun this many steps ago, and a stall within the last.
-        watched = navigator.device.real_time and navigator.device.system
-        self._lag = (
-            math.ceil(1.5 * FOCUS_EVERY_S * rate_hz) if watched else int(navigator.device.can_stall)
-        )
         self.navigator, self.actions, self.observer = navigator, actions, observer
         self.seconds, self.rate_hz, self.render_mode = seconds, rate_hz, render_mode
         self.metadata = {**self.metadata, "render_fps": rate_hz}
@@ -95,7 +82,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.waiting = False
         self.episodes += 1
         self._started_s = self._due_s = snapshot.frame.time_s
-        self._sent = self._stopped = None
+        self._sent = None
         self._stalls.begin(snapshot)
         self._progress = Progress().after(self.reward, 0, snapshot.reading.values)
         self._record(snapshot, None, {})
@@ -110,15 +97,14 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         # A caller that steps on after the end must not press a menu's buttons.
         if action is not None and last.screen == PLAYING and not self._stalls.stalled:
             gesture = self.actions.gesture(action, last.viewport.area.size)
-        if gesture and self._device.system and at_an_edge(gesture, last.viewport):
+        if (
+            gesture
+            and self._device.capabilities.edge_gestures
+            and at_an_edge(gesture, last.viewport)
+        ):
             gesture = None
-        try:
-            if gesture and not self._device.controller.send(gesture, last.viewport):
-                gesture = None
-        except DeviceError as error:
-            gesture, self._stopped = None, error
-        if gesture:
-            self._stalls.touched()
+        if gesture and not self.recovery.send(gesture, last):
+            gesture = None
         now_s, self.gesture = clock.now(), gesture
         since = {"late_ms": self._due_s, "frame_age_ms": last.frame.arrived_s or last.frame.time_s}
         timing = {name: round(1000 * (now_s - then_s), 2) + 0.0 for name, then_s in since.items()}
@@ -129,12 +115,16 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self._flush_recording()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
+        observation, reward, terminated, truncated, info = self.advance(action)
+        return observation, reward, terminated, truncated, dict(vars(info))
+
+    def advance(self, action: Any) -> tuple[np.ndarray, float, bool, bool, StepInfo]:
+        """As `step`, with a typed `info`."""
         if self._sent is None:
             self.act_now(action)
         assert self._sent is not None
         pending, self._sent = self._sent, None
-        self._broke = None
-        snapshot, sent = self._outcome_of(pending)
+        snapshot, sent, spoiled = self._outcome_of(pending)
         self._snapshot, self._touched = snapshot, True
         elapsed_s = round(snapshot.frame.time_s - self._started_s, 6)
         # An end screen's numbers may be anything that lies in the HUD's boxes.
@@ -148,15 +138,17 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         outcome = ended or (INTERRUPTED if snapshot.screen != PLAYING or self.break_off else None)
         if outcome is None and self._time_is_up(elapsed_s):
             outcome = TIME_UP
-        broken = bool(self._broke) or outcome == INTERRUPTED
+        broken = spoiled or outcome == INTERRUPTED
         self._record(
             snapshot, None if broken or self._stalls.stalled else sent.action, sent.gesture
         )
-        info = self._info(snapshot) | {"terms": terms, "outcome": outcome} | vars(sent)
-        info |= {"broken": broken, "unsure": self._lag + self._stalls.doubted}
+        info = StepInfo(
+            outcome=outcome, terms=terms, broken=broken, unsure=self.recovery.unsure_steps,
+            **vars(sent), **self._info(snapshot),
+        )  # fmt: skip
         # A dropped gesture shows as rest. Keys have no columns, and are never dropped.
         made = sent.action if sent.gesture or self.actions.control.needs is Keys else None
-        if self._broke:
+        if spoiled:
             observation = self.observer.first(snapshot.area)
         else:
             observation = self.observer.next(snapshot.area, self.actions.numbers(made))
@@ -183,63 +175,12 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
 
     def _begin(self) -> Snapshot:
         self._flush_recording()
+        return self.recovery.begin_episode(self._snapshot if self._touched else None)
 
-        def restart() -> Snapshot:
-            if self._touched and self._snapshot and (rest := self.actions.letting_go()):
-                self.navigator.do(rest, self._snapshot)
-            return self.navigator.restart(untouched=not self._touched)
-
-        return self.recovery.begin(restart)
-
-    def _outcome_of(self, sent: Sent) -> tuple[Snapshot, Sent]:
-        """Trouble makes an unknown screen of the last snapshot, and is mended at the next reset."""
-        try:
-            if self._stopped:
-                raise self._stopped
-            return self._next_snapshot(sent), sent
-        except Refused:
-            raise
-        except DeviceError as error:
-            self.recovery.note(error)
-            self._let_go()
-            last = self.snapshot
-            frame = replace(last.frame, time_s=self._device.clock.now())
-            return Snapshot(frame, last.viewport, Reading(UNKNOWN, {})), sent
-
-    def _next_snapshot(self, sent: Sent) -> Snapshot:
-        navigator, stalls = self.navigator, self._stalls
-        if sent.gesture and self._device.controller.slow:
-            self._device.controller.wait()
-        first = snapshot = navigator.look(self._due_s)
-        if snapshot.screen == UNKNOWN and snapshot.frame.in_front:
-            snapshot = navigator.look_until(
-                lambda snapshot: snapshot.screen != UNKNOWN or not snapshot.frame.in_front,
-                PATIENCE_S,
-            )
-            snapshot = navigator.try_to_learn(snapshot, navigator.game.profile.endings)
-            if snapshot.screen == UNKNOWN and snapshot.frame.in_front:
-                raise Fault("unknown-screen", "A screen that the profile lacks has come up.")
-        self._broke, shown = stalls.take(snapshot), snapshot
-        hidden_s = snapshot.frame.time_s - first.frame.time_s
-        if snapshot.screen == PLAYING and first is not snapshot:
-            if hidden_s > _FLICKER_S:
-                message = f"A screen that the profile lacks was up for {hidden_s:.1f} s."
-                self._broke, shown = Fault("unknown-screen", message), first
-        elif stalls.frozen:
-            raise Fault("frozen", "The game's timer has stopped.")
-        elif stalls.needs_proof:
-            if self._device.system:
-                self._device.system.renew()
-            self._broke = stalls.prove(snapshot := navigator.look())
-        if self._broke:
-            self.recovery.report(self._broke, shown, in_the_game=hidden_s > 1.5 * FOCUS_EVERY_S)
-        return snapshot
-
-    def _let_go(self) -> None:
-        """A finger that is held must not stay down on whatever has come up."""
-        with contextlib.suppress(DeviceError):
-            if rest := self.actions.letting_go():
-                self.navigator.do(rest, self.snapshot)
+    def _outcome_of(self, sent: Sent) -> tuple[Snapshot, Sent, bool]:
+        """What followed, what was done, and whether a passing fault spoiled the step."""
+        snapshot, spoiled = self.recovery.observe(self.snapshot, self._due_s, bool(sent.gesture))
+        return snapshot, sent, spoiled
 
     def _time_is_up(self, elapsed_s: float) -> bool:
         """A stall is seen out first: the buttons that restart may be gone from the true screen."""

@@ -3,70 +3,75 @@
 import logging
 import os
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import cv2
+import pydantic
 from pydantic import Field
 
-from device_env.backends import connect
-from device_env.backends.replay.device import REPLAY
-from device_env.backends.virtual.device import VIRTUAL, VirtualSettings
+from device_env.backends.base import DeviceSettings
+from device_env.backends.choice import choose_device
+from device_env.backends.registry import BACKENDS, backend_of
 from device_env.common.errors import InputError
-from device_env.common.schema import Model, suggest
+from device_env.common.schema import suggest
 from device_env.controls.actions import ActionMap
 from device_env.env import GameEnv
 from device_env.observation import Observer
-from device_env.profiles.fit import CaptureMethod, ControlMethod, load_fit
-from device_env.profiles.games import Game, load_game
+from device_env.profiles.fit import load_fit
+from device_env.profiles.games import DEFAULT_GAME, Game, load_game
 from device_env.recovery.health import HealthLimits
 from device_env.recovery.menus import MenuNavigator
 from device_env.replay_env import ReplayEnv
 
+if TYPE_CHECKING:
+    from device_env.backends.base import DeviceSettings as _WithSections
+else:
+    _models = {prefix: entry.load().Settings for prefix, entry in BACKENDS.items()}
+    _sections = {prefix: (model, model()) for prefix, model in _models.items() if model}
+    _WithSections = pydantic.create_model("_WithSections", __base__=DeviceSettings, **_sections)
 
-class EnvSettings(Model):
-    """What is left as None comes from the device or from the game's profile."""
 
-    device: str | None = None
+class EnvSettings(_WithSections):
+    """It also has a section for each back end that has settings, such as `virtual`."""
+
     game: str | None = None
     seconds: float = Field(45, gt=0)
-    rate: float | None = Field(None, gt=0, le=120)
-    capture: CaptureMethod | None = None
-    control: ControlMethod | None = None
     actions: str | None = None
     continuous: bool = False
     observation: str | None = None
     reward: dict[str, Any] = {}
-    virtual: VirtualSettings = VirtualSettings()
     care: HealthLimits = HealthLimits()
 
 
 S = TypeVar("S", bound=EnvSettings)
 
 
-def resolve(settings: S, changes: Mapping[str, Any] | None = None) -> tuple[S, Game]:
+class GameHost(Protocol):
+    """What `resolve` asks of a `Backend`, or of a shelf of them."""
+
+    name: str
+
+    def default_game(self) -> str | None: ...
+
+    def check_game(self, game: Game) -> None: ...
+
+    def can_tilt(self) -> bool: ...
+
+
+def resolve(
+    settings: S, changes: Mapping[str, Any] | None = None, backend: GameHost | None = None
+) -> tuple[S, Game]:
     """Fills in every setting, so that the result says all that a run depends on.
 
-    `changes` are laid over the game's profile.
+    `changes` are laid over the game's profile. The device is chosen, unless its `backend` is given.
     """
-    return resolve_on(connect.choose_device(settings.device).name, settings, changes)
-
-
-def resolve_on(
-    device: str, settings: S, changes: Mapping[str, Any] | None, tilts: bool | None = None
-) -> tuple[S, Game]:
-    """As `resolve`, for a device that is known to be there, and perhaps whether it `tilts`."""
-    name = connect.default_game(device) if settings.game is None else settings.game
+    backend = backend or choose_device(settings)[0]
+    name = (backend.default_game() or DEFAULT_GAME) if settings.game is None else settings.game
     game = load_game(name, {**(changes or {}), "reward": settings.reward})
-    profile = game.profile
-    if device == VIRTUAL and not _could_be_practice(game):
-        raise InputError(
-            f"The virtual phone runs only the practice game, not '{game.name}'. Plug in a phone "
-            "(see 'balloma-agent devices'), or use --game practice."
-        )
+    backend.check_game(game)
+    profile, device = game.profile, backend.name
     actions = _choose("actions", settings.actions or profile.default_actions, profile.actions, game)
-    control = profile.actions[actions]
-    instead = control.touch_alternative if control.kind == "tilt" else None
-    if instead and not (connect.can_tilt(device) if tilts is None else tilts):
+    if (instead := profile.actions[actions].alternative) and not backend.can_tilt():
         actions = instead
         logging.getLogger(__name__).warning("%s cannot be tilted; using '%s'.", device, actions)
     filled = {
@@ -84,18 +89,15 @@ def open_navigator(
     settings: EnvSettings, game: Game, fitted: bool = True, seed: int | None = None
 ) -> MenuNavigator:
     """`settings` and `game` come from `resolve`. Unless `fitted`, a saved fit is not read."""
-    assert settings.device and settings.rate
-    fit = load_fit(game, settings.device) if fitted else None
-    capture = settings.capture or (fit.capture if fit else None)
-    control = settings.control or (fit.control if fit else None)
-    device = connect.open_device(
-        settings.device, settings.rate, capture, control, settings.virtual, game.profile.window
-    )
-    if device.reseed and seed is not None:
-        device.reseed(seed)
+    if fit := load_fit(game, str(settings.device)) if fitted else None:
+        capture, control = settings.capture or fit.capture, settings.control or fit.control
+        settings = settings.model_copy(update={"capture": capture, "control": control})
+    device = backend_of(settings).open(game)
     try:
+        if device.reseed and seed is not None:
+            device.reseed(seed)
         return MenuNavigator(device, game, fit)
-    except InputError:
+    except BaseException:
         device.close()
         raise
 
@@ -111,24 +113,14 @@ def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) 
         controller = navigator.device.controller
         others = [name for name, other in profile.actions.items() if controller.can(other.needs)]
         navigator.device.close()
-        lacks = "cannot hold a finger down without scrcpy or Android 10. Install scrcpy"
-        if control.kind == "tilt":
-            lacks = "cannot be tilted: only an emulator's console can. Use one, or --device virtual"
-        elif control.kind == "keys":
-            lacks = "has no keys. Use --device desktop"
         fix = f", or give --actions one of: {', '.join(others)}" if others else ""
-        raise InputError(f"{navigator.device.name} {lacks}{fix}.")
-    kind = ReplayEnv if navigator.device.name.startswith(REPLAY) else GameEnv
+        raise InputError(f"{navigator.device.name} {control.if_unsupported}{fix}.")
+    kind = GameEnv if navigator.device.capabilities.live else ReplayEnv
     actions = ActionMap(control, settings.continuous, profile.no_touch.values())
     observer = Observer(profile.observations[settings.observation])
     return kind(
         navigator, actions, observer, settings.seconds, settings.rate, settings.care, render_mode
     )
-
-
-def _could_be_practice(game: Game) -> bool:
-    profile = game.profile
-    return profile.app == load_game("practice").profile.app or not (profile.app or profile.window)
 
 
 def _choose(flag: str, wanted: str | None, offered: dict[str, Any], game: Game) -> str:

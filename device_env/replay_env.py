@@ -2,12 +2,13 @@
 
 from functools import cached_property
 
-from device_env.backends.replay.device import FrameSequence
+from device_env.backends.replay.sequence import FrameSequence
 from device_env.controls.actions import ActionMap
 from device_env.controls.gestures import Hold, Press, Swipe, Tap
-from device_env.env import PATIENCE_S, GameEnv, Sent, gesture_columns
+from device_env.env import GameEnv, Sent, gesture_columns
 from device_env.profiles.profile import PLAYING, UNKNOWN
 from device_env.recording.storage import read_rows
+from device_env.recovery.machine import ENDING_S
 from device_env.vision.perception import Snapshot
 
 
@@ -44,16 +45,16 @@ class ReplayEnv(GameEnv):
             pass
         return snapshot
 
-    def _outcome_of(self, sent: Sent) -> tuple[Snapshot, Sent]:
+    def _outcome_of(self, sent: Sent) -> tuple[Snapshot, Sent, bool]:
         sequence, before = self.sequence, self.snapshot
         snapshot = self.navigator.look_until(
-            lambda snapshot: snapshot.screen != UNKNOWN or sequence.episode_over, PATIENCE_S
+            lambda snapshot: snapshot.screen != UNKNOWN or sequence.episode_over, ENDING_S
         )
         action, columns = (
             (sequence.row.action, sequence.row.gesture) if sequence.row else (None, {})
         )
         if not self.knows_actions:
-            return snapshot, Sent(action, columns, {})
+            return snapshot, Sent(action, columns, {}), False
         size, recorded = before.viewport.area.size, self._recorded
         if sequence.strokes:
             end_s = min(snapshot.frame.time_s, before.frame.time_s + 2 / self.rate_hz)
@@ -65,7 +66,7 @@ class ReplayEnv(GameEnv):
             columns = gesture_columns(made, before.viewport)
         elif recorded and action is not None and not _same(recorded, self.actions):
             action = self.actions.nearest(recorded.gesture(action, size), size)
-        return snapshot, Sent(action, columns, {})
+        return snapshot, Sent(action, columns, {}), False
 
     def _time_is_up(self, elapsed_s: float) -> bool:
         return self.sequence.episode_over or super()._time_is_up(elapsed_s)

@@ -18,11 +18,14 @@ import adbutils
 import cv2
 import numpy as np
 
+from balloma_agent.rollout.driver import Logger
+from balloma_agent.rollout.step import Step
 from device_env import make
 from device_env.common.frame import Frame
 from device_env.common.geometry import size_of
 from device_env.profiles.games import BUILT_IN, load_game
 from device_env.simulator.game.app import PracticeGame
+from device_env.step_info import StepInfo
 from device_env.vision.perception import Perception
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -174,7 +177,8 @@ def neverball_program():
 @contextmanager
 def running_neverball(level, size=(480, 270)):
     """Opens a level of the easy set on DISPLAY, with settings of its own, and waits for it."""
-    from device_env.backends.desktop.windows import open_windows, titled
+    from device_env.backends.desktop.backend import open_windows
+    from device_env.backends.desktop.windows import titled
 
     with tempfile.TemporaryDirectory() as home:
         settings = Path(home, ".neverball", "neverballrc")
@@ -257,6 +261,16 @@ class PrivateAdb:
         self._server.wait()
 
 
+class EachStep(Logger):
+    def __init__(self, call):
+        self.log_step = call
+
+
+def made_up_step(index, episode_return, last, outcome="time", **fields):
+    info = StepInfo(None, outcome if last else None, 0)
+    return Step(1, index, 0, episode_return, False, last, info, **fields)
+
+
 class Spy:
     """Notes when each step began and ended, and which of those an agent's replay was given.
 
@@ -271,17 +285,17 @@ class Spy:
         from agents.buffers.replay import Replay
         from device_env.env import GameEnv
 
-        step, add, recent = GameEnv.step, Replay.add, deque(maxlen=200)
+        step, add, recent = GameEnv.advance, Replay.add, deque(maxlen=200)
 
         def spied_step(env, action):
             device, before = env.navigator.device, env.snapshot.frame.time_s
             offset_s = time.monotonic() - device.clock.now() if device.real_time else 0
             result = step(env, action)
             times = before + offset_s, env.snapshot.frame.time_s + offset_s
-            if device.name.startswith("replay:"):
+            if not device.capabilities.live:
                 return result
             recent.append((result[0], times))
-            if not result[4]["broken"]:
+            if not result[4].broken:
                 self.steps.append(times)
             return result
 
@@ -294,7 +308,7 @@ class Spy:
             add(replay, transition)
 
         with (
-            mock.patch.object(GameEnv, "step", spied_step),
+            mock.patch.object(GameEnv, "advance", spied_step),
             mock.patch.object(Replay, "add", spied_add),
         ):
             yield self

@@ -16,8 +16,8 @@ import typer
 import balloma_agent
 from agents.registry import AGENTS
 from balloma_agent.commands import cli
-from balloma_agent.config.resolve import task_of
 from balloma_agent.config.settings import RunSettings
+from balloma_agent.rollout.build import task_of
 from balloma_agent.runs import archive
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.policies import load_policy

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from device_env.backends.registry import FORMS
+
 
 def _positive(value: float | None) -> float | None:
     if value is not None and not 0 < value < math.inf:
@@ -18,7 +20,7 @@ Device = Annotated[
     str | None,
     Option(
         metavar="SERIAL",
-        help="An ADB serial, 'virtual', 'desktop[:TITLE]' or 'replay:PATH'. Default: "
+        help=f"An ADB serial, or one of {FORMS}. Default: "
         "ANDROID_SERIAL, else the one attached phone, else the virtual one.",
     ),
 ]
@@ -27,7 +29,7 @@ Devices = Annotated[
     Option(
         "--device",
         metavar="SERIAL",
-        help="An ADB serial, 'all', 'virtual', 'desktop[:TITLE]' or 'replay:PATH'. Repeatable. "
+        help=f"An ADB serial, 'all', or one of {FORMS}. Repeatable. "
         "Default: ANDROID_SERIAL, else the one attached phone, else the virtual one.",
     ),
 ]
@@ -65,7 +67,9 @@ Capture = Annotated[
 Control = Annotated[
     str | None, Option(metavar="METHOD", help="scrcpy or input. Default: the best.")
 ]
-Seed = Annotated[int | None, Option(metavar="N", min=0, help="Makes a virtual run repeatable.")]
+Seed = Annotated[
+    int | None, Option(metavar="N", min=0, help="Makes a fast-forwarded run repeatable.")
+]
 Episodes = Annotated[int | None, Option(metavar="N", min=1, help="Stop after this many episodes.")]
 Steps = Annotated[int | None, Option(metavar="N", min=1, help="Stop after this many steps.")]
 Minutes = Annotated[

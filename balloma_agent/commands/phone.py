@@ -51,7 +51,7 @@ def phone(
     """Serve the virtual phone on loopback, for 'adb connect'."""
     import cv2
 
-    from device_env.backends.virtual.device import VirtualSettings
+    from device_env.backends.virtual.settings import VirtualSettings
     from device_env.common.schema import validate
     from device_env.simulator.game.app import PracticeGame
     from device_env.simulator.phone.adbd import AdbDaemon

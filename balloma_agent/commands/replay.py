@@ -1,4 +1,3 @@
-from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
@@ -35,28 +34,7 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Run recorded play through the reader and the reward again."""
-    from balloma_agent.config.layers import gather
-    from balloma_agent.config.resolve import settle_game
-    from balloma_agent.rollout.actors import NoOpActor
-    from balloma_agent.rollout.game_session import GameSession
-    from balloma_agent.runs.folder import RunFolder, free_folder
-    from balloma_agent.runs.step_log import StepLog
-    from device_env.backends.replay.device import NO_LIMIT_S, REPLAY
-    from device_env.recording.footage import is_recording
-    from device_env.recording.storage import read_header
+    from balloma_agent.workflows.replay import replay
 
-    terminal = Terminal(as_json)
-    flags = {"device": f"{REPLAY}{recording}", "game": game, "rate": rate, "reward.form": reward}
-    base: dict[str, object] = {"seconds": NO_LIMIT_S}
-    if is_recording(recording) and game in (None, (header := read_header(recording)).game):
-        base |= header.model_dump(include={"actions", "continuous"})
-    settings = gather(flags, None, assignments or (), base)
-    settings, profile = settle_game(settings, terminal)
-    with GameSession(settings, profile, terminal) as session, ExitStack() as stack:
-        log = None
-        if out:
-            folder = free_folder(out, "runs", profile.name)
-            RunFolder(folder).write_settings(settings, profile.profile)
-            log = stack.enter_context(closing(StepLog(folder, profile.profile)))
-        session.play_and_report(NoOpActor(), log.add if log else None)
-    options.finish(session.stop.interrupted)
+    flags = {"game": game, "rate": rate, "reward.form": reward}
+    options.finish(replay(recording, flags, assignments or (), out, Terminal(as_json)))

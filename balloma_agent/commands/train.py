@@ -73,7 +73,8 @@ def train(
         int | None, Option(metavar="N", min=1, help="The curriculum's lesson to start at, from 1.")
     ] = None,
     envs: Annotated[
-        int | None, Option(metavar="N", min=1, help="Copies of the virtual phone, or of --env.")
+        int | None,
+        Option(metavar="N", min=1, help="Copies of --env, or of a device that allows it."),
     ] = None,
     workers: Annotated[
         int | None, Option(metavar="N", min=1, help="A3C's processes; 4 unless set, 1 on a phone.")
@@ -91,12 +92,7 @@ def train(
     assignments: options.Set = None,
 ) -> None:
     """Train an agent. On a phone it goes on until stopped; Ctrl-C saves."""
-    from balloma_agent.config.layers import gather
-    from balloma_agent.config.stored import resumed_settings
-    from balloma_agent.distributed.shelf import open_shelf
-    from balloma_agent.runs.folder import RunFolder, named_folder, newest_run
-    from balloma_agent.workflows.optional_loggers import onlookers
-    from balloma_agent.workflows.train import Training
+    from balloma_agent.workflows.train import Request, train
 
     flags = {
         "agent": agent, "seconds": seconds, "device": device or None, "game": game, "rate": rate,
@@ -110,16 +106,15 @@ def train(
         "continuous": continuous or None, "record": record or None, "max_disk_gb": max_disk_gb,
         "tensorboard": tensorboard or None,
     }  # fmt: skip
-    out = named_folder(out, run_id)
-    if resume:
-        out = out or newest_run()
-        settings = resumed_settings(RunFolder(out), flags, config, assignments or ())
-    else:
-        settings = gather(flags, config, assignments or ())
-    terminal = Terminal()
-    # A resumed run goes on with those of its phones that are there.
-    with open_shelf(settings.device, cluster, terminal, bool(device) or not resume) as shelf:
-        training = Training(settings, out, terminal, resume, shelf)
-        with onlookers(training, port if watch else None, mongo):
-            training.train()
-    options.finish(training.stop.interrupted)
+    request = Request(
+        flags,
+        config,
+        assignments or (),
+        out,
+        run_id,
+        resume,
+        cluster,
+        port if watch else None,
+        mongo,
+    )
+    options.finish(train(request, Terminal()))

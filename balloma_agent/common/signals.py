@@ -34,11 +34,11 @@ class Stop:
     counts those that were done, and is None where there is nothing to save.
     """
 
-    def __init__(self, waiting: Callable[[], bool]) -> None:
+    def __init__(self, waiting: Callable[[], bool] = lambda: False) -> None:
         self._waiting = waiting
         self.interrupted = self.forced = self.asked = self.paused = self.save_asked = False
         self.saves: int | None = None
-        self.meanwhile: Callable[[], None] = lambda: None
+        self.on_poll: Callable[[], None] = lambda: None
 
     @property
     def wanted(self) -> bool:
@@ -62,10 +62,10 @@ class Stop:
     def wait_while_paused(self) -> None:
         while self.paused:
             time.sleep(0.2)
-            self.rest()
+            self.poll()
 
-    def rest(self) -> None:
+    def poll(self) -> None:
         """To be called now and then in a long wait, within `catching`."""
-        self.meanwhile()
+        self.on_poll()
         if self.wanted:
             raise KeyboardInterrupt

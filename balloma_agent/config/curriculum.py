@@ -1,4 +1,4 @@
-"""Lessons: changes to the environment that follow one another as the agent gets on."""
+"""The settings of a curriculum: changes to the environment, as the agent gets on."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -6,9 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from balloma_agent.rollout.loop import Step
 from device_env.common.schema import Model
-from device_env.env import INTERRUPTED
 
 # Plain words only, so that a stranger's settings cannot point a task at a file.
 Word = Annotated[str, Field(pattern=r"^[\w-]*$")]
@@ -47,38 +45,3 @@ class CurriculumSettings(Model):
             if self.measure == "progress" and not 0 <= lesson.until <= 1:
                 raise ValueError(f"'until' of lesson {number} is a share of the run, from 0 to 1")
         return self
-
-
-class Curriculum:
-    """Lessons count from 1."""
-
-    def __init__(self, settings: CurriculumSettings, lesson: int) -> None:
-        self._settings, self.lesson = settings, lesson
-        self._episodes, self._smoothed = 0, 0.0
-
-    def add(self, step: Step) -> bool:
-        """Returns whether the next lesson begins."""
-        s = self._settings
-        if not step.last or step.lesson != self.lesson or step.info["outcome"] == INTERRUPTED:
-            return False
-        self._episodes += 1
-        # A plain mean at first, so that the first episode does not weigh more than the others.
-        share = max(1 - s.smoothing, 1 / self._episodes)
-        self._smoothed += share * (step.episode_return - self._smoothed)
-        if self.lesson == len(s.lessons) or self._episodes < s.min_episodes:
-            return False
-        measure = self._smoothed if s.measure == "reward" else step.budget_used or 0
-        if measure < (s.lessons[self.lesson - 1].until or 0):
-            return False
-        self.begin(self.lesson + 1)
-        return True
-
-    def begin(self, lesson: int) -> None:
-        self.lesson, self._episodes, self._smoothed = lesson, 0, 0.0
-
-    def state(self) -> dict[str, Any]:
-        return {"lesson": self.lesson, "episodes": self._episodes, "smoothed": self._smoothed}
-
-    def load_state(self, state: dict[str, Any]) -> None:
-        self.lesson, self._episodes = int(state["lesson"]), int(state["episodes"])
-        self._smoothed = float(state["smoothed"])

@@ -1,4 +1,4 @@
-"""Gathers a run's settings: defaults, then a YAML file, then flags."""
+"""Lays the settings that were given over each other: stored ones, a YAML file, then flags."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,11 +9,13 @@ import yaml
 from pydantic import BeforeValidator
 
 from agents.registry import AGENTS
+from balloma_agent.common.registration import register
 from balloma_agent.config.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings
-from device_env.backends import connect
+from device_env.backends.choice import choose_device
+from device_env.backends.registry import is_shelf
 from device_env.common import files, schema
 from device_env.common.errors import InputError
-from device_env.profiles.games import game_names
+from device_env.profiles.games import DEFAULT_GAME, game_names
 
 _HOMES = {"level": "virtual", "optimizer": "learner"}  # flags whose settings lie deeper
 
@@ -92,9 +94,9 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
     mine = sections.agents.get(pick("agent") or "dqn", {})
     game = pick("env", mine) or pick("game", mine)
     if sections.games and not game:
-        if connect.is_shelf(device := RunSettings(device=pick("device", mine)).device):
+        if is_shelf((named := RunSettings(device=pick("device", mine))).device):
             raise InputError(f"{path} has settings by game. On a shelf, name it with --game.")
-        game = connect.default_game(connect.choose_device(device).name)
+        game = choose_device(named)[0].default_game() or DEFAULT_GAME
     for_game = sections.games.get(game) or sections.games.get(Path(game or "").name, {})
     mine = sections.agents.get(pick("agent", for_game) or "dqn", {})
     general = schema.merged(default, mine)
@@ -107,6 +109,7 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:
     """Sections that this run does not use, too."""
+    register()
     known = {"agents": [*AGENTS], "games": [*game_names(), *gymnasium.registry]}
     for kind, names in known.items():
         for name, section in getattr(sections, kind).items():

@@ -8,10 +8,8 @@ from pydantic import BeforeValidator, Field
 from agents.core import Settings
 from agents.registry import AGENTS
 from balloma_agent.config.curriculum import CurriculumSettings, EnvArguments
-from balloma_agent.rollout.evaluation import EvaluationSettings
-from balloma_agent.rollout.loop import RunBudget
-from device_env.backends.connect import listed_devices
-from device_env.backends.virtual.device import VIRTUAL
+from device_env.backends.base import DeviceSettings
+from device_env.backends.registry import BACKENDS, backend_of, listed_devices
 from device_env.common import schema
 from device_env.common.errors import InputError
 from device_env.make import EnvSettings
@@ -21,7 +19,8 @@ LIMITS = ("episodes", "steps", "minutes")
 FIXED_BY_WEIGHTS = ("agent", "env", "actions", "continuous", "observation")
 OF_GAMES = (
     "device", "game", "seconds", "rate", "capture", "control", "actions", "continuous",
-    "observation", "reward", "virtual", "care", "demos", "pretrain", "record",
+    "observation", "reward", "care", "demos", "pretrain", "record",
+    *(prefix for prefix in BACKENDS if prefix in EnvSettings.model_fields),
 )  # fmt: skip
 
 Several = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
@@ -33,7 +32,18 @@ def _one_text(devices: Any) -> Any:
         return devices
     if len(devices) > 1 and any(len(listed_devices(f"{d},")) == 1 for d in devices):
         raise ValueError("only phones can be given several at a time")
-    return ",".join(devices if set(devices) == {VIRTUAL} else dict.fromkeys(devices))
+    copies = (
+        len(set(devices)) == 1 and backend_of(DeviceSettings(), devices[0]).capabilities.copyable
+    )
+    return ",".join(devices if copies else dict.fromkeys(devices))
+
+
+class EvaluationSettings(schema.Model):
+    """An evaluation ends after `episodes`, or with the episode in which it passes `steps`."""
+
+    every_steps: int = Field(3000, ge=1)
+    episodes: int = Field(10, ge=1)
+    steps: int = Field(600, ge=1)
 
 
 class RunSettings(EnvSettings):
@@ -77,8 +87,10 @@ class RunSettings(EnvSettings):
         """These settings with `limit`, unless they already set an end to the run."""
         return self if self.limited else self.model_copy(update=limit)
 
-    def budget(self) -> RunBudget:
-        return RunBudget(self.episodes, self.steps, self.minutes)
+    @property
+    def copies(self) -> int:
+        """How many environments this computer plays at once."""
+        return max(self.envs, self.workers or 1)
 
     def learner_settings(self) -> Settings:
         """On a Gymnasium task, the defaults are those of the preset `gymnasium`."""

@@ -1,27 +1,48 @@
-"""Takes up a run again: its settings, and what its log says was played."""
+"""Settings that come from a run folder: to resume it, to play it, or to start from its weights."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from agents.core import Settings
 from balloma_agent.config.layers import gather
-from balloma_agent.config.settings import FIXED_BY_WEIGHTS, RunSettings
-from balloma_agent.rollout.loop import RunBudget
-from balloma_agent.runs.folder import RunFolder
-from balloma_agent.runs.stats import EpisodeStats
-from balloma_agent.runs.step_reader import read_steps
+from balloma_agent.config.settings import FIXED_BY_WEIGHTS, SETTINGS_VERSION, RunSettings
+from device_env.common import files, schema
 from device_env.common.errors import InputError
 
+SETTINGS_FILE = "settings.yaml"
+_OF_THAT_DAY = {"device", "seed", "capture", "control", "accelerator", "record"}
 _FIXED_BY_STATE = ("replay_size", "priority", "curiosity", "optimizer", "learn_temperature")
 
 
+def read_settings(run: Path) -> RunSettings:
+    if not (path := run / SETTINGS_FILE).is_file():
+        raise InputError(
+            f"{run} is not a run folder: it has no {SETTINGS_FILE}. Give the folder that 'train' "
+            "named, under runs/ by default."
+        )
+    files.refuse_links(run)
+    return schema.validate(RunSettings, files.read_versioned(path, SETTINGS_VERSION), path)
+
+
+def run_around(place: Path) -> Path:
+    """The run that is `place`, or whose checkpoint that is."""
+    run = place.resolve().parent.parent if place.is_file() else place
+    if place.is_file() and not (run / SETTINGS_FILE).is_file():
+        raise InputError(
+            f"{place} is not in a run folder, and a checkpoint needs its run's settings. Copy "
+            "the whole run, or make a file that plays by itself with 'balloma-agent export'."
+        )
+    return run
+
+
 def resumed_settings(
-    run: RunFolder, flags: Mapping[str, Any], config: Path | None, assignments: Sequence[str]
+    run: Path, flags: Mapping[str, Any], config: Path | None, assignments: Sequence[str]
 ) -> RunSettings:
     """The run's own, with what is given now laid over them."""
-    if not run.exists:
-        raise InputError(f"{run.path} holds no run to resume. Check it, or leave out --resume.")
-    before = run.settings()
+    if not (run / SETTINGS_FILE).is_file():
+        raise InputError(f"{run} holds no run to resume. Check it, or leave out --resume.")
+    before = read_settings(run)
     now = gather(flags, config, assignments, before.model_dump(exclude={"lesson"}))
     pairs = [(key, getattr(before, key), getattr(now, key)) for key in FIXED_BY_WEIGHTS]
     if not (before.demos and now.demos):  # they may have been moved
@@ -41,21 +62,53 @@ def resumed_settings(
     for key, was, wanted in pairs:
         if was != wanted:
             raise InputError(
-                f"{run.path} was trained with {key} {was!r}, which cannot change. Leave it out, or "
-                f"start a new run with --init {run.path}."
+                f"{run} was trained with {key} {was!r}, which cannot change. Leave it out, or "
+                f"start a new run with --init {run}."
             )
     return now
 
 
-def recount(log: Path, budget: RunBudget, stats: EpisodeStats) -> int | None:
-    """Counts all that was logged, which may be more than was saved. Returns the last lesson."""
-    steps = read_steps(log, empty_is_fine=True)
-    if not steps.count:
-        return None
-    episodes = steps.episodes()
-    stats.take_up(steps, episodes)
-    budget.begun, budget.ended = int(steps["episode"].max()), stats.episodes
-    budget.steps, budget.earlier_s = steps.count, float(steps.run_s.max())
-    budget.devices = set(steps.words.get("device", ()))
-    lesson = steps["lesson"][-1]
-    return int(lesson) if lesson >= 1 else None
+def play_settings(
+    trained: RunSettings, flags: Mapping[str, Any], assignments: Sequence[str]
+) -> RunSettings:
+    """A run with a curriculum is played as in its last lesson."""
+    base = trained.model_dump(exclude=_OF_THAT_DAY)
+    base["care"]["patience_s"] = None
+    base["virtual"]["faults"] = ()
+    if trained.curriculum:
+        last = trained.curriculum.lessons[-1].model_dump(exclude={"until"}, exclude_none=True)
+        level = last.pop("level", base["virtual"]["level"])
+        base = schema.merged(base, last | {"virtual": {"level": level}})
+    settings = gather(flags, None, assignments, base)
+    for key in (*FIXED_BY_WEIGHTS, "learner"):
+        if getattr(settings, key) != getattr(trained, key):
+            raise InputError(f"'{key}' is fixed by the run's weights. Leave it out.")
+    return settings
+
+
+def shaped_like_init(settings: RunSettings) -> Settings:
+    """The learner's settings, with the network's shape taken from the run that it starts from."""
+    mine = settings.learner_settings()
+    if not settings.init:
+        return mine
+    run = check_like_init(settings, "agent")
+    theirs = run.learner_settings().model_dump(include=set(mine.shaping))
+    for key in sorted(mine.model_fields_set & theirs.keys()):
+        if getattr(mine, key) != theirs[key]:
+            raise InputError(
+                f"The weights of {settings.init} need learner.{key} to be {theirs[key]}, and this "
+                f"run has {getattr(mine, key)}. Use the same, or leave out --init."
+            )
+    return mine.model_copy(update=theirs)
+
+
+def check_like_init(mine: RunSettings, *keys: str) -> RunSettings:
+    """Returns the settings of the run that it starts from."""
+    theirs = read_settings(run_around(Path(str(mine.init))))
+    for key in keys:
+        if key != "env" and getattr(theirs, key) != getattr(mine, key):
+            raise InputError(
+                f"{mine.init} was trained with {key} '{getattr(theirs, key)}', and this run has "
+                f"'{getattr(mine, key)}'. Use the same, or leave out --init."
+            )
+    return theirs

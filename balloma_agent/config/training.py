@@ -6,26 +6,27 @@ from typing import Any
 
 from agents.registry import AGENTS
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.resolve import settle
+from balloma_agent.config.resolve import resolve
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.distributed.shelf import Shelf
-from balloma_agent.workflows.pretrain import shaped_like_init
-from device_env.backends.connect import is_virtual
-from device_env.backends.replay.device import REPLAY
+from balloma_agent.config.stored import shaped_like_init
+from device_env.backends.base import Capabilities
+from device_env.backends.registry import backend_of
 from device_env.common.errors import InputError
+from device_env.make import GameHost
 from device_env.profiles.games import Game
 
 # Where nothing ends a run that costs no phone time. Some agents need more steps, and cheaper ones.
-_VIRTUAL_STEPS = {"dqn": 14_000, "random": 14_000, "ppo": 60_000, "a3c": 100_000}
-_OTHERS_VIRTUAL_STEPS, _GYMNASIUM_STEPS, _CLONE_EPISODES = 24_000, 100_000, 10
+_FAST_STEPS = {"dqn": 14_000, "random": 14_000, "ppo": 60_000, "a3c": 100_000}
+_OTHERS_FAST_STEPS, _GYMNASIUM_STEPS, _CLONE_EPISODES = 24_000, 100_000, 10
 _UPDATES_PER_PHONE_STEP = 2  # there, steps are the cost and the processor is mostly idle
 _GYMNASIUM_EVALUATION = {"every_steps": 5000, "episodes": 5, "steps": 1000}
+_GYMNASIUM = Capabilities(real_time=False, copyable=True)
 _WORKERS = 4
 _PATIENCE_S = 24 * 3600
 
 
-def plan(
-    given: RunSettings, terminal: Terminal, kept: Mapping[str, Any] | None, shelf: Shelf | None
+def resolve_training(
+    given: RunSettings, terminal: Terminal, kept: Mapping[str, Any] | None, shelf: GameHost | None
 ) -> tuple[RunSettings, Game | None]:
     """`kept` is laid over the game's profile, and only a resumed run has it."""
     learner = (shaped_like_init(given) if kept is None else given.learner_settings()).model_dump()
@@ -38,10 +39,11 @@ def plan(
             f"one of: {', '.join(fitting)}."
         )
     continuous = given.continuous if fixed is None else fixed
-    settings, game = settle(
+    settings, game = resolve(
         given.model_copy(update={"continuous": continuous}), terminal, kept, shelf
     )
-    free = bool(settings.env) or is_virtual(settings.device)
+    able = _GYMNASIUM if game is None else backend_of(settings).capabilities
+    free = able.live and not able.real_time
     changes: dict[str, Any] = {"learner": learner}
     if given.agent == "bc":
         settings = settings.or_limited(episodes=_CLONE_EPISODES)
@@ -52,23 +54,24 @@ def plan(
             update=_GYMNASIUM_EVALUATION | set_by_user
         )
     elif free:
-        settings = settings.or_limited(steps=_VIRTUAL_STEPS.get(given.agent, _OTHERS_VIRTUAL_STEPS))
-    on_a_phone = not free and not str(settings.device).startswith(REPLAY)
+        settings = settings.or_limited(steps=_FAST_STEPS.get(given.agent, _OTHERS_FAST_STEPS))
     unset = not {"updates_per_step", "preset"} & set(given.learner)
-    if "updates_per_step" in learner and unset and (on_a_phone or given.demos):
+    if "updates_per_step" in learner and unset and (able.real_time or given.demos):
         learner["updates_per_step"] = _UPDATES_PER_PHONE_STEP
     if game and given.care.patience_s is None:
         changes["care"] = given.care.model_copy(update={"patience_s": _PATIENCE_S})
     if given.agent == "a3c" and not given.workers:
         changes["workers"] = (
-            _WORKERS if free and given.envs == 1 and not (given.record or shelf) else 1
+            _WORKERS
+            if free and able.copyable and given.envs == 1 and not (given.record or shelf)
+            else 1
         )
     settings = settings.model_copy(update=changes)
-    if shelf and (settings.record or max(settings.envs, settings.workers or 1) > 1):
+    if shelf and (settings.record or settings.copies > 1):
         raise InputError(
-            "A shelf has a player for each phone. Leave out --record, --envs and --workers."
+            "A shelf has a worker for each phone. Leave out --record, --envs and --workers."
         )
-    _check_players(settings, free)
+    _check_copies(settings, able.copyable)
     _check_schedules(settings, game)
     return settings, game
 
@@ -80,7 +83,7 @@ def _check_recordings(s: RunSettings) -> None:
         )
     if s.agent == "random" and (s.demos or s.pretrain or s.init):
         raise InputError("The random agent learns nothing. Give another --agent, such as dqn.")
-    stored = s.demos or s.pretrain or (str(s.device).startswith(REPLAY) and s.agent != "random")
+    stored = s.demos or s.pretrain or (s.agent != "random" and not backend_of(s).capabilities.live)
     if stored and not AGENTS[s.agent].learns_offline:
         able = ", ".join(name for name, kind in AGENTS.items() if kind.learns_offline)
         raise InputError(
@@ -88,14 +91,14 @@ def _check_recordings(s: RunSettings) -> None:
         )
 
 
-def _check_players(s: RunSettings, free: bool) -> None:
+def _check_copies(s: RunSettings, copyable: bool) -> None:
     workers = s.workers or 1
     if workers > 1 and s.agent != "a3c":
         raise InputError(f"--workers is for a3c. For {s.agent}, give --envs {workers}.")
     if workers > 1 and s.envs > 1:
         raise InputError("Each worker has one environment. Give --workers or --envs, not both.")
-    if max(workers, s.envs) > 1 and (s.record or not free):
-        what = "A recording holds one player" if free else f"{s.device} cannot be copied"
+    if s.copies > 1 and (s.record or not copyable):
+        what = "A recording holds one environment" if copyable else f"{s.device} cannot be copied"
         raise InputError(f"{what}. Leave out --envs and --workers.")
 
 
@@ -115,7 +118,7 @@ def _check_schedules(s: RunSettings, game: Game | None) -> None:
         raise InputError("A curriculum by progress needs a run with an end. Give --steps.")
     for number, lesson in enumerate(s.curriculum.lessons, 1):
         unfit = {
-            "level": lesson.level and not is_virtual(s.device),
+            "level": lesson.level and not (game and backend_of(s).capabilities.levels),
             "seconds": lesson.seconds and not game,
             "reward": lesson.reward and not game,
             "env_args": lesson.env_args and game,

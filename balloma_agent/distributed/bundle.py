@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from balloma_agent.distributed.shelf import Phone
+from balloma_agent.distributed.discovery import Phone
 from device_env.common import files, schema
 from device_env.common.pictures import write_picture
 from device_env.profiles.fit import Fit, load_fit, save_fit

@@ -15,7 +15,7 @@ from importlib.metadata import version
 from typing import Any
 
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.distributed.shelf import Phone, T
+from balloma_agent.distributed.discovery import Phone, T
 from device_env.backends.android.adb import Listed, list_phones
 from device_env.common.advice import needs
 from device_env.common.errors import BallomaError, DeviceError, InputError
@@ -119,7 +119,7 @@ class Heartbeat:
 
     def __init__(self, closing: threading.Event) -> None:
         self._closing, self._asked_s = closing, math.inf
-        threading.Thread(target=self._keep_asking, name="pulse", daemon=True).start()
+        threading.Thread(target=self._keep_asking, name="heartbeat", daemon=True).start()
 
     @property
     def lost(self) -> bool:

@@ -1,4 +1,4 @@
-"""Players in processes of this computer, on pipes: A3C's workers."""
+"""Workers in processes of this computer, on pipes: A3C's workers."""
 
 import multiprocessing
 import signal
@@ -14,7 +14,7 @@ from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.runner import own_settings
 from balloma_agent.distributed.worker import Batch, Update, WorkerStopped, work
-from balloma_agent.rollout.loop import RunBudget
+from balloma_agent.rollout.step import RunBudget
 from device_env.common.errors import BallomaError
 from device_env.profiles.games import Game
 

@@ -83,5 +83,5 @@ class RayActor(Terminal):
             self._up.put(JobResult())
         except BallomaError as error:
             self._up.put(JobResult(error=error))
-        except Exception as error:  # one phone's fault must not end the others' play
-            self._up.put(JobResult(error=BallomaError(f"Its player failed: {error!r}.")))
+        except Exception as error:  # one phone's failure must not end the others' play
+            self._up.put(JobResult(error=BallomaError(f"Its worker failed: {error!r}.")))

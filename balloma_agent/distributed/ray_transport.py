@@ -1,4 +1,4 @@
-"""Keeps a actor beside each phone of a shelf, as phones and nodes come and go."""
+"""Keeps an actor beside each phone of a shelf, as phones and nodes come and go."""
 
 import math
 import pickle
@@ -12,13 +12,13 @@ from typing import Any
 
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.distributed import cluster
+from balloma_agent.distributed.discovery import Phone
 from balloma_agent.distributed.ray_actor import LEAVING_S, Job, JobResult, RayActor
-from balloma_agent.distributed.shelf import Phone, Shelf
+from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.distributed.worker import Batch, Update
 from device_env.common.errors import BallomaError, DeviceError
-from device_env.recovery.events import Event
+from device_env.recovery.events import LEFT, Event
 
-LEFT = "left"
 _DISCOVERY_EVERY_S, _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2, 5, 120
 
 
@@ -40,7 +40,7 @@ class RayTransport:
 
     Without `once`, a phone whose job ends is tried again, and new phones are taken in, until none
     has played for `patience_s`. No job begins before the first `collect`, so that no phone streams
-    while the learner studies recordings. With `once`, only those phones get a job, and the post is
+    while the learner studies recordings. With `once`, only those phones get a job, and it is
     `over` when each has its entry in `ends`.
     """
 
@@ -59,11 +59,13 @@ class RayTransport:
         self._unstarted: list[tuple[_Slot, JobResult]] = []
         self._slots: list[_Slot] = []
         self._inbox: queue.SimpleQueue[tuple[_Slot, Any, Any]] = queue.SimpleQueue()
-        self._shared: tuple[object, Any] = None, None  # a actor state, and Ray's copy of it
+        self._shared: tuple[object, Any] = None, None  # an actor state, and Ray's copy of it
         self._warned: set[str] = set()
         self._closing, self._news = threading.Event(), True
         self.ends: dict[str, JobResult] = {}
-        self._discoverer = threading.Thread(target=self._keep_looking, name="survey", daemon=True)
+        self._discoverer = threading.Thread(
+            target=self._keep_looking, name="discovery", daemon=True
+        )
         self._heartbeat = cluster.Heartbeat(self._closing)
         if self._once:
             self._start_due()
@@ -89,7 +91,7 @@ class RayTransport:
                 yield slot.source, self._opened(slot, future)
 
     def answer(self, source: int, update: Update) -> None:
-        """A actor state goes to each node once, and to a actor only if that lacks it."""
+        """An actor state goes to each node once, and to an actor only if that lacks it."""
         import ray
 
         if (slot := self._slots[source]).actor is None:
@@ -175,7 +177,7 @@ class RayTransport:
         try:
             message, warnings = pickle.loads(future.result())
         except ray.exceptions.RayError:
-            gone = "Its player has died, or its computer has left the cluster."
+            gone = "Its worker has died, or its computer has left the cluster."
             message, warnings = JobResult(error=DeviceError(gone)), []
         for warning in warnings:
             self._warn(warning if name in warning else f"{name}: {warning}")

@@ -1,8 +1,9 @@
-"""The learner's side of players in other processes: it takes their batches, and answers them."""
+"""The learner's side of workers in other processes: it takes their batches, and answers them."""
 
 import math
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,15 +12,15 @@ from agents.core import Agent, Task
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.worker import Batch, Update
 from balloma_agent.rollout.evaluation import EvaluationResult
-from balloma_agent.rollout.loop import RunBudget, Step
-from balloma_agent.rollout.runner import Supervisor
+from balloma_agent.rollout.step import RunBudget, Step
+from balloma_agent.rollout.supervisor import Supervisor
 
 _IDLE_S, _SYNC_EVERY_S = 0.1, 1
 _UPDATING_PER_ANSWERING = 0.5  # at least, in time: a shelf too large to keep up with still learns
 
 
 class Transport(Protocol):
-    """Carries batches and orders. A player waits for its answer before it sends again."""
+    """Carries batches and updates. A worker waits for its answer before it sends again."""
 
     @property
     def over(self) -> bool:
@@ -34,7 +35,7 @@ class Transport(Protocol):
 
 
 def own_settings(settings: RunSettings, source: int, begun: int) -> RunSettings:
-    """With a seed for one player, after `begun` episodes of the run."""
+    """With a seed for one worker, after `begun` episodes of the run."""
     seed = np.random.default_rng([settings.seed or 0, source, begun]).integers(2**31)
     return settings.model_copy(update={"seed": int(seed)})
 
@@ -48,15 +49,16 @@ def _learn_for(agent: Agent, seconds: float) -> Mapping[str, float]:
 
 
 class RemoteRunner:
-    """A `Runner`. Players that keep `real_time` are answered first, and updates fill the time that
+    """A `Runner`. Workers that keep `real_time` are answered first, and updates fill the time that
     is left, or their least share; others wait for the updates that their steps call for."""
 
     def __init__(
         self, task: Task, name: str, transport: Transport, real_time: bool = False
     ) -> None:
         self.task, self.name, self._transport, self._real_time = task, name, transport, real_time
-        self.waiting = False  # a stop can wait for `rest`, which is never far off
-        self._episodes: dict[int, int] = {}  # each player's open one, by the run's count
+        self.learns_in_thread = False
+        self.waiting = False  # a stop can wait for `poll`, which is never far off
+        self._episodes: dict[int, int] = {}  # each worker's open one, by the run's count
         self._actor_state: tuple[float, dict[str, Any]] = -math.inf, {}
         self._started_s: float | None = None
 
@@ -75,14 +77,14 @@ class RemoteRunner:
                     metrics = agent.learn() or metrics
                 self._transport.answer(source, self._update(agent, supervisor, source, batch))
                 for step in batch.steps:
-                    step.metrics, metrics = metrics, {}
-                    yield self._entered(step, source, budget)
+                    yield self._entered(step, source, budget, metrics)
+                    metrics = {}
                     if budget.spent:
                         return
                 for event in batch.events:
-                    supervisor.hear(event, self._transport.device(source))
+                    supervisor.on_event(event, self._transport.device(source))
             answering_s = time.monotonic() - come_s
-            supervisor.stop.rest()
+            supervisor.stop.poll()
             if self._real_time:
                 busy = bool(newest := _learn_for(agent, _UPDATING_PER_ANSWERING * answering_s))
                 metrics, budget.elapsed_s = newest or metrics, self._elapsed_s()
@@ -93,14 +95,18 @@ class RemoteRunner:
     def _elapsed_s(self) -> float:
         return time.monotonic() - self._started_s if self._started_s else 0
 
-    def _entered(self, step: Step, source: int, budget: RunBudget) -> Step:
+    def _entered(
+        self, step: Step, source: int, budget: RunBudget, metrics: Mapping[str, float]
+    ) -> Step:
+        """A worker counts only its own play, so its step is counted again for the whole run."""
         if step.index == 0:
             self._episodes[source] = budget.open_episode()
         budget.count(step.last, self._elapsed_s() if self._real_time else step.run_s)
-        step.episode, step.device = self._episodes[source], self._transport.device(source)
-        step.run_s, step.budget_used = budget.run_s, budget.used
-        budget.devices.add(step.device)
-        return step
+        budget.devices.add(device := self._transport.device(source))
+        return replace(
+            step, episode=self._episodes[source], device=device, metrics=metrics,
+            run_s=budget.run_s, budget_used=budget.used,
+        )  # fmt: skip
 
     def _update(self, agent: Agent, supervisor: Supervisor, source: int, batch: Batch) -> Update:
         if trial := supervisor.trial(source):

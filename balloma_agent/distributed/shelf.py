@@ -1,84 +1,43 @@
-"""Which phones make up a shelf, and on which computers they are."""
+"""Which phones make up a shelf."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
 
 from balloma_agent.common.terminal import Terminal
-from device_env.backends import connect
-from device_env.backends.android.adb import Listed, identity, is_networked, list_phones
-from device_env.backends.desktop.windows import is_desktop
-from device_env.backends.replay.device import REPLAY
-from device_env.backends.virtual.device import VIRTUAL
+from balloma_agent.distributed.discovery import OF_ONE_COMPUTER, Discovery, LocalDiscovery, Phone
+from device_env.backends.android.adb import identity, is_networked
+from device_env.backends.android.input.emulator import has_console
+from device_env.backends.android.system import foreground_app
+from device_env.backends.base import DeviceSettings
+from device_env.backends.registry import ALL, backend_of, is_shelf, listed_devices
 from device_env.common.advice import needs
 from device_env.common.errors import DeviceError, InputError
 from device_env.common.schema import suggest
-from device_env.profiles.games import first_game
-
-_OF_ONE_COMPUTER = re.compile(r"emulator-|127\.|localhost:")
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Phone:
-    """`node` is Ray's id of its computer, on a cluster. With a `fix`, it cannot be used."""
-
-    name: str
-    serial: str
-    model: str = ""
-    fix: str | None = None
-    node: str | None = None
-    here: bool = True
-
-    @classmethod
-    def of(
-        cls, listed: Listed, node: str | None = None, host: str = "", here: bool = True
-    ) -> "Phone":
-        """A serial that every computer may have gets its computer's address."""
-        serial, fix = listed.serial, listed.fix and f"It is {listed.state}. {listed.fix}"
-        name = f"{serial}@{host}" if host and _OF_ONE_COMPUTER.match(serial) else serial
-        return cls(name, serial, listed.model, fix, node, here)
-
-
-class Discovery(Protocol):
-    def phones(self) -> list[Phone]: ...
-
-    def ask(self, phone: Phone, question: Callable[[str], T]) -> T:
-        """Calls `question` with the serial, on the phone's own computer."""
-
-
-class LocalDiscovery:
-    """The `Discovery` of this computer alone."""
-
-    def phones(self) -> list[Phone]:
-        return [Phone.of(listed) for listed in list_phones()]
-
-    def ask(self, phone: Phone, question: Callable[[str], T]) -> T:
-        return question(phone.serial)
+from device_env.profiles.games import Game, game_of_app
 
 
 class Shelf:
-    """`device` is --device, as the settings keep it. `found` are the phones of the start."""
+    """A `GameHost`, named by --device. It is phones, or else copies of one device that is not a
+    phone. `found` are those of the start."""
 
-    def __init__(self, device: str, discovery: Discovery, clustered: bool) -> None:
-        self.device, self._discovery, self.clustered = device, discovery, clustered
-        self._wanted = connect.listed_devices(device)
-        self.real_time = not connect.is_virtual(device)
+    def __init__(self, settings: DeviceSettings, discovery: Discovery, clustered: bool) -> None:
+        self.name, self._discovery, self.clustered = str(settings.device), discovery, clustered
+        self._wanted, first = listed_devices(self.name), backend_of(settings)
+        self.real_time = first.capabilities.real_time
+        self._copied = None if first.capabilities.listed else first
         self._identities: dict[str, str] = {}  # by name
         self._names: dict[str, str] = {}  # the one that each identity plays under, for good
         self.found = self.phones()
 
     def phones(self) -> dict[str, Phone]:
         """By name, as they are now."""
-        if not self.real_time:
-            names = (f"{VIRTUAL}#{number}" for number in range(1, len(self._wanted) + 1))
-            return {name: Phone(name, VIRTUAL, VIRTUAL) for name in names}
+        if self._copied:
+            copies = (Phone(f"{one}#{n}", one, one) for n, one in enumerate(self._wanted, 1))
+            return {phone.name: phone for phone in copies}
         phones: dict[str, Phone] = {}
         listed = self._discovery.phones()
         for phone in sorted(listed, key=lambda p: (bool(p.fix), is_networked(p.serial), p.name)):
-            if not {connect.ALL, phone.name, phone.serial} & set(self._wanted):
+            if not {ALL, phone.name, phone.serial} & set(self._wanted):
                 continue
             if phone.fix or self._names.setdefault(self._identity(phone), phone.name) == phone.name:
                 phones.setdefault(phone.name, phone)
@@ -90,38 +49,43 @@ class Shelf:
             with suppress(DeviceError):
                 found = self._discovery.ask(phone, identity)
             host = phone.name.removeprefix(phone.serial)
-            self._identities[phone.name] = found + host * bool(_OF_ONE_COMPUTER.match(found))
+            self._identities[phone.name] = found + host * bool(OF_ONE_COMPUTER.match(found))
         return self._identities[phone.name]
 
-    def can_tilt(self, phone: Phone) -> bool:
-        return not self.real_time or self._discovery.ask(phone, connect.can_tilt)
+    def can_tilt(self) -> bool:
+        if self._copied:
+            return self._copied.can_tilt()
+        return all(self._discovery.ask(phone, has_console) for phone in self.usable)
+
+    def check_game(self, game: Game) -> None:
+        if self._copied:
+            self._copied.check_game(game)
 
     @property
     def usable(self) -> list[Phone]:
         return [phone for phone in self.found.values() if not phone.fix]
 
-    def game(self) -> str:
+    def default_game(self) -> str | None:
         """That of the first phone to show an app with a profile."""
-        if not self.real_time:
-            return connect.default_game(VIRTUAL)
+        if self._copied:
+            return self._copied.default_game()
         for phone in self.usable:
             with suppress(DeviceError):
-                app = self._discovery.ask(phone, connect.foreground_app)
-                if app and (name := first_game(lambda profile: profile.app == app)):  # noqa: B023
+                if name := game_of_app(self._discovery.ask(phone, foreground_app)):
                     return name
-        return connect.FIRST_GAME
+        return None
 
     def check(self, strict: bool, terminal: Terminal) -> None:
         """If `strict`, each phone that was named must be ready; if not, any one will do."""
         problems = [f"{p.name} cannot be used. {p.fix}" for p in self.found.values() if p.fix]
-        if self.real_time and self._wanted != [connect.ALL]:
+        if not self._copied and self._wanted != [ALL]:
             known = _names(self._discovery.phones())
             problems += [
                 f"No phone '{name}' is attached{suggest(name, known)}. See 'balloma-agent devices'."
                 for name in self._wanted
                 if name not in known
             ]
-        if not self.usable or (problems and strict and self._wanted != [connect.ALL]):
+        if not self.usable or (problems and strict and self._wanted != [ALL]):
             nothing = (
                 "No phone is attached. Plug some in, or try --device virtual --device virtual."
             )
@@ -135,16 +99,17 @@ class Shelf:
 
 @contextmanager
 def open_shelf(
-    device: str | None, cluster: str | None, terminal: Terminal, strict: bool = True
+    given: DeviceSettings, cluster: str | None, terminal: Terminal, strict: bool = True
 ) -> Iterator[Shelf | None]:
     """None for a single device."""
-    if cluster is None and not connect.is_shelf(device):
+    if cluster is None and not is_shelf(given.device):
         yield None
         return
-    wanted = connect.listed_devices(device := connect.ALL if device is None else device)
-    alone = (n for n in wanted if n in ("", VIRTUAL, connect.ALL) or not _is_serial(n))
-    if device != connect.ALL and not connect.is_virtual(device):
-        for name in alone:
+    settings = given if given.device is not None else given.model_copy(update={"device": ALL})
+    wanted = listed_devices(str(settings.device))
+    for name in wanted if wanted != [ALL] else ():
+        able = backend_of(settings, name).capabilities
+        if name in ("", ALL) or not (able.listed or (able.copyable and len(set(wanted)) == 1)):
             raise InputError(
                 f"'{name}' cannot be one of a shelf. Give --device serials, or 'all' by itself."
             )
@@ -155,13 +120,9 @@ def open_shelf(
                 from balloma_agent.distributed.cluster import joined
 
                 discovery = stack.enter_context(joined(cluster, terminal))
-        shelf = Shelf(device, discovery, cluster is not None)
+        shelf = Shelf(settings, discovery, cluster is not None)
         shelf.check(strict, terminal)
         yield shelf
-
-
-def _is_serial(name: str) -> bool:
-    return not (name.startswith(REPLAY) or is_desktop(name))
 
 
 def _names(phones: Iterable[Phone]) -> list[str]:

@@ -1,28 +1,31 @@
-"""A player in another process than the learner's: it sends batches up, and gets orders back."""
+"""A worker in another process than the learner's: it sends batches up, and gets updates back."""
 
 import queue
 import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from agents.core import Agent, Task, Transition
 from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.resolve import build_agent, open_session
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.loggers.clips import Clips, small
+from balloma_agent.loggers.clips import Clips
 from balloma_agent.rollout.background import quick_switching
+from balloma_agent.rollout.build import build_agent, open_session
 from balloma_agent.rollout.evaluation import EvaluationResult
-from balloma_agent.rollout.loop import RunBudget, Step
-from balloma_agent.rollout.runner import coached
+from balloma_agent.rollout.loop import run_episodes
+from balloma_agent.rollout.runner import training_actor
+from balloma_agent.rollout.step import RunBudget, Step
+from balloma_agent.rollout.supervisor import Supervisor
 from balloma_agent.runs.resources import awake_computer
 from device_env.profiles.games import Game
+from device_env.recording.clip import small
 from device_env.recovery.events import Event
 
-_MOST_BATCHES = 8  # that wait to go up; a learner that falls further behind holds the player up
+_MOST_BATCHES = 8  # that wait to go up; a learner that falls further behind holds the worker up
 _LONGEST_WAIT_S = 4
 
 
@@ -51,7 +54,7 @@ class WorkerStopped(Exception):
 
 
 class Channel(Protocol):
-    """A player's way to its learner."""
+    """A worker's way to its learner."""
 
     @property
     def terminal(self) -> Terminal: ...
@@ -63,10 +66,10 @@ class Channel(Protocol):
         """Waits for the answer, or raises `WorkerStopped`."""
 
 
-class WorkerClient:
-    """The learner and the supervisor, as a distant player has them.
+class WorkerClient(Supervisor):
+    """The learner and the supervisor, as a distant worker has them.
 
-    A player that keeps real time cannot wait for the answer, so a thread does that for it.
+    A worker that keeps real time cannot wait for the answer, so a thread does that for it.
     """
 
     def __init__(self, agent: Agent, channel: Channel, real_time: bool) -> None:
@@ -74,9 +77,8 @@ class WorkerClient:
         self._transitions: list[Transition] = []
         self._batch, self._clips = Batch(), Clips()
         self._trial: EvaluationResult | None = None
-        self.lesson: int | None = None
-        self.stop = Stop(lambda: False)
-        self.stop.meanwhile = self.send
+        super().__init__(Stop(), self._send_event)
+        self.stop.on_poll = self.send
         self._error: Exception | None = None
         self._outbox: queue.Queue[tuple[Batch, list[Transition]]] | None = None
         self._real_time = real_time
@@ -84,7 +86,7 @@ class WorkerClient:
         self._sent_s = time.monotonic()
         if real_time:
             self._outbox = queue.Queue(_MOST_BATCHES)
-            threading.Thread(target=self._keep_sending, name="courier", daemon=True).start()
+            threading.Thread(target=self._keep_sending, name="worker client", daemon=True).start()
 
     def observe(self, transition: Transition) -> None:
         self._transitions.append(transition)
@@ -92,18 +94,18 @@ class WorkerClient:
     def learn(self, most: int | None = None) -> dict[str, float]:
         return {}
 
-    def trial(self, worker: int) -> EvaluationResult | None:
+    def trial(self, source: int) -> EvaluationResult | None:
         return self._trial
 
-    def hear(self, event: Event, device: str) -> None:
+    def _send_event(self, event: Event, device: str) -> None:
         self._batch.events.append(event)
         self.send()
 
     def add(self, step: Step) -> None:
         if not self._clips.names_for(step):
-            step.clip = None
+            step = replace(step, clip=None)
         if self._batch.steps:  # only the newest is of use
-            self._batch.steps[-1].view = None
+            self._batch.steps[-1] = replace(self._batch.steps[-1], view=None)
         self._batch.steps.append(step)
         full = len(self._batch.steps) >= self._agent.steps_per_batch
         slow = time.monotonic() - self._sent_s > _LONGEST_WAIT_S
@@ -141,7 +143,7 @@ class WorkerClient:
 
     def _exchange(self, batch: Batch, transitions: list[Transition]) -> None:
         if batch.steps and (seen := batch.steps[-1].view) and seen.area is not None:
-            seen.area = small(seen.area)
+            batch.steps[-1] = replace(batch.steps[-1], view=replace(seen, area=small(seen.area)))
         batch.load = self._agent.pack(transitions) if transitions else None
         batch.trial = self._trial.step if self._trial else None
         update = self._channel.exchange(batch)
@@ -180,6 +182,6 @@ def work(
             stack.enter_context(quick_switching())
         agent = agent_for(session.task, settings)
         client = stack.enter_context(closing(WorkerClient(agent, channel, session.real_time)))
-        session.stop.meanwhile = client.send
-        for step in coached(session, agent, client, client, budget, source):
+        actor = training_actor(agent, client, source)
+        for step in run_episodes(session, actor, budget, client, client, source):
             client.add(step)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.layers import gather
+from balloma_agent.config.stored import play_settings
 from balloma_agent.export import dataset, policy, video, workbook
 from balloma_agent.loggers.mongo import Mongo
 from balloma_agent.rollout.recorded import recordings_in
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.step_log import STEPS_FILE
-from balloma_agent.workflows.play import play_settings
 from device_env import make
-from device_env.backends.replay.device import REPLAY
+from device_env.backends.replay.backend import replay_settings
 from device_env.common import files, schema
 from device_env.common.advice import command
 from device_env.common.errors import InputError
@@ -49,8 +49,8 @@ def carry_out(request: Request, terminal: Terminal) -> None:
         if request.kind or out or request.episode:
             raise InputError("--mongo writes no file. Run export once for each of the two.")
         (run := RunFolder(place)).settings()
-        with closing(Mongo(request.mongo, terminal)) as mongo:
-            mongo.copy(run)
+        with closing(Mongo(request.mongo, run, terminal)) as mongo:
+            mongo.copy()
         return terminal.say(f"MongoDB has all of {place}.")
     suffix = out.suffix.lower().removeprefix(".") if out else ""
     kind = request.kind or suffix or ("mp4" if request.episode else "onnx")
@@ -100,7 +100,7 @@ def _dataset(request: Request, root: Path, terminal: Terminal) -> None:
     base = header.model_dump(include={"actions", "continuous"}) | {"rate": header.rate_hz}
     if run.exists:
         base |= run.settings().model_dump(include={"game", "observation", "reward"})
-    flags = {"device": f"{REPLAY}{folders[0]}", "game": request.game}
+    flags = {"device": replay_settings(folders[0])["device"], "game": request.game}
     settings, game = make.resolve(gather(flags, None, (), base), run.kept())
     name = dataset.write_dataset(
         folders, request.place.resolve().name, root, settings, game, terminal

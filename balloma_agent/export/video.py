@@ -17,6 +17,7 @@ from balloma_agent.runs.step_table import judged
 from device_env.common.errors import InputError
 from device_env.profiles.profile import FAIL
 from device_env.recording import footage, storage
+from device_env.recording.clip import mp4
 
 _MOST_GIF_FRAMES = 1500  # they are all held in memory
 
@@ -30,7 +31,7 @@ def episode_video(place: Path, episode: str | None, gif: bool) -> bytes:
         raise InputError(f"{place} has no frames of episode {episode}. Give another --episode.")
     frames = itertools.chain([first], frames)
     if not gif:
-        return clips.mp4(frames, rate_hz)
+        return mp4(frames, rate_hz)
     buffer, kept = io.BytesIO(), itertools.islice(frames, _MOST_GIF_FRAMES)
     pictures = [
         Image.fromarray(frame[..., ::-1]).quantize(method=Image.Quantize.FASTOCTREE)

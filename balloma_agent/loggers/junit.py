@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-from balloma_agent.rollout.loop import Step
+from balloma_agent.rollout.driver import Logger
+from balloma_agent.rollout.step import Step
 from balloma_agent.runs.event_log import picture_bytes
 from device_env.common import files
 from device_env.common.errors import InputError
-from device_env.env import INTERRUPTED
 from device_env.recovery.events import Event
+from device_env.step_info import INTERRUPTED
 
 _FAILURES = ("crashed", "frozen", "unknown-screen", "stuck", "button")
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -28,7 +29,7 @@ class _Case:
         return [pair for pair in self.events if pair[0].kind in _FAILURES]
 
 
-class JUnit:
+class JUnit(Logger):
     """What happens between two episodes belongs to the second. Each device is a suite."""
 
     def __init__(self, path: Path) -> None:
@@ -48,12 +49,12 @@ class JUnit:
     def failures(self) -> int:
         return sum(bool(case.failures or case.error) for case in self._cases)
 
-    def add(self, step: Step) -> None:
+    def log_step(self, step: Step) -> None:
         self._case(step.device).step = replace(step, view=None, clip=None)
         if step.last:
             del self._open[step.device]
 
-    def hear(self, event: Event, device: str) -> None:
+    def log_event(self, event: Event, device: str) -> None:
         case, picture = self._case(device), None
         if event.picture is not None and event.kind in _FAILURES:
             self._pictures += 1
@@ -91,13 +92,13 @@ class JUnit:
 
     def _write_case(self, suite: ElementTree.Element, number: int, case: _Case) -> None:
         step = case.step
-        outcome = (step and step.info["outcome"]) or "not finished"
+        outcome = (step and step.info.outcome) or "not finished"
         element = ElementTree.SubElement(
             suite,
             "testcase",
             name=f"episode {number}",
             classname=_text(f"{self.subject} on {case.device}"),
-            time=f"{(step and step.info['elapsed_s']) or 0:.3f}",
+            time=f"{(step and step.info.elapsed_s) or 0:.3f}",
         )
         said = [f"{event.kind}: {event.message}" for event, _ in case.events]
         if failures := case.failures:

@@ -18,6 +18,7 @@ from contextlib import closing
 from typing import Any
 
 from balloma_agent.common.terminal import Terminal
+from balloma_agent.rollout.driver import Logger
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.step_log import STEPS_FILE, TEXT_COLUMNS
 from device_env.common.advice import command, needs
@@ -35,14 +36,14 @@ class _Newer(Exception):
     pass
 
 
-class Mongo:
-    def __init__(self, uri: str, terminal: Terminal) -> None:
+class Mongo(Logger):
+    def __init__(self, uri: str, run: RunFolder, terminal: Terminal) -> None:
         with needs("mongo", "--mongo"):
             import pymongo
 
         if uri == "env" and not (uri := os.environ.get("BALLOMA_MONGO_URI", "")):
             raise InputError("BALLOMA_MONGO_URI is not set. Set it to the URI, for --mongo env.")
-        self._terminal, self._errors = terminal, pymongo.errors
+        self._run, self._terminal, self._errors = run, terminal, pymongo.errors
         try:
             with warnings.catch_warnings(action="ignore"):
                 timeouts = dict.fromkeys(
@@ -69,14 +70,12 @@ class Mongo:
         self._thread: threading.Thread | None = None
         self._uploads: Iterator[bool] | None = None
 
-    def follow(self, run: RunFolder) -> None:
-        self._run = run
+    def start(self) -> None:
         self._thread = threading.Thread(target=self._keep_up, name="mongo", daemon=True)
         self._thread.start()
 
-    def copy(self, run: RunFolder) -> None:
+    def copy(self) -> None:
         """All that is there now."""
-        self._run = run
         if problem := self._catch_up():
             raise BallomaError(f"MongoDB {problem}. Check it and --mongo, and try again.")
 

@@ -1,8 +1,6 @@
 """Shows how training goes: a live panel on a terminal, and plain lines anywhere else."""
 
 import time
-from types import TracebackType
-from typing import Self
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -10,7 +8,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from balloma_agent.rollout.loop import Step
+from balloma_agent.rollout.driver import Logger
+from balloma_agent.rollout.step import Step
 from balloma_agent.runs.stats import EpisodeStats
 
 _REDRAW_S = 0.25
@@ -19,7 +18,7 @@ _MOST_POINTS = 500
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
-class Progress:
+class Progress(Logger):
     def __init__(self, stats: EpisodeStats) -> None:
         self._stats = stats
         self._console = Console(highlight=False)
@@ -30,20 +29,17 @@ class Progress:
         self._returns: list[float] = []
         self._stride = 1
 
-    def __enter__(self) -> Self:
+    def start(self) -> None:
         if self._live:
             self._live.start()
-        return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def close(self) -> None:
         if self._unshown:
             self._show(self._unshown)
         if self._live:
             self._live.stop()
 
-    def update(self, step: Step) -> None:
+    def log_step(self, step: Step) -> None:
         if step.last and self._stats.episodes % self._stride == 0:
             self._returns.append(self._stats.recent_return)
             if len(self._returns) > _MOST_POINTS:

@@ -57,7 +57,7 @@ def figures_of(place: Path) -> Figures:
     settings = run.settings() if run.exists and log.name == STEPS_FILE else None
     steps = read_steps(log, ("read_", "action"))
     episodes, stats = steps.episodes(), EpisodeStats()
-    stats.take_up(steps, episodes)
+    stats.count_log(steps, episodes)
     minutes = np.fmax.accumulate(steps.run_s) / 60
     summary = stats.summary() | {"minutes": round(float(np.nan_to_num(minutes[-1])), 2)}
     if "score" not in steps.columns:

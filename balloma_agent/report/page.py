@@ -12,10 +12,10 @@ import jinja2
 import numpy as np
 import yaml
 
+from balloma_agent.config.action_names import action_names
 from balloma_agent.config.settings import LIMITS
 from balloma_agent.loggers import clips
 from balloma_agent.report.figures import Curve, Figures
-from balloma_agent.rollout.action_names import action_names
 from balloma_agent.runs.event_log import read_events
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.web import CHARTS_CSS

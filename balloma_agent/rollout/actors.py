@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 
 from agents.core import Actor
-from device_env.backends.virtual.device import VirtualDevice
 from device_env.common.errors import InputError
-from device_env.controls.kinds import SwipeControl
+from device_env.controls.swipe import SwipeControl
 from device_env.env import GameEnv
-from device_env.simulator.game.script import wanted_push
 
 
 class NoOpActor(Actor):
-    """Keeps its hands off, while a person plays or a recording runs."""
+    """Does nothing, while a person plays or a recording runs."""
 
     def act(self, observation: np.ndarray) -> Any:
         return None
@@ -24,21 +22,18 @@ class ScriptedActor(Actor):
     """Swipes the way that the practice game's true state calls for; it ignores the picture."""
 
     def __init__(self, env: GameEnv) -> None:
-        link, control = env.navigator.device.source, env.actions.control
+        script, control = env.navigator.device.script, env.actions.control
         if not (
-            isinstance(link, VirtualDevice)
-            and isinstance(control, SwipeControl)
-            and control.rest
-            and not control.polar
+            script and isinstance(control, SwipeControl) and control.rest and not control.polar
         ):
             raise InputError(
                 "The script needs --device virtual and --actions swipe. Use --agent random or none."
             )
-        self._game, self._control = link.game, control
+        self._script, self._control = script, control
         self._continuous = bool(env.action_space.shape)
 
     def act(self, observation: np.ndarray) -> Any:
-        push = wanted_push(self._game.world)
+        push = self._script()
         if self._continuous:
             right, down = push or (0, 0)
             return np.array([right, down, 0], np.float32) / max(1.0, math.hypot(right, down))

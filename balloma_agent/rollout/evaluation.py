@@ -12,24 +12,15 @@ from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from agents.core import Actor, Agent, Weights
-from balloma_agent.rollout.loop import Step
-from device_env.common.schema import Model
-from device_env.env import INTERRUPTED
+from balloma_agent.config.settings import EvaluationSettings
+from balloma_agent.rollout.step import Step
+from device_env.step_info import INTERRUPTED
 
 _LEAST_EPISODES = 3
-_SILENT_STEPS = 300  # of each of the others, after which a player is taken to be gone
+_SILENT_STEPS = 300  # of each of the others, after which a worker is taken to be gone
 _LEAST_SLACK, _MOST_SLACK = 0.02, 0.1  # shares of a mean return
-
-
-class EvaluationSettings(Model):
-    """An evaluation ends after `episodes`, or with the episode in which it passes `steps`."""
-
-    every_steps: int = Field(3000, ge=1)
-    episodes: int = Field(10, ge=1)
-    steps: int = Field(600, ge=1)
 
 
 @dataclass(frozen=True)
@@ -52,7 +43,7 @@ class EvaluationResult:
 class Evaluator:
     """Says when to evaluate `weights`, and calls `keep` with each new best.
 
-    Without `settings` it never evaluates. At most half of the players do at once. The last
+    Without `settings` it never evaluates. At most half of the workers do at once. The last
     evaluation comes just before a known end, unless the caller will hold it `afterwards`.
     """
 
@@ -70,32 +61,34 @@ class Evaluator:
         self._steps = self._last_step = self._trial_steps = 0
         self._steps_left = math.inf
         self._lengths: deque[int] = deque(maxlen=10)
-        self._heard: dict[int, int] = {}  # the step at which each player was last heard from
-        self._seated: set[int] = set()
+        self._heard: dict[int, int] = {}  # the step at which each worker was last heard from
+        self._evaluating: set[int] = set()
         self._explored = 0
         self._bar = -math.inf
         self.best: EvaluationResult | None = None
 
     def trial(self, worker: int = 0) -> EvaluationResult | None:
-        """What that player's next episode is to be played with, if not by exploring."""
+        """What that worker's next episode is to be played with, if not by exploring."""
         if self._lengths and not (self._trial or self._finished) and self._due():
             self.begin_trial()
         if self._trial is None:
             return None
         s, workers = self._settings, max(1, len(self._heard))
         gone = self._steps - _SILENT_STEPS * workers
-        self._seated = {seated for seated in self._seated if self._heard.get(seated, 0) > gone}
-        if len(self._seated) < min(s.episodes, s.steps / fmean(self._lengths or [1]), workers / 2):
-            self._seated.add(worker)
-        return self._trial if worker in self._seated else None
+        self._evaluating = {one for one in self._evaluating if self._heard.get(one, 0) > gone}
+        if len(self._evaluating) < min(
+            s.episodes, s.steps / fmean(self._lengths or [1]), workers / 2
+        ):
+            self._evaluating.add(worker)
+        return self._trial if worker in self._evaluating else None
 
     def begin_trial(self) -> EvaluationResult:
-        self._trial, self._seated = EvaluationResult(self._steps, self._weights()), set()
+        self._trial, self._evaluating = EvaluationResult(self._steps, self._weights()), set()
         self._last_step, self._trial_steps, self._explored = self._steps, 0, 0
         return self._trial
 
     @property
-    def judging(self) -> bool:
+    def in_trial(self) -> bool:
         return self._trial is not None
 
     def add(self, step: Step) -> None:
@@ -104,14 +97,14 @@ class Evaluator:
         self._heard[step.source] = self._steps
         if step.budget_used:
             self._steps_left = self._steps * (1 / step.budget_used - 1)
-        if not step.last or step.info["outcome"] == INTERRUPTED:
+        if not step.last or step.info.outcome == INTERRUPTED:
             return
         self._lengths.append(step.index + 1)
         if self._trial and step.trial == self._trial.step:
             self._trial = replace(self._trial, returns=(*self._trial.returns, step.episode_return))
             self._trial_steps += step.index + 1
             if self._has_played(self._trial, self._settings.episodes, self._settings.steps):
-                self._judge(self._trial)
+                self._conclude(self._trial)
 
     def _due(self) -> bool:
         s, length, workers = self._settings, fmean(self._lengths), len(self._heard)
@@ -128,7 +121,7 @@ class Evaluator:
     def close(self) -> None:
         """An evaluation that the run's end cuts short counts, if it has played enough."""
         if self._trial and self._has_played(self._trial, _LEAST_EPISODES, self._settings.steps / 2):
-            self._judge(self._trial)
+            self._conclude(self._trial)
 
     def start_afresh(self) -> None:
         """For a new lesson, whose returns cannot be compared with the last one's."""
@@ -138,7 +131,7 @@ class Evaluator:
     def state(self) -> dict[str, float]:
         return {"last_step": self._last_step, "bar": self._bar}
 
-    def take_up(self, state: dict[str, float] | None, steps: int) -> None:
+    def load_state(self, state: dict[str, float] | None, steps: int) -> None:
         self._steps = steps
         if state:
             self._last_step, self._bar = int(state["last_step"]), float(state["bar"])
@@ -146,7 +139,7 @@ class Evaluator:
     def _has_played(self, trial: EvaluationResult, episodes: int, steps: float) -> bool:
         return len(trial.returns) >= episodes or self._trial_steps >= steps
 
-    def _judge(self, trial: EvaluationResult) -> None:
+    def _conclude(self, trial: EvaluationResult) -> None:
         """A few episodes are a rough measure, so later weights win unless clearly worse."""
         self._trial = None
         size = abs(trial.mean)
@@ -158,7 +151,7 @@ class Evaluator:
 
 
 class EvaluationActor(Actor):
-    """One player's actor. It explores, except in episodes for which `ask` gives weights."""
+    """One worker's actor. It explores, except in episodes for which `ask` gives weights."""
 
     def __init__(self, agent: Agent, ask: Callable[[], EvaluationResult | None]) -> None:
         self._agent, self._ask = agent, ask

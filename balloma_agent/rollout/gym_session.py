@@ -1,4 +1,4 @@
-"""Any Gymnasium task, dressed as the loop and the agents take a game."""
+"""Any Gymnasium task, in the form that the loop and the agents take."""
 
 import warnings
 from collections import deque
@@ -11,18 +11,18 @@ import numpy as np
 from gymnasium import spaces
 
 from agents.core import Task
+from balloma_agent.common.registration import register
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.curriculum import Lesson
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.rollout.loop import Step
 from balloma_agent.rollout.session import Session
 from device_env.common.advice import how_to_install
 from device_env.common.clock import RealClock
 from device_env.common.errors import BallomaError, InputError
 from device_env.common.pixels import resized
 from device_env.common.schema import suggest
-from device_env.env import INTERRUPTED, TIME_UP
 from device_env.profiles.profile import SUCCESS
+from device_env.step_info import INTERRUPTED, TIME_UP, StepInfo
 
 ENDED = "ended"
 _FRAMES, _LONGEST_SIDE_PX = 3, 96
@@ -47,11 +47,8 @@ class GymSession(Session):
                         f"Lesson {number} changes the spaces of {self.name}. Correct its env_args."
                     )
 
-    def teach(self, lesson: Lesson) -> None:
+    def set_lesson(self, lesson: Lesson) -> None:
         self.env.remake(self.settings.env_args | lesson.env_args)
-
-    def episode_line(self, last: Step) -> str:
-        return f"Episode {last.episode}: {last.index + 1} steps, return {last.episode_return:.2f}"
 
 
 class GymEnv:
@@ -101,9 +98,9 @@ class GymEnv:
         return self._observation(), {}
 
     def act_now(self, action: Any) -> None:
-        """The task stands still until `step`."""
+        """The task stands still until `advance`."""
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def advance(self, action: Any) -> tuple[np.ndarray, float, bool, bool, StepInfo]:
         space = self._inner.action_space
         if isinstance(space, spaces.Discrete):
             given: Any = int(space.start + action)
@@ -120,8 +117,7 @@ class GymEnv:
             outcome = SUCCESS if theirs.get("is_success") else ENDED if terminated else TIME_UP
         elif self.break_off:
             outcome = INTERRUPTED
-        info = {"action": action, "outcome": outcome, "score": self._return} | _NOT_A_GAME
-        info |= {"broken": False, "unsure": 0}
+        info = StepInfo(action, outcome, self._return)
         return self._observation(), reward, bool(terminated), bool(outcome and not terminated), info
 
     def close(self) -> None:
@@ -145,11 +141,6 @@ class GymEnv:
         for key, part in parts.items():
             record[key] = part
         return record
-
-
-_NOT_A_GAME: dict[str, Any] = {"screen": None, "elapsed_s": None, "misreads": 0} | {
-    key: {} for key in ("gesture", "timing", "values", "known", "terms")
-}
 
 
 def _is_picture(space: gymnasium.Space[Any]) -> bool:
@@ -178,6 +169,7 @@ def _blamed(name: str) -> Iterator[None]:
 
 
 def _make(name: str, arguments: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
+    register()
     try:
         with warnings.catch_warnings(action="ignore"):
             env = gymnasium.make(name, disable_env_checker=True, **arguments)

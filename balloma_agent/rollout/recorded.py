@@ -1,16 +1,18 @@
 """Recordings as transitions, for agents and for datasets."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 
 from agents.core import Transition
+from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.actors import NoOpActor
-from balloma_agent.rollout.loop import RunBudget, play_steps
-from device_env import make
-from device_env.backends.replay.device import NO_LIMIT_S, REPLAY
+from balloma_agent.rollout.game_session import GameSession
+from balloma_agent.rollout.loop import run_episodes
+from balloma_agent.rollout.step import RunBudget
+from balloma_agent.rollout.supervisor import Supervisor
+from device_env.backends.replay.backend import replay_settings
 from device_env.common.errors import InputError
 from device_env.profiles.games import Game
 from device_env.recording import footage
@@ -45,8 +47,9 @@ def transitions(
 ) -> Iterator[Transition]:
     """Frames go through the reader and the reward again, as this run's profile has them."""
     for folder in [found for path in paths for found in recordings_in(Path(path))]:
-        stored = settings.model_copy(update={"device": f"{REPLAY}{folder}", "seconds": NO_LIMIT_S})
-        with closing(make.open_env(stored, game)) as env:
+        stored = settings.model_copy(update=replay_settings(folder))
+        with GameSession(stored, game, Terminal(quiet=True)) as session:
+            env = session.env
             assert isinstance(env, ReplayEnv) and env.sequence.header
             header, collector, count, episodes = env.sequence.header, _Collector(), 0, 0
             if not env.knows_actions:
@@ -59,8 +62,8 @@ def transitions(
                     f"{folder} was recorded at {header.rate_hz:g} steps/s, and this run makes "
                     f"{env.rate_hz:g}. Give --rate {header.rate_hz:g}, or record again."
                 )
-            for step in play_steps(
-                env, env.navigator.device.clock, NoOpActor(), collector, RunBudget()
+            for step in run_episodes(
+                session, NoOpActor(), RunBudget(), Supervisor(Stop()), collector
             ):
                 count, episodes = count + len(collector.transitions), step.episode
                 yield from collector.transitions

@@ -1,4 +1,4 @@
-"""Those who play for one learner. Here they are in its process; crew.py has them in others."""
+"""Runs the environments of one learner, in its own process. `distributed` has them in others."""
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
@@ -6,32 +6,18 @@ from functools import partial
 from typing import Protocol
 
 from agents.core import Agent, Learner, Task
-from balloma_agent.common.signals import Stop
 from balloma_agent.rollout.background import BackgroundLearner, quick_switching
-from balloma_agent.rollout.evaluation import EvaluationActor, EvaluationResult
-from balloma_agent.rollout.loop import RunBudget, Step
+from balloma_agent.rollout.evaluation import EvaluationActor
+from balloma_agent.rollout.loop import run_episodes
 from balloma_agent.rollout.session import Session
-from device_env.recovery.events import Event
-
-
-class Supervisor(Protocol):
-    """What a player asks between episodes."""
-
-    @property
-    def lesson(self) -> int | None: ...
-
-    @property
-    def stop(self) -> Stop: ...
-
-    def trial(self, worker: int) -> EvaluationResult | None:
-        """The weights that this player is to evaluate, if any."""
-
-    def hear(self, event: Event, device: str) -> None: ...
+from balloma_agent.rollout.step import RunBudget, Step
+from balloma_agent.rollout.supervisor import Supervisor
 
 
 class Runner(Protocol):
     task: Task
     name: str
+    learns_in_thread: bool
 
     @property
     def waiting(self) -> bool:
@@ -46,31 +32,8 @@ class Runner(Protocol):
         """Runs `job` when the weights are whole, which may be later and in another thread."""
 
 
-def coached(
-    session: Session,
-    agent: Agent,
-    learner: Learner | None,
-    supervisor: Supervisor,
-    budget: RunBudget,
-    source: int,
-) -> Generator[Step, None, None]:
-    """One player's steps, under the lesson and with the weights that the supervisor calls for."""
-    session.on_event = lambda event: supervisor.hear(event, session.name)
-    actor = EvaluationActor(agent, partial(supervisor.trial, source))
-    steps, lesson = session.steps(actor, learner, budget, source), None
-    while True:
-        if supervisor.lesson and supervisor.lesson != lesson and session.settings.curriculum:
-            lesson = supervisor.lesson
-            session.teach(session.settings.curriculum.lessons[lesson - 1])
-        for step in steps:
-            step.trial, step.lesson = actor.trial, lesson
-            yield step
-            if step.last:
-                break
-            session.env.break_off = supervisor.stop.paused
-        else:
-            return
-        supervisor.stop.wait_while_paused()
+def training_actor(agent: Agent, supervisor: Supervisor, source: int) -> EvaluationActor:
+    return EvaluationActor(agent, partial(supervisor.trial, source))
 
 
 class LocalRunner:
@@ -78,6 +41,7 @@ class LocalRunner:
 
     def __init__(self, sessions: Sequence[Session]) -> None:
         self.sessions, self.task, self.name = sessions, sessions[0].task, sessions[0].name
+        self.learns_in_thread = sessions[0].real_time
         self._background: BackgroundLearner | None = None
         if len(sessions) > 1:
             self.name += f" ({len(sessions)} copies)"
@@ -93,14 +57,21 @@ class LocalRunner:
     ) -> Generator[Step, None, None]:
         first = self.sessions[0]
         with ExitStack() as stack:
-            learner: Learner | None = agent if first.teaches else None
+            learner: Learner | None = agent if first.knows_actions else None
             if learner and first.real_time:
                 stack.enter_context(quick_switching())
                 learner = self._background = BackgroundLearner(agent, first.step_s)
                 stack.enter_context(closing(learner))
                 stack.callback(setattr, self, "_background", None)
             workers = [
-                coached(session, agent, learner, supervisor, budget, source)
+                run_episodes(
+                    session,
+                    training_actor(agent, supervisor, source),
+                    budget,
+                    supervisor,
+                    learner,
+                    source,
+                )
                 for source, session in enumerate(self.sessions)
             ]
             for worker in workers:  # first, so that what they hold back still reaches the learner

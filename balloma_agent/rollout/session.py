@@ -1,21 +1,32 @@
-"""One player's stretch of play, on a game or on a Gymnasium task."""
+"""An open environment, of a game or a Gymnasium task, as the episode loop takes it."""
 
-import gc
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from agents.core import Actor, Learner, Task
-from balloma_agent.common.signals import Stop
+from agents.core import Task
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.curriculum import Lesson
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.rollout.loop import Env, RunBudget, Step, play_steps
-from balloma_agent.runs.stats import EpisodeStats, episode_result
+from balloma_agent.rollout.step import RunBudget, StepView
 from device_env.common.clock import Clock
+from device_env.recording.clip import Clip
 from device_env.recovery.events import Event
+from device_env.step_info import StepInfo
+
+
+class Env(Protocol):
+    """While `waiting` it has nothing to finish. `break_off` makes the next step the last."""
+
+    waiting: bool
+    break_off: bool
+
+    def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]: ...
+    def act_now(self, action: Any) -> None: ...
+    def advance(self, action: Any) -> tuple[np.ndarray, float, bool, bool, StepInfo]: ...
+    def close(self) -> None: ...
 
 
 class Session(ABC):
@@ -26,13 +37,10 @@ class Session(ABC):
     clock: Clock
     name: str
     real_time, step_s = False, 0.0
-    teaches = True  # whether its actions are known, so that something can be learned
+    knows_actions = True  # as stored frames may not, so that nothing can be learned
 
     def __init__(self, settings: RunSettings, terminal: Terminal) -> None:
         self.settings, self.terminal = settings, terminal
-        self.stop = Stop(lambda: self.env.waiting)
-        self.stats = EpisodeStats(has_wins=not settings.env)
-        self.on_event: Callable[[Event], None] = lambda event: terminal.warn(event.message)
 
     def __enter__(self) -> Self:
         return self
@@ -41,39 +49,16 @@ class Session(ABC):
         self.env.close()
 
     @abstractmethod
-    def teach(self, lesson: Lesson) -> None:
+    def set_lesson(self, lesson: Lesson) -> None:
         """Lays a lesson over the settings, from the next episode on."""
 
-    def steps(
-        self, actor: Actor, learner: Learner | None, budget: RunBudget, source: int = 0
-    ) -> Iterator[Step]:
-        """Each `source`, and each resumed stretch, has starts of its own."""
-        seed = self.settings.seed
-        if seed is not None and (source or budget.begun):
-            seed = int(np.random.default_rng([seed, source, budget.begun]).integers(2**31))
-        if self.real_time:
-            actor.act(self.task.blank())  # a first call is slow
-            gc.freeze()  # a full collection would walk all of torch, and make a step late
-        for step in play_steps(self.env, self.clock, actor, learner, budget, seed, source):
-            step.device = step.device or self.name
-            yield step
+    def start(  # noqa: B027
+        self, budget: RunBudget, on_event: Callable[[Event], None], on_wait: Callable[[], None]
+    ) -> None:
+        """`on_wait` is to be called now and then while a fault is waited out."""
 
-    def play_and_report(self, actor: Actor, after: Callable[[Step], None] | None = None) -> None:
-        """Plays without learning, and prints a line for each episode and then a summary."""
-        self.stats.start()
-        with self.stop.catching():
-            for step in self.steps(actor, None, self.settings.budget()):
-                self.stats.add(step)
-                if after:
-                    after(step)
-                self.env.break_off = self.stop.paused
-                if self.stop.wanted and not step.last:
-                    break
-                if step.last:
-                    self.terminal.result(self.episode_line(step), episode_result(step))
-                    self.stop.rest()
-                    self.stop.wait_while_paused()
-        self.terminal.result(self.stats.sentence(interval=True), self.stats.summary())
-
-    @abstractmethod
-    def episode_line(self, last: Step) -> str: ...
+    def show(
+        self, index: int, info: StepInfo, observation: np.ndarray, scores: np.ndarray | None
+    ) -> tuple[StepView, Clip | None]:
+        """What people can see of the newest step, and after an episode's last, of all of it."""
+        return StepView(observation, scores), None

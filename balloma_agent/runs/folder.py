@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from balloma_agent.config.settings import SETTINGS_VERSION, RunSettings
+from balloma_agent.config.stored import SETTINGS_FILE, read_settings, run_around
 from device_env.common import files, schema
 from device_env.common.errors import InputError
 from device_env.common.locks import locked
@@ -16,7 +17,6 @@ from device_env.profiles.games import PROFILE_FILE, PROFILE_VERSION
 from device_env.profiles.profile import Profile
 
 RUNS = "runs"
-_SETTINGS_FILE = "settings.yaml"
 
 
 def free_folder(wanted: Path | None, parent: str, name: str) -> Path:
@@ -28,12 +28,12 @@ def free_folder(wanted: Path | None, parent: str, name: str) -> Path:
     blocker = next(path for path in (wanted, *wanted.resolve().parents) if path.exists())
     if not blocker.is_dir():
         raise InputError(f"{blocker} is a file. Give --out a new or empty folder.")
-    if (wanted / _SETTINGS_FILE).exists():
+    if (wanted / SETTINGS_FILE).exists():
         raise InputError(
             f"{wanted} holds another run, and is left as it is. Give --out a new or empty folder, "
             "or train on with --resume."
         )
-    leftovers = (".lock", f".{_SETTINGS_FILE}.partial")  # of a run that was killed as it began
+    leftovers = (".lock", f".{SETTINGS_FILE}.partial")  # of a run that was killed as it began
     if wanted.is_dir() and any(path.name not in leftovers for path in wanted.iterdir()):
         raise InputError(
             f"{wanted} is not empty, and is left as it is. Give --out a new or empty folder."
@@ -66,14 +66,7 @@ class RunFolder:
 
     @classmethod
     def around(cls, place: Path) -> "RunFolder":
-        """The run that is `place`, or whose checkpoint that is."""
-        run = cls(place.resolve().parent.parent if place.is_file() else place)
-        if place.is_file() and not run.exists:
-            raise InputError(
-                f"{place} is not in a run folder, and a checkpoint needs its run's settings. Copy "
-                "the whole run, or make a file that plays by itself with 'balloma-agent export'."
-            )
-        return run
+        return cls(run_around(place))
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -83,7 +76,7 @@ class RunFolder:
 
     def write_settings(self, settings: RunSettings, profile: Profile | None) -> None:
         for name, version, model in (
-            (_SETTINGS_FILE, SETTINGS_VERSION, settings),
+            (SETTINGS_FILE, SETTINGS_VERSION, settings),
             (PROFILE_FILE, PROFILE_VERSION, profile),
         ):
             if model:
@@ -96,17 +89,10 @@ class RunFolder:
 
     @property
     def exists(self) -> bool:
-        return (self.path / _SETTINGS_FILE).is_file()
+        return (self.path / SETTINGS_FILE).is_file()
 
     def settings(self) -> RunSettings:
-        path = self.path / _SETTINGS_FILE
-        if not self.exists:
-            raise InputError(
-                f"{self.path} is not a run folder: it has no {_SETTINGS_FILE}. Give the folder "
-                f"that 'train' named, under {RUNS}/ by default."
-            )
-        files.refuse_links(self.path)
-        return schema.validate(RunSettings, files.read_versioned(path, SETTINGS_VERSION), path)
+        return read_settings(self.path)
 
     def profile(self) -> Profile | None:
         """A Gymnasium task has none."""

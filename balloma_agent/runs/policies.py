@@ -1,12 +1,87 @@
-"""Opens a file that plays: a checkpoint, or an exported policy."""
+"""Opens a file that plays: a checkpoint, or an exported policy, which needs no torch."""
 
+import json
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from agents.core import Actor, Task
-from balloma_agent.config.resolve import build_agent
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.export.policy import OnnxPolicy
+from balloma_agent.rollout.build import build_agent
 from balloma_agent.runs.checkpoints import load_weights
+from device_env.common import files, schema
+from device_env.common.advice import needs
+from device_env.common.errors import InputError
+
+POLICY_VERSION = 1
+METADATA_KEY = "balloma_agent"
+PLAYED_BY = {
+    "agent", "env", "env_args", "seconds", "rate", "actions", "continuous", "observation", "reward",
+}  # fmt: skip
+
+
+class About(schema.Model):
+    """`settings` and `profile` are what `play` needs. The rest is for other programs."""
+
+    settings: dict[str, Any]
+    profile: dict[str, Any] = {}
+    steps: int
+    preprocessing: dict[str, Any]
+    actions: dict[str, Any]
+
+
+class OnnxPolicy(Actor):
+    def __init__(self, path: Path) -> None:
+        with needs("onnx", "Playing an ONNX file"):
+            import onnxruntime
+
+        self._path, options = path, onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        try:
+            # From bytes, so that it has no folder in which to look for other files.
+            self._session = onnxruntime.InferenceSession(
+                path.read_bytes(), options, providers=["CPUExecutionProvider"]
+            )
+            data = dict(json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY]))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        except Exception as error:  # the runtime has a kind for every fault
+            raise self._not_ours() from error
+        files.check_version(data.pop("version", None), POLICY_VERSION, path)
+        self.about = schema.validate(About, data, path)
+        game = str(self.about.settings.get("game", ""))
+        if self.about.settings.keys() - {*PLAYED_BY, "game", "virtual"} or Path(game).name != game:
+            raise self._not_ours()
+        self.settings = schema.validate(RunSettings, self.about.settings, path)
+        self._inputs = {given.name: given.shape for given in self._session.get_inputs()}
+        self._outputs = [output.name for output in self._session.get_outputs()]
+        self.begin_episode()
+
+    def begin_episode(self) -> None:
+        self._memory = np.zeros((1, self._inputs.get("memory", [0])[-1]), np.float32)
+
+    def act(self, observation: np.ndarray) -> Any:
+        batch = observation[None]
+        parts = (batch["pixels"], batch["numbers"]) if batch.dtype.names else (batch,)
+        given = dict(zip(("observation", "numbers"), parts, strict=False)) | {
+            "memory": self._memory
+        }
+        try:
+            outputs = self._session.run(None, {name: given[name].copy() for name in self._inputs})
+            results = dict(zip(self._outputs, outputs, strict=True))
+            action = results["action"][0]
+        except Exception as error:
+            raise self._not_ours() from error
+        self._memory = results.get("next_memory", self._memory)
+        self.extras = {"scores": results.get("scores", [action])[0]}
+        return action if action.ndim else int(action)
+
+    def _not_ours(self) -> InputError:
+        return InputError(
+            f"{self._path} is damaged, or is not a policy for this task. Make one with "
+            "'balloma-agent export RUN'."
+        )
 
 
 def is_onnx(place: Path) -> bool:

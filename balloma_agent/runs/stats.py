@@ -3,15 +3,19 @@
 import math
 import time
 from collections import Counter, deque
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from balloma_agent.rollout.loop import Step
+from balloma_agent.rollout.driver import Logger
+from balloma_agent.rollout.step import RunBudget, Step
+from balloma_agent.runs.step_log import STEPS_FILE
+from balloma_agent.runs.step_reader import read_steps
 from balloma_agent.runs.step_table import Episodes, Steps, judged
-from device_env.env import INTERRUPTED
 from device_env.profiles.profile import FAIL, SUCCESS
+from device_env.step_info import INTERRUPTED
 
 RECENT = 30
 LATE_MS = 20
@@ -23,11 +27,11 @@ def episode_result(step: Step) -> dict[str, Any]:
         "episode": step.episode,
         "device": step.device,
         "steps": step.index + 1,
-        "outcome": step.info["outcome"],
+        "outcome": step.info.outcome,
         "return": round(step.episode_return, 6),
-        "score": round(step.info["score"], 6),
-        "elapsed_s": step.info["elapsed_s"] and round(step.info["elapsed_s"], 3),
-        "values": step.info["known"],
+        "score": round(step.info.score, 6),
+        "elapsed_s": step.info.elapsed_s and round(step.info.elapsed_s, 3),
+        "values": step.info.known,
     }
 
 
@@ -41,22 +45,22 @@ def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
     return round(max(low, 0), 4), round(min(high, 1), 4)
 
 
-class EpisodeStats:
+class EpisodeStats(Logger):
     def __init__(self, has_wins: bool = True) -> None:
         self.has_wins = has_wins
         self.steps = self.late_steps = self.misreads = 0
         self.outcomes: Counter[str] = Counter()
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT)
         self.best_score = -math.inf
-        self.best_return = -math.inf  # of the log that was taken up
+        self.best_return = -math.inf  # of the log that was counted
         self._returns = self._scores = 0.0
-        self.start()
+        self.start_timing()
 
-    def start(self) -> None:
+    def start_timing(self) -> None:
         """Steps per second count from here."""
         self._started, self._steps_before = time.perf_counter(), self.steps
 
-    def take_up(self, steps: Steps, episodes: Episodes) -> None:
+    def count_log(self, steps: Steps, episodes: Episodes) -> None:
         """Counts what a log holds."""
         ended = episodes.outcome != ""
         rows, returns = episodes.last_row[ended], episodes.returns[ended]
@@ -90,16 +94,16 @@ class EpisodeStats:
     def recent_return(self) -> float:
         return fmean(e["return"] for e in self.recent) if self.recent else 0.0
 
-    def add(self, step: Step) -> None:
+    def log_step(self, step: Step) -> None:
         self.steps += 1
-        self.late_steps += step.info["timing"].get("late_ms", 0) > LATE_MS
-        if step.last:
-            self.outcomes[step.info["outcome"]] += 1
-            self.misreads += step.info["misreads"]
+        self.late_steps += step.info.timing.get("late_ms", 0) > LATE_MS
+        if step.info.outcome:
+            self.outcomes[step.info.outcome] += 1
+            self.misreads += step.info.misreads
             self.recent.append(episode_result(step))
-            self.best_score = max(self.best_score, step.info["score"])
+            self.best_score = max(self.best_score, step.info.score)
             self._returns += step.episode_return
-            self._scores += step.info["score"]
+            self._scores += step.info.score
 
     def summary(self) -> dict[str, Any]:
         count = max(self.episodes, 1)
@@ -128,3 +132,17 @@ class EpisodeStats:
             "Won {wins:,} of {episodes:,} episodes ({win_rate:.0%}{within}) in {steps:,} steps; "
             "mean return {mean_return:.2f}, mean score {mean_score:.2f}."
         ).format(**summary, within=within)
+
+
+def recount(run: Path, budget: RunBudget, stats: EpisodeStats) -> int | None:
+    """Counts all that was logged, which may be more than was saved. Returns the last lesson."""
+    steps = read_steps(run / STEPS_FILE, empty_is_fine=True)
+    if not steps.count:
+        return None
+    episodes = steps.episodes()
+    stats.count_log(steps, episodes)
+    budget.begun, budget.ended = int(steps["episode"].max()), stats.episodes
+    budget.steps, budget.earlier_s = steps.count, float(steps.run_s.max())
+    budget.devices = set(steps.words.get("device", ()))
+    lesson = steps["lesson"][-1]
+    return int(lesson) if lesson >= 1 else None

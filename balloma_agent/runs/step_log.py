@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from balloma_agent.rollout.loop import Step
+from balloma_agent.rollout.driver import Logger
+from balloma_agent.rollout.step import Step
 from device_env.common.csv_log import CsvLog
 from device_env.profiles.profile import FAIL, SUCCESS, Profile
 from device_env.recording.storage import GESTURE_COLUMNS
@@ -22,8 +23,8 @@ _OURS = (
 )  # fmt: skip
 
 
-class StepLog:
-    """Each row is in the file by the time that `add` returns. A log that is there is added to."""
+class StepLog(Logger):
+    """Each row is in the file by the time that it is logged. A log that is there is added to."""
 
     def __init__(self, folder: Path, profile: Profile | None) -> None:
         columns = [*_ORIGINAL, *_OURS]
@@ -34,7 +35,7 @@ class StepLog:
             columns += [f"reward_{name}" for name in terms]
         self._log = CsvLog(folder / STEPS_FILE, columns)
 
-    def add(self, step: Step) -> None:
+    def log_step(self, step: Step) -> None:
         self._log.add(step_row(step))
 
     def close(self) -> None:
@@ -43,7 +44,7 @@ class StepLog:
 
 def step_row(step: Step) -> dict[str, Any]:
     info, loss = step.info, step.metrics.get("loss")
-    action = None if info["action"] is None else np.asarray(info["action"]).tolist()
+    action = None if info.action is None else np.asarray(info.action).tolist()
     if isinstance(action, list):
         action = json.dumps(np.round(action, 4).tolist())
     return {
@@ -54,17 +55,17 @@ def step_row(step: Step) -> dict[str, Any]:
         "done": step.terminated,
         "timestamp": round(step.unix_s, 3),
         "device": step.device,
-        "outcome": info["outcome"],
-        "screen": info["screen"],
-        "elapsed_s": info["elapsed_s"] and round(info["elapsed_s"], 3),
+        "outcome": info.outcome,
+        "screen": info.screen,
+        "elapsed_s": info.elapsed_s and round(info.elapsed_s, 3),
         "run_s": round(step.run_s, 3),
-        "score": round(info["score"], 6),
+        "score": round(info.score, 6),
         "action": action,
         "evaluation": step.trial is not None,
         "lesson": step.lesson,
-        "misreads": info["misreads"],
-        **info["gesture"],
-        **info["timing"],
-        **{f"read_{name}": value for name, value in info["values"].items()},
-        **{f"reward_{name}": round(value, 8) for name, value in info["terms"].items()},
+        "misreads": info.misreads,
+        **info.gesture,
+        **info.timing,
+        **{f"read_{name}": value for name, value in info.values.items()},
+        **{f"reward_{name}": round(value, 8) for name, value in info.terms.items()},
     }

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device_env.env import INTERRUPTED, TIME_UP
 from device_env.profiles.profile import FAIL, SUCCESS
+from device_env.step_info import INTERRUPTED, TIME_UP
 
 TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 

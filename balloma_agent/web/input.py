@@ -1,6 +1,5 @@
 """A person who plays in the browser. Their mouse and keys become the agent's own actions."""
 
-import math
 import threading
 import time
 from typing import Any, Literal
@@ -9,12 +8,15 @@ import numpy as np
 from pydantic import Field
 
 from agents.core import Actor
+from balloma_agent.common.signals import Stop
+from balloma_agent.rollout.driver import Logger
+from balloma_agent.rollout.step import Step
 from balloma_agent.web import PAGES
 from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import data_url
 from device_env.common import schema
 from device_env.common.geometry import Share
-from device_env.controls.gestures import Gesture, Keys
+from device_env.controls.gestures import Gesture
 from device_env.controls.touches import Phase, Strokes, Touch
 from device_env.env import GameEnv
 from device_env.vision.perception import Snapshot
@@ -29,23 +31,26 @@ class _Input(schema.Model):
     keys: tuple[str, ...] = Field((), max_length=16)
 
 
-class BrowserInput(Actor):
+class BrowserInput(Actor, Logger):
     """It keeps the pace of a device whose clock does not."""
 
-    def __init__(self, env: GameEnv) -> None:
-        self._env, self._strokes = env, Strokes()
+    def __init__(self, env: GameEnv, stop: Stop) -> None:
+        self._env, self._stop, self._strokes = env, stop, Strokes()
         self._held: tuple[str, ...] = ()
         self._tapped: set[str] = set()  # a key that is down for less than a step still counts
         self._lock = threading.Lock()
         self._acted_s = time.monotonic()
-        self.started, self.stopped = threading.Event(), threading.Event()
-        self.note = ""
+        self.started, self._note = threading.Event(), ""
         self.site = Site(
             (PAGES / "record.html", PAGES / "record.js", PAGE_CSS, PAGE_JS),
             self._state,
             self._command,
         )
         self._first = env.navigator.look()
+
+    def log_step(self, step: Step) -> None:
+        if step.last:
+            self._note = f"Episode {step.episode}: {step.info.outcome}."
 
     def begin_episode(self) -> None:
         self._acted_s = time.monotonic()
@@ -62,14 +67,7 @@ class BrowserInput(Actor):
                 control.needs, since_s, self._acted_s, live=True
             )
         right, down = np.sum([_WAYS.get(key, (0, 0)) for key in keys] or [(0, 0)], axis=0).tolist()
-        if control.kind == "keys":
-            gesture = Keys(tuple(keys))
-        elif (right or down) and control.kind == "swipe":
-            gesture = control.discrete(control.towards(right, down), size)
-        elif (right or down) and control.kind != "press":
-            reach = math.hypot(right, down)
-            gesture = control.continuous([right / reach, down / reach], size)
-        return env.actions.nearest(gesture, size)
+        return env.actions.nearest(control.from_keys(keys, (right, down), size) or gesture, size)
 
     @property
     def _snapshot(self) -> Snapshot:
@@ -85,7 +83,7 @@ class BrowserInput(Actor):
                 "screen": snapshot.screen,
                 **snapshot.reading.values,
             },
-            "note": self.note,
+            "note": self._note,
         }
 
     def _command(self, data: dict[str, Any]) -> dict[str, Any]:
@@ -96,8 +94,7 @@ class BrowserInput(Actor):
                 self._held = given.keys
             elif given.do == "start" or given.do == "stop":
                 self.started.set()
-                if given.do == "stop":
-                    self.stopped.set()
+                self._stop.asked |= given.do == "stop"
             else:
                 self._strokes.add(Touch(time.monotonic(), given.do, given.at))
         return {}

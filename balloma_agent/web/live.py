@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from balloma_agent.common.signals import Stop
+from balloma_agent.config.action_names import action_names
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.rollout.action_names import action_names
-from balloma_agent.rollout.loop import Step, StepView
+from balloma_agent.rollout.driver import Logger
+from balloma_agent.rollout.step import Step, StepView
 from balloma_agent.runs.stats import LATE_MS, EpisodeStats
 from balloma_agent.web import CHARTS_CSS, PAGES
 from balloma_agent.web.charts import Line, chart
@@ -42,7 +43,7 @@ class _DeviceView:
     terms: Counter[str] = field(default_factory=Counter)
 
 
-class LiveView:
+class LiveView(Logger):
     def __init__(
         self, settings: RunSettings, game: Game | None, stats: EpisodeStats, stop: Stop
     ) -> None:
@@ -57,22 +58,22 @@ class LiveView:
         own = (PAGES / f"live.{kind}" for kind in ("html", "js", "css"))
         self.site = Site((*own, PAGE_CSS, PAGE_JS, CHARTS_CSS), self._state, self._command)
 
-    def add(self, step: Step) -> None:
+    def log_step(self, step: Step) -> None:
         device, stats = self._devices.setdefault(step.device, _DeviceView(step)), self._stats
         if not step.index:
             device.terms = Counter()
-        device.terms.update(step.info["terms"])
+        device.terms.update(step.info.terms)
         device.step, device.view = step, step.view or device.view
         device.steps, self._loss = device.steps + 1, step.metrics.get("loss", self._loss)
-        if step.last:
-            device.outcomes[step.info["outcome"]] += 1
+        if step.info.outcome:
+            device.outcomes[step.info.outcome] += 1
             if stats.episodes % self._stride == 0:
                 point = stats.steps, stats.recent_win_rate, stats.recent_return, self._loss
                 self._points.append(point)
             if len(self._points) > _MOST_POINTS:
                 self._points, self._stride = self._points[1::2], 2 * self._stride
 
-    def hear(self, event: Event, device: str) -> None:
+    def log_event(self, event: Event, device: str) -> None:
         self._events.appendleft(f"{time.strftime('%H:%M:%S')} {device}: {event.message}")
 
     def _state(self) -> dict[str, Any]:
@@ -89,7 +90,7 @@ class LiveView:
         if (device := devices.get(self._shown) or next(iter(devices.values()), None)) is None:
             return state
         step, info = device.step, device.step.info
-        late = {f"Steps over {LATE_MS} ms late": f"{stats.late_steps:,}"} if info["timing"] else {}
+        late = {f"Steps over {LATE_MS} ms late": f"{stats.late_steps:,}"} if info.timing else {}
         names = {"late_ms": "Lateness", "frame_age_ms": "Frame to touch"}
         return state | self._seen(device) | {
             "device": step.device,
@@ -98,13 +99,13 @@ class LiveView:
                 **({} if step.trial is None else {"Evaluation": "yes"}),
                 "Steps": f"{stats.steps:,}",
                 **({"Lesson": step.lesson} if step.lesson else {}),
-                **({"Screen": info["screen"]} if info["screen"] else {}),
-                **info["values"],
+                **({"Screen": info.screen} if info.screen else {}),
+                **info.values,
             },
             "reward": {name: f"{paid:+.3f}" for name, paid in dict(device.terms).items()}
             | {"Return": f"{step.episode_return:+.3f}", "Last step": f"{step.reward:+.3f}"},
             "timing": {"Steps a second": f"{stats.steps_per_s:,.1f}"}
-            | {names[name]: f"{ms:.1f} ms" for name, ms in info["timing"].items()}
+            | {names[name]: f"{ms:.1f} ms" for name, ms in info.timing.items()}
             | late,
         }  # fmt: skip
 

@@ -1,84 +1,88 @@
-"""Runs calibration on a device, and tells the user what came of it."""
+"""Makes or completes a profile from files, and fits it to a device or a shelf."""
 
-from collections.abc import Callable
-from contextlib import closing
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.layers import gather
+from balloma_agent.config.resolve import resolve_game
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.distributed.shelf import Shelf
-from calibration.check.report import Report
-from calibration.sources.phone import Result, calibrate_phone
-from calibration.sources.prompter import Prompter, Unattended
-from device_env.backends.replay.device import REPLAY
-from device_env.common.advice import command
+from balloma_agent.distributed.shelf import open_shelf
+from balloma_agent.workflows.calibrate_in_browser import edit_in_browser
+from balloma_agent.workflows.calibrate_shelf import calibrate_shelf
+from balloma_agent.workflows.fit import fit_device, show_report, train_command
+from balloma_agent.workflows.prompter import TerminalPrompter
+from calibration.check.gaps import gaps
+from calibration.sources.examples import learn_from_examples
+from calibration.sources.original import import_original
+from device_env.backends.android.scrcpy_file import RELEASE_URL, download_server, find_server
+from device_env.backends.registry import backend_of
 from device_env.common.errors import DeviceError, InputError
-from device_env.make import open_env, open_navigator
-from device_env.profiles.fit import load_fit
-from device_env.profiles.games import Game, load_game
+from device_env.profiles.games import DEFAULT_GAME, load_game
 from device_env.vision.reader import Reader
 
-
-def fit_device(settings: RunSettings, game: Game, prompter: Prompter, terminal: Terminal) -> Result:
-    """`settings` and `game` come from `settle`."""
-    return told(measure_fit(settings, game, prompter), terminal)
+_OFFER = f"scrcpy makes a phone several times faster. Download its server from {RELEASE_URL}?"
 
 
-def measure_fit(
-    settings: RunSettings, game: Game, prompter: Prompter, guard: Callable[[], None] = lambda: None
-) -> Result:
-    """`guard` may raise at any look."""
-    navigator = open_navigator(settings, game, fitted=False, seed=settings.seed)
-    with closing(navigator.device):
-        navigator.guard = guard
-        prompter.say(f"Calibrating '{game.name}' on {navigator.device.name}.")
-        return calibrate_phone(navigator, prompter, settings.capture, settings.control)
+@dataclass(frozen=True)
+class Request:
+    """`port` is the calibration page's, if that is wanted."""
+
+    flags: Mapping[str, Any]
+    config: Path | None
+    assignments: Sequence[str]
+    cluster: str | None
+    original: Path | None
+    examples: Path | None
+    port: int | None
+    yes: bool
+    download_scrcpy: bool
 
 
-def told(result: Result, terminal: Terminal) -> Result:
-    show_report(result.report, terminal)
-    terminal.say(
-        f"Saved {result.fit_file}.\nCheck the boxes and tap points in {result.picture_file}."
-    )
-    if not result.fit.touch_confirmed:
-        raise DeviceError(
-            f"The game on {result.fit.device} reacted to no touch. Check the tap points in that "
-            'picture, and turn on "USB debugging (Security settings)" if Developer options has it.'
-        )
-    return result
+def calibrate(request: Request, terminal: Terminal) -> None:
+    game = request.flags["game"]
+    on_device = bool(request.flags["device"] or request.cluster) or request.port is not None
+    if request.original:
+        imported = import_original(load_game(game := game or DEFAULT_GAME), request.original)
+        terminal.say(f"Imported {request.original} into {imported.local}.")
+        for gap in () if on_device or request.examples else gaps(imported, Reader(imported)):
+            terminal.warn(gap)
+    if request.examples:
+        if not game:
+            raise InputError("--examples needs --game NAME, the profile to make or add to.")
+        learned, report = learn_from_examples(game, request.examples, terminal.say)
+        show_report(report, terminal)
+        terminal.say(f"Saved in {learned.local.parent}. Next: {train_command(game, None)}")
+    if (request.original or request.examples) and not on_device:
+        return
+    given = gather({**request.flags, "game": game}, request.config, request.assignments)
+    if request.port is None:
+        _fit(given, request, terminal)
+    elif request.cluster:
+        raise InputError("The page is for one phone of this computer. Leave out --cluster.")
+    else:
+        edit_in_browser(given, request.port, terminal, launch=not request.yes)
 
 
-def refuse_if_blind(shelf: Shelf, game: Game) -> None:
-    if _is_blind(game) and not any(load_fit(game, phone.name) for phone in shelf.usable):
-        raise InputError(
-            f"No digit of '{game.name}' is known yet. First run 'balloma-agent calibrate' with the "
-            "same devices."
-        )
-
-
-def _is_blind(game: Game) -> bool:
-    fonts = Reader(game).fonts.values()
-    return bool(fonts) and not any(masks.digits for masks in fonts)
-
-
-def fit_if_blind(settings: RunSettings, game: Game, terminal: Terminal) -> Game:
-    """Calibrates first if no digit is known and this device has never been calibrated."""
-    assert settings.device
-    if not _is_blind(game) or settings.device.startswith(REPLAY) or load_fit(game, settings.device):
-        return game
-    with closing(open_env(settings, game)) as env:  # refuses what cannot work, before any touch
-        if env.navigator.device.foreground_app() not in (None, game.profile.app):
-            return game
-    fit_device(settings, load_game(game.reference), Unattended(terminal.say), terminal)
-    return load_game(game.reference, {"reward": settings.reward})
-
-
-def show_report(report: Report, terminal: Terminal) -> None:
-    terminal.say(report.table)
-    for warning in report.warnings:
-        terminal.warn(warning)
-
-
-def train_command(game: str | None, device: str | None, cluster: str | None = None) -> str:
-    pairs = ("--game", game), ("--device", device), ("--cluster", cluster)
-    flags = [word for pair in pairs if pair[1] for word in pair]
-    return command("train", *flags, "--seconds", 45)
+def _fit(given: RunSettings, request: Request, terminal: Terminal) -> None:
+    if not backend_of(given).capabilities.live:
+        raise InputError("A recording is calibrated in the browser. Add --web.")
+    with open_shelf(given, request.cluster, terminal) as shelf:
+        settings, game = resolve_game(given, terminal, shelf=shelf)
+        able = backend_of(settings).capabilities
+        asks = able.attended and not (request.yes or request.cluster) and sys.stdin is not None
+        prompter = TerminalPrompter(terminal, asks)
+        lacking = asks and able.listed and find_server() is None
+        if request.download_scrcpy or (lacking and prompter.agrees(_OFFER)):
+            try:
+                terminal.say(f"Saved scrcpy's server as {download_server()}.")
+            except DeviceError as error:
+                terminal.warn(str(error))
+        if shelf:
+            calibrate_shelf(shelf, settings, game, prompter, terminal)
+        else:
+            fit_device(settings, game, prompter, terminal)
+    terminal.say(f"Next: {train_command(given.game, given.device, request.cluster)}")

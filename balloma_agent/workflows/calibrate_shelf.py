@@ -6,10 +6,11 @@ from typing import Any
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.bundle import ProfileBundle
+from balloma_agent.distributed.discovery import Phone
 from balloma_agent.distributed.ray_transport import open_transport
-from balloma_agent.distributed.shelf import Phone, Shelf
+from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.distributed.worker import Channel, WorkerStopped
-from balloma_agent.workflows import calibrate as fitting
+from balloma_agent.workflows.fit import fit_device, measure_fit, report_fit
 from calibration.sources.phone import Result
 from calibration.sources.prompter import Prompter, Unattended
 from device_env.common import files
@@ -31,7 +32,7 @@ def calibrate_shelf(
                 if phone.node:
                     fit = _on_another_node(shelf, phone, own, game, terminal)
                 else:
-                    fit = fitting.fit_device(own, game, prompter, terminal).fit
+                    fit = fit_device(own, game, prompter, terminal).fit
             except BallomaError as fault:
                 terminal.warn(f"{phone.name}: {(error := str(fault))}")
         rows.append({"Device": phone.name, "Model": phone.model} | _cells(fit, error))
@@ -75,7 +76,7 @@ class _Fitting:
         outcome: tuple[Result, bytes] | BallomaError
         with self.bundle.unpacked() as game:
             try:
-                result = fitting.measure_fit(self.settings, game, Unattended(said.append), guard)
+                result = measure_fit(self.settings, game, Unattended(said.append), guard)
                 outcome = result, result.picture_file.read_bytes()
             except BallomaError as error:
                 outcome = error
@@ -100,4 +101,4 @@ def _on_another_node(
     result, picture = found.outcome
     path = save_fit(game, fit := result.fit.model_copy(update={"device": phone.name}))
     files.write_atomically(path.with_suffix(".png"), picture)
-    return fitting.told(Result(fit, path, path.with_suffix(".png"), result.report), terminal).fit
+    return report_fit(Result(fit, path, path.with_suffix(".png"), result.report), terminal).fit

@@ -7,48 +7,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents.core import Actor, Task
 from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.layers import gather
-from balloma_agent.config.resolve import open_session, settle, task_of
-from balloma_agent.config.settings import FIXED_BY_WEIGHTS, RunSettings
-from balloma_agent.distributed.jobs import Comparison
-from balloma_agent.distributed.shelf import Shelf, open_shelf
-from balloma_agent.export.policy import OnnxPolicy
+from balloma_agent.config.resolve import resolve
+from balloma_agent.config.stored import play_settings
+from balloma_agent.distributed.jobs import FixedPolicy, shelf_runner
+from balloma_agent.distributed.shelf import open_shelf
 from balloma_agent.loggers.junit import JUnit
-from balloma_agent.rollout.loop import Step
+from balloma_agent.loggers.results import DeviceComparison
+from balloma_agent.rollout.build import open_session, task_of
+from balloma_agent.rollout.step import RunBudget
 from balloma_agent.runs.folder import RunFolder
-from balloma_agent.runs.policies import is_onnx, load_policy
+from balloma_agent.runs.policies import OnnxPolicy, is_onnx, load_policy
 from balloma_agent.runs.stats import EpisodeStats
 from balloma_agent.web.live import LiveView
-from balloma_agent.workflows.calibrate_in_browser import announce
-from calibration.web.server import LocalServer
-from device_env.common import schema
+from balloma_agent.web.serving import serving
+from balloma_agent.workflows.episodes import Episodes
 from device_env.common.errors import BallomaError, InputError
-from device_env.env import INTERRUPTED
 from device_env.profiles.profile import SUCCESS
-from device_env.recovery.events import Event
-
-_OF_THAT_DAY = {"device", "seed", "capture", "control", "accelerator", "record"}
-
-
-def play_settings(
-    trained: RunSettings, flags: Mapping[str, Any], assignments: Sequence[str]
-) -> RunSettings:
-    """A run with a curriculum is played as in its last lesson."""
-    base = trained.model_dump(exclude=_OF_THAT_DAY)
-    base["care"]["patience_s"] = None
-    base["virtual"]["faults"] = ()
-    if trained.curriculum:
-        last = trained.curriculum.lessons[-1].model_dump(exclude={"until"}, exclude_none=True)
-        level = last.pop("level", trained.virtual.level)
-        base = schema.merged(base, last | {"virtual": {"level": level}})
-    settings = gather(flags, None, assignments, base)
-    for key in (*FIXED_BY_WEIGHTS, "learner"):
-        if getattr(settings, key) != getattr(trained, key):
-            raise InputError(f"'{key}' is fixed by the run's weights. Leave it out.")
-    return settings
+from device_env.step_info import INTERRUPTED
 
 
 @dataclass(frozen=True)
@@ -76,8 +53,7 @@ def play_run(request: Request, checks: Checks, terminal: Terminal) -> bool:
     junit = JUnit(checks.junit) if checks.junit else None
     try:
         with ExitStack() as stack:
-            play = _Play(request, junit, terminal, stack)
-            device_stats, errors = play.on_shelf(play.shelf) if play.shelf else (play.alone(), {})
+            stop, device_stats, errors = _play(request, junit, terminal, stack)
     except BallomaError as error:
         if junit:
             junit.give_up(str(error))
@@ -85,71 +61,52 @@ def play_run(request: Request, checks: Checks, terminal: Terminal) -> bool:
     finally:
         if junit:
             junit.write()
-    if not play.stop.interrupted:
+    if not stop.interrupted:
         _check(device_stats, errors, checks, junit)
-    return play.stop.interrupted
+    return stop.interrupted
 
 
-class _Play:
-    stop: Stop
+def _play(
+    request: Request, junit: JUnit | None, terminal: Terminal, stack: ExitStack
+) -> tuple[Stop, Mapping[str, EpisodeStats], Mapping[str, str]]:
+    """Also returns each device's totals, and what kept any from playing."""
+    if is_onnx(request.place):
+        policy = OnnxPolicy(request.place)
+        trained, kept = policy.settings, policy.about.profile
+    else:
+        run = RunFolder.around(request.place)
+        trained, kept = run.settings(), run.kept()
+    kept = {key: kept[key] for key in ("actions", "observations") if key in kept}
+    given = play_settings(trained, request.flags, request.assignments)
+    shelf = stack.enter_context(open_shelf(given, request.cluster, terminal))
+    settings, game = resolve(given, terminal, kept, shelf)
+    if junit:
+        junit.subject = game.name if game else str(settings.env)
 
-    def __init__(
-        self, request: Request, junit: JUnit | None, terminal: Terminal, stack: ExitStack
-    ) -> None:
-        self._request, self._junit, self._terminal, self._stack = request, junit, terminal, stack
-        if is_onnx(request.place):
-            policy = OnnxPolicy(request.place)
-            trained, kept = policy.settings, policy.about.profile
-        else:
-            run = RunFolder.around(request.place)
-            trained, kept = run.settings(), run.kept()
-        kept = {key: kept[key] for key in ("actions", "observations") if key in kept}
-        given = play_settings(trained, request.flags, request.assignments)
-        self.shelf = stack.enter_context(open_shelf(given.device, request.cluster, terminal))
-        self._settings, self._game = settle(given, terminal, kept, self.shelf)
-        self._followers: list[JUnit | LiveView] = []
+    session = None if shelf else stack.enter_context(open_session(settings, game, terminal))
+    task = session.task if session else task_of(settings, game)
+    actor, file, steps = load_policy(request.place, task, settings, request.latest)
+    names = [one.name for one in (shelf.usable if shelf else [session]) if one]
+    terminal.say(f"Playing {file}, from step {steps:,}, on {', '.join(names)}.")
+    episodes = Episodes(session, game, terminal, stack)
+    episodes.add(*[junit] if junit else ())
+    if request.port is not None:
+        episodes.add(view := LiveView(settings, game, episodes.stats, episodes.stop))
+        stack.enter_context(serving(view.site, request.port, "The live view is on.", terminal))
+    if not (shelf and game):
+        episodes.play(actor)
+        return episodes.stop, {"It": episodes.stats}, {}
+
+    models = {name: phone.model for name, phone in shelf.found.items()}
+    unusable = {name: phone.fix for name, phone in shelf.found.items() if phone.fix}
+    episodes.add(comparison := DeviceComparison(models, unusable))
+    with shelf_runner(shelf, settings, game, RunBudget(), terminal, file) as runner:
+        episodes.run(runner.steps(FixedPolicy(actor), episodes.supervisor, RunBudget()))
+    episodes.sum_up(devices=comparison.show(terminal))
+    for device, message in comparison.errors.items():
         if junit:
-            junit.subject = self._game.name if self._game else str(self._settings.env)
-            self._followers.append(junit)
-
-    def alone(self) -> dict[str, EpisodeStats]:
-        with open_session(self._settings, self._game, self._terminal) as session:
-            actor, _ = self._begin(session.task, session.name, session.stats, session.stop)
-            session.on_event = lambda event: self._hear(event, session.name)
-            session.play_and_report(actor, self._add)
-        return {"It": session.stats}
-
-    def on_shelf(self, shelf: Shelf) -> tuple[dict[str, EpisodeStats], dict[str, str]]:
-        """Each phone's tally, and what kept any from playing."""
-        assert self._game
-        comparison = Comparison(shelf, self._settings, self._game, self._terminal)
-        task, names = task_of(self._settings, self._game), ", ".join(p.name for p in shelf.usable)
-        actor, file = self._begin(task, names, comparison.stats, comparison.stop)
-        comparison.on_event = self._hear
-        comparison.play(file, actor, self._add)
-        for device, message in comparison.errors.items():
-            if self._junit:
-                self._junit.give_up(message, device)
-        return comparison.device_stats, comparison.errors
-
-    def _begin(self, task: Task, name: str, stats: EpisodeStats, stop: Stop) -> tuple[Actor, Path]:
-        request, self.stop = self._request, stop
-        actor, file, steps = load_policy(request.place, task, self._settings, request.latest)
-        self._terminal.say(f"Playing {file}, from step {steps:,}, on {name}.")
-        if request.port is not None:
-            self._followers.append(view := LiveView(self._settings, self._game, stats, stop))
-            server = self._stack.enter_context(LocalServer(view.site, request.port))
-            announce("The live view is on.", server.url, self._terminal)
-        return actor, file
-
-    def _hear(self, event: Event, device: str) -> None:
-        self._terminal.warn(f"{device}: {event.message}")
-        for follower in self._followers:
-            follower.hear(event, device)
-
-    def _add(self, step: Step) -> None:
-        for follower in self._followers:
-            follower.add(step)
+            junit.give_up(message, device)
+    return episodes.stop, comparison.stats, comparison.errors
 
 
 def _check(

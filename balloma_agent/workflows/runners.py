@@ -1,21 +1,20 @@
-"""Opens the team that a run's settings call for."""
+"""Opens the runner that a run's settings call for."""
 
 from contextlib import ExitStack, closing
 
-from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.resolve import open_session
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.jobs import shelf_runner
 from balloma_agent.distributed.pipes import PipeTransport
 from balloma_agent.distributed.runner import RemoteRunner
 from balloma_agent.distributed.shelf import Shelf
+from balloma_agent.rollout.build import open_session
 from balloma_agent.rollout.game_session import GameSession
-from balloma_agent.rollout.loop import RunBudget
 from balloma_agent.rollout.runner import LocalRunner, Runner
+from balloma_agent.rollout.step import RunBudget
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.resources import awake_computer
-from balloma_agent.workflows.calibrate import refuse_if_blind
+from balloma_agent.workflows.fit import refuse_if_blind
 from device_env.profiles.games import Game
 
 
@@ -26,7 +25,6 @@ def open_runner(
     shelf: Shelf | None,
     run: RunFolder,
     budget: RunBudget,
-    stop: Stop,
     terminal: Terminal,
 ) -> Runner:
     """`stack` closes it."""
@@ -36,12 +34,10 @@ def open_runner(
         return stack.enter_context(shelf_runner(shelf, s, game, budget, terminal))
     terminals = [terminal, *[Terminal(quiet=True)] * (s.envs - 1)]
     sessions = [stack.enter_context(open_session(s, game, t)) for t in terminals]
-    for session in sessions:
-        session.stop = stop
     first = sessions[0]
     if first.real_time:
         stack.enter_context(awake_computer())
-    if not first.teaches:
+    if not first.knows_actions:
         terminal.warn("These frames hold none of this agent's actions, so it learns nothing.")
     if s.record and isinstance(first, GameSession):
         first.record_to(run.next_recording())

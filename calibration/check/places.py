@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Literal
 
 from device_env.common.geometry import Box, Point
-from device_env.controls.kinds import JoystickControl, PressControl, SwipeControl, TapControl
 from device_env.profiles.profile import PLAYING, Profile
 
 Use = Literal["read", "touch", "seen", "never"]
@@ -19,14 +18,8 @@ def places(profile: Profile, name: str) -> Iterator[tuple[Use, str, Box | Point]
         yield from (("read", label, line.box) for label, line in profile.numbers.items())
         yield from (("never", f"no touch: {label}", box) for label, box in profile.no_touch.items())
         for label, control in profile.actions.items():
-            if isinstance(control, SwipeControl):
-                yield "touch", label, control.start
-            elif isinstance(control, JoystickControl):
-                yield "touch", label, control.centre
-            elif isinstance(control, PressControl):
-                yield "touch", label, control.at
-            elif isinstance(control, TapControl):
-                yield "touch", label, control.box
+            if control.place_key:
+                yield "touch", label, getattr(control, control.place_key)
     if screen.template:
         yield "read", f"template {screen.template.image}", screen.template.box
     if screen.button:

@@ -45,7 +45,7 @@ class BlindPlay:
                 self._navigator.do(gesture, snapshot)
 
     def let_go(self) -> None:
-        if self._actions and (rest := self._actions.letting_go()):
+        if self._actions and (rest := self._actions.control.release):
             self._navigator.do(rest, self._screen_learner.seen[PLAYING])
 
     def restart_from(self, snapshot: Snapshot) -> Snapshot:

@@ -58,8 +58,8 @@ class _Calibration:
         return self._reacted or self._play.restarts > 0
 
     def run(self) -> Result:
-        methods = self._navigator.device.source
-        if isinstance(methods, PhoneMethods) and not self._only[0]:
+        methods = self._navigator.device.methods
+        if methods and not self._only[0]:
             pass_over_black_streams(methods)
         self._reach_play()
         viewport = self._seen[PLAYING].viewport
@@ -74,7 +74,7 @@ class _Calibration:
         self._learn_digits()
         self._widen_boxes(self._navigator.look())
         self._play_to_the_end()
-        if isinstance(methods, PhoneMethods) and not (self._touch_confirmed or self._only[1]):
+        if methods and not (self._touch_confirmed or self._only[1]):
             self._try_other_touch(methods)
         if self._touch_confirmed:
             self._prompter.say("Touch: the game reacted.")
@@ -108,8 +108,8 @@ class _Calibration:
 
     def _choose_methods(self) -> dict[str, object]:
         """Returns what the fit keeps of the choice."""
-        methods = self._navigator.device.source
-        if not (isinstance(methods, PhoneMethods) and self._touch_confirmed) or self._play.stuck:
+        methods = self._navigator.device.methods
+        if not (methods and self._touch_confirmed) or self._play.stuck:
             return {}
         self._prompter.say("Trying each way to capture and to touch.")
         trials, best = try_methods(self._navigator, methods, *self._only)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device_env.common.geometry import Rect, Size, size_of
-from device_env.controls.gestures import XY
+from device_env.common.geometry import XY, Rect, Size, size_of
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
-"""Frame sources: each gives the newest picture of a screen, stamped."""
+"""A picture of a screen, stamped."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -23,13 +22,3 @@ class Frame:
     arrived_s: float | None = None
     in_front: bool = True
     breaks: int = 0
-
-
-class FrameSource(Protocol):
-    def grab(self, due_s: float | None = None) -> Frame:
-        """The newest frame: now, or for a step that is due at `due_s`, waiting until about then.
-
-        Raises `DeviceError` rather than give a blank or partial picture.
-        """
-
-    def close(self) -> None: ...

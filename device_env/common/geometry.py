@@ -30,6 +30,7 @@ Share = Annotated[float, pydantic.Field(ge=0, le=1)]
 Units = Annotated[float, pydantic.Field(ge=-5, le=5)]
 Anchor = Annotated[tuple[Share, Share], pydantic.BeforeValidator(_named_anchor)]
 Size = tuple[int, int]  # width, height
+XY = tuple[float, float]
 
 
 class Rect(NamedTuple):

@@ -11,8 +11,8 @@ import numpy as np
 from device_env.common.display import Viewport
 from device_env.common.errors import InputError
 from device_env.common.geometry import Box, Size
-from device_env.controls.gestures import Gesture, Hold, Keys, Lift, Press, Swipe, Tap, Tilt
-from device_env.controls.kinds import Control
+from device_env.controls.gestures import Gesture, Press, Tap, paths
+from device_env.controls.registry import Control
 
 # Shares of the screen's short side, which is about 400 dp. The back gesture takes up to 30 of them.
 _DRAG_EDGE, _TAP_EDGE = 0.09, 0.03
@@ -52,7 +52,7 @@ class ActionMap:
     def nearest(self, gesture: Gesture | None, area: Size) -> Any:
         """The action that comes nearest to a gesture that someone else made; None if none does."""
         control = self.control
-        if gesture is None and control.kind == "swipe" and not control.rest:
+        if gesture is None and not control.can_rest:
             return None
         wanted = control.action_for(gesture, area)
         if self._continuous:
@@ -62,15 +62,10 @@ class ActionMap:
         choices = (
             control.action_for(control.discrete(i, area), area) for i in range(control.sizes()[0])
         )
-        kept = 2 if control.kind == "swipe" else None  # they all take equally long
+        kept = control.compared
         return int(
             np.argmin([math.dist(c[:kept], wanted[:kept]) if c else math.inf for c in choices])
         )
-
-    def letting_go(self) -> Gesture | None:
-        """What ends the effect of a control that lasts from step to step."""
-        ends: dict[type[Gesture], Gesture] = {Tilt: Tilt(0, 0), Hold: Lift(), Keys: Keys()}
-        return ends.get(self.control.needs)
 
     def _parsed(self, action: Any) -> int | list[float] | None:
         numbers = np.asarray(action, np.float64).ravel()
@@ -83,25 +78,13 @@ class ActionMap:
 
 def at_an_edge(gesture: Gesture, viewport: Viewport) -> bool:
     """Whether Android could take it for going back or home, or for opening the notifications."""
-    match gesture:
-        case Tap(at) | Press(at):
-            margin = _TAP_EDGE
-        case Swipe(at) | Hold(at):
-            margin = _DRAG_EDGE
-        case _:
-            return False
-    (x, y), (width, height) = viewport.touch_px(at), viewport.touch
-    return min(x, y, width - x, height - y) < margin * min(width, height)
+    width, height = viewport.touch
+    margin = (_TAP_EDGE if isinstance(gesture, Tap | Press) else _DRAG_EDGE) * min(width, height)
+    starts = (viewport.touch_px(start) for start, _ in paths(gesture))
+    return any(min(x, y, width - x, height - y) < margin for x, y in starts)
 
 
 def _crosses(gesture: Gesture, zones: Iterable[Box], area: Size) -> bool:
-    match gesture:
-        case Tap(at) | Press(at):
-            ends = (at, at)
-        case Swipe(start, end) | Hold(start, end):
-            ends = (start, end)
-        case _:
-            return False
-    first, last = ((round(x * area[0]), round(y * area[1])) for x, y in ends)
+    lines = [[(round(x * area[0]), round(y * area[1])) for x, y in p] for p in paths(gesture)]
     rects = (zone.rect(area) for zone in zones)
-    return any(cv2.clipLine((r.left, r.top, *r.size), first, last)[0] for r in rects)
+    return any(cv2.clipLine((r.left, r.top, *r.size), a, b)[0] for r in rects for a, b in lines)

@@ -1,8 +1,8 @@
-"""What can be done to a phone. Points are shares of the game area's width and height."""
+"""What can be done to a device. Points are shares of the game area's width and height."""
 
 from dataclasses import dataclass
 
-XY = tuple[float, float]
+from device_env.common.geometry import XY
 
 
 @dataclass(frozen=True)
@@ -51,4 +51,24 @@ class Keys:
     held: tuple[str, ...] = ()
 
 
-Gesture = Tap | Press | Hold | Lift | Swipe | Tilt | Keys
+@dataclass(frozen=True)
+class Fingers:
+    """Where each finger is down from now on. One that is None, or is left out, is lifted."""
+
+    at: tuple[XY | None, ...] = ()
+
+
+Gesture = Tap | Press | Hold | Lift | Swipe | Tilt | Keys | Fingers
+ONE_FINGER = (Tap, Press, Hold, Lift, Swipe)
+
+
+def paths(gesture: Gesture | None) -> list[tuple[XY, XY]]:
+    """Where each of its fingers comes down, and where it ends."""
+    match gesture:
+        case Tap(at) | Press(at):
+            return [(at, at)]
+        case Swipe(start, end) | Hold(start, end):
+            return [(start, end)]
+        case Fingers(points):
+            return [(at, at) for at in points if at]
+    return []

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from device_env.controls.gestures import XY, Gesture, Hold, Lift, Press, Swipe, Tap
+from device_env.common.geometry import XY
+from device_env.controls.gestures import Gesture, Hold, Lift, Press, Swipe, Tap
 
 Phase = Literal["down", "move", "up"]
 _LONGEST_PRESS_S = 11

@@ -18,6 +18,7 @@ from device_env.profiles.profile import Profile
 
 PROFILE_VERSION = 1
 PROFILE_FILE = "profile.yaml"
+DEFAULT_GAME = "balloma"
 _MOST_PIXELS = 5_000_000  # of a template or a mask: more than a whole screen
 _LOCAL, _BACKUPS = "local", "backups"
 
@@ -166,6 +167,10 @@ def first_game(wanted: Callable[[Profile], bool]) -> str | None:
         except InputError:
             continue  # a broken profile is reported when it is the one asked for
     return None
+
+
+def game_of_app(app: str | None) -> str | None:
+    return first_game(lambda profile: profile.app == app) if app else None
 
 
 def load_or_start(game: str, blank: Mapping[str, Any]) -> Game:

@@ -10,7 +10,9 @@ from pydantic import Field
 
 from device_env.common.geometry import Box, Point
 from device_env.common.schema import Model
-from device_env.controls.kinds import Control, Key
+from device_env.controls.gestures import Tilt
+from device_env.controls.keys import Key
+from device_env.controls.registry import Control
 from device_env.observation import ObservationSettings
 from device_env.reward import RewardSettings
 
@@ -160,10 +162,10 @@ class Profile(Model):
             _require(f"numbers.{name}.font", line.font, list(self.fonts))
         if self.default_actions:
             _require("default_actions", self.default_actions, list(self.actions))
-        touches = [name for name, control in self.actions.items() if control.kind != "tilt"]
+        touches = [name for name, control in self.actions.items() if control.needs is not Tilt]
         for name, control in self.actions.items():
-            if control.kind == "tilt" and control.touch_alternative:
-                _require(f"actions.{name}.touch_alternative", control.touch_alternative, touches)
+            if control.alternative:
+                _require(f"actions.{name}.touch_alternative", control.alternative, touches)
         for name, term in self.reward.numbers.items():
             _require("reward.numbers", name, self.value_names)
             if name in (SUCCESS, FAIL, "elapsed"):

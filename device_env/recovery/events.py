@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-RESUMED = "resumed"
+RESUMED, LEFT = "resumed", "left"
 PASSING = (RESUMED, "stream", "turned")  # the kinds that no wait follows
 
 

@@ -1,4 +1,4 @@
-"""Eyes and hands on one game on one device."""
+"""Looks at one game on one device, and touches it."""
 
 import contextlib
 import logging
@@ -8,8 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from device_env.backends.desktop.windows import is_desktop
-from device_env.backends.device import Device
+from device_env.backends.base import Device
 from device_env.common.advice import command
 from device_env.common.errors import Fault
 from device_env.common.geometry import Point
@@ -43,8 +42,12 @@ class GameIO:
         self.game, self.perception = game, Perception(game, self._fit)
 
     @property
+    def app(self) -> str | None:
+        return self.device.app or self.game.profile.app
+
+    @property
     def calibration_command(self) -> str:
-        device = ["--device", self.device.name] * is_desktop(self.device.name)
+        device = ["--device", self.device.name] * (not self.device.capabilities.listed)
         return command("calibrate", "--game", self.game.original or self.game.reference, *device)
 
     def look(self, due_s: float | None = None) -> Snapshot:
@@ -82,12 +85,7 @@ class GameIO:
     def try_to_learn(self, snapshot: Snapshot, names: Sequence[str]) -> Snapshot:
         """Looks again, if the screen is unknown and may be one of `names` without a template."""
         missing = [name for name in names if not self.perception.reader.knows(name)]
-        if not (
-            self.learn_unknown
-            and missing
-            and snapshot.screen == UNKNOWN
-            and snapshot.frame.in_front
-        ):
+        if not (self.learn_unknown and missing and snapshot.is_unknown):
             return snapshot
         self.learn_unknown(missing)
         return self.look()
@@ -95,16 +93,13 @@ class GameIO:
     def known_snapshot(self, expected: Sequence[str] = ()) -> Snapshot:
         """Waits as long as the game's window lacks the focus, but not for an unknown screen."""
 
-        def settles(snapshot: Snapshot) -> bool:
-            return snapshot.screen != UNKNOWN or not snapshot.frame.in_front
-
         def after(wait_s: float) -> Snapshot:
-            return self.try_to_learn(self.look_until(settles, wait_s), expected)
+            return self.try_to_learn(self.look_until(lambda s: not s.is_unknown, wait_s), expected)
 
         while True:
-            if not settles(snapshot := after(PASSING_S)) and not settles(
+            if (snapshot := after(PASSING_S)).is_unknown and (
                 snapshot := after(_USUAL_S)
-            ):
+            ).is_unknown:
                 self.on_unknown(snapshot)
                 snapshot = after(_LOADING_S - _USUAL_S - PASSING_S)
             if snapshot.frame.in_front:

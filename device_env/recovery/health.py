@@ -1,11 +1,10 @@
-"""Keeps an eye on a phone while it is played: which app is in front, its heat and its battery."""
+"""Watches a device while it is played: which app is in front, its heat and its battery."""
 
 import threading
 
 from pydantic import Field
 
-from device_env.backends.android import status
-from device_env.backends.android.system import AndroidSystem
+from device_env.backends.system import DeviceSystem, Health
 from device_env.common.clock import Clock
 from device_env.common.errors import DeviceError, Fault
 from device_env.common.schema import Model
@@ -24,35 +23,14 @@ class HealthLimits(Model):
     patience_s: float | None = Field(None, ge=0)
 
 
-def obstruction(system: AndroidSystem, app: str | None) -> Fault | None:
-    """What has the screen in the app's place, if anything."""
-    if app is None or (other := status.in_front_of(app, system.focus())) is None:
-        return None
-    name = other.partition("/")[0]
-    if status.is_urgent(other):
-        return Fault("call", f"A call or an alarm has the screen ({name}).")
-    if "/" not in other and (keyguard := system.keyguard()).in_the_way:
-        return locked_out(keyguard)
-    if other.startswith("Application Not Responding") and app in other:
-        return Fault("frozen", f"Android says that {app} is not responding.")
-    if system.has_ended(app) or (other.startswith("Application Error") and app in other):
-        return Fault("crashed", f"{app} is not running; the screen shows {name}.")
-    return Fault("backgrounded", f"{name} is in front of {app}.")
-
-
-def locked_out(keyguard: status.Keyguard) -> Fault:
-    fix = " Unlock it." if keyguard.secure else ""
-    return Fault("locked", f"The screen is locked, or off.{fix}")
-
-
 class HealthMonitor:
     """A phone that keeps real time is asked from a thread, since a step cannot wait for it."""
 
     def __init__(
-        self, system: AndroidSystem, app: str | None, care: HealthLimits, clock: Clock
+        self, system: DeviceSystem, app: str | None, care: HealthLimits, clock: Clock
     ) -> None:
         self._system, self._app, self._care, self._clock = system, app, care, clock
-        self._unwell: Fault | None = None
+        self._unhealthy: Fault | None = None
         self._checked_s = -float("inf")
         self._found: Fault | None = None
         self._asking, self._closed = threading.Lock(), threading.Event()
@@ -60,7 +38,7 @@ class HealthMonitor:
 
     def start_thread(self) -> None:
         if self._thread is None:
-            self._thread = threading.Thread(target=self._keep_asking, name="lookout", daemon=True)
+            self._thread = threading.Thread(target=self._keep_asking, name="health", daemon=True)
             self._thread.start()
 
     def newest(self) -> Fault | None:
@@ -70,12 +48,12 @@ class HealthMonitor:
         """A screen that is off leaves no other sign on some phones, and costs more to ask about."""
         with self._asking:
             now_s, system = self._clock.now(), self._system
-            if now_s - self._checked_s >= _HEALTH_EVERY_S or (thoroughly and self._unwell):
-                self._unwell, self._checked_s = self._judge(system.health()), now_s
-            found = self._unwell or obstruction(system, self._app)
+            if now_s - self._checked_s >= _HEALTH_EVERY_S or (thoroughly and self._unhealthy):
+                self._unhealthy, self._checked_s = self._health_fault(system.health()), now_s
+            found = self._unhealthy or system.obstruction(self._app)
             outranked = found is not None and found.kind in ("heat", "battery", "call")
-            if thoroughly and not outranked and (keyguard := system.keyguard()).in_the_way:
-                found = locked_out(keyguard)
+            if thoroughly and not outranked:
+                found = system.locked() or found
             self._found = found
             return found
 
@@ -89,8 +67,8 @@ class HealthMonitor:
             except DeviceError:
                 continue  # capture reports a phone that is gone
 
-    def _judge(self, health: status.Health) -> Fault | None:
-        resting = self._unwell.kind if self._unwell else None
+    def _health_fault(self, health: Health) -> Fault | None:
+        resting = self._unhealthy.kind if self._unhealthy else None
         hottest = self._care.hottest_c - _COOLER_C * (resting == "heat")
         lowest = self._care.lowest_battery + _FULLER * (resting == "battery")
         if (health.celsius or 0) >= hottest:

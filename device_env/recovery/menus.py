@@ -1,13 +1,12 @@
 """The way from any known screen back to play."""
 
-from device_env.backends.device import Device
+from device_env.backends.base import Device
 from device_env.controls.gestures import Keys
 from device_env.profiles.fit import Fit
 from device_env.profiles.games import Game
 from device_env.profiles.profile import PLAYING, UNKNOWN
 from device_env.recovery.buttons import Buttons
 from device_env.recovery.game_io import PASSING_S, GameIO
-from device_env.recovery.health import obstruction
 from device_env.vision.perception import Snapshot
 
 _REACTION_S = 2.5  # for a tapped button to do something, before it is tapped again
@@ -38,7 +37,7 @@ class MenuNavigator(GameIO):
             self.do(Keys(), snapshot)
         elif button := screen.button:
             system, size = self.device.system, snapshot.viewport.area.size
-            if system and (fault := obstruction(system, self.game.profile.app)):
+            if system and (fault := system.obstruction(self.app)):
                 raise fault
             if snapshot.reading.seen == name and self._buttons.lacks(name):
                 snapshot = self.look(snapshot.frame.time_s + PASSING_S / 3)  # not while it fades in
@@ -84,7 +83,7 @@ class MenuNavigator(GameIO):
                 self._buttons.worked(before.reading.seen)
                 return snapshot
             if snapshot.reading == before.reading and self.device.system:
-                self.device.system.renew()  # the tap may have worked, unseen
+                self.device.system.renew_stream()  # the tap may have worked, unseen
                 snapshot = self.look()
             if snapshot.screen == UNKNOWN:
                 snapshot = self.known_snapshot([left.leads_to] if left else [])

@@ -27,6 +27,11 @@ class Snapshot:
         return self.reading.screen
 
     @property
+    def is_unknown(self) -> bool:
+        """False while another window covers the game, which says nothing of its screen."""
+        return self.screen == UNKNOWN and self.frame.in_front
+
+    @property
     def area(self) -> np.ndarray:
         """The picture of the game area."""
         return self.viewport.area.crop(self.frame.image)

@@ -215,3 +215,10 @@ def _connect(timeout_s: float) -> adbutils.AdbConnection:
             "install android-platform-tools, or winget install Google.PlatformTools), or set "
             "ADBUTILS_ADB_PATH to the program."
         ) from error
+
+
+def injection_refused(serial: str) -> str:
+    return (
+        f"{serial} refuses touches (INJECT_EVENTS). In Developer options, turn on "
+        '"USB debugging (Security settings)", then restart the phone.'
+    )

@@ -13,7 +13,7 @@ from device_env.backends.android.status import query_display
 from device_env.common.clock import Clock
 from device_env.common.display import Display, Viewport
 from device_env.common.errors import DeviceError
-from device_env.controls.gestures import XY
+from device_env.common.geometry import XY
 from device_env.controls.touches import Phase, Touch
 
 _LONGEST_LINE = 400

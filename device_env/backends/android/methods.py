@@ -16,11 +16,11 @@ from device_env.backends.android.input.emulator import EmulatorTilt, console_por
 from device_env.backends.android.input.scrcpy import ScrcpyTouch
 from device_env.backends.android.input.shell_input import ShellInput
 from device_env.backends.android.scrcpy_file import find_server
-from device_env.backends.controller import Controller
+from device_env.backends.base import Controller, FrameSource
 from device_env.common.clock import Clock
 from device_env.common.display import Viewport
 from device_env.common.errors import DeviceError, Refused
-from device_env.common.frame import Frame, FrameSource
+from device_env.common.frame import Frame
 from device_env.controls.gestures import Gesture, Keys, Tilt
 from device_env.profiles.fit import CaptureMethod, ControlMethod
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from device_env.backends.android.adb import AdbPhone
+from device_env.backends.system import Health
 from device_env.common.display import Display
 from device_env.common.errors import DeviceError
 
@@ -21,15 +22,6 @@ _URGENT = re.compile(
 class Keyguard:
     in_the_way: bool
     secure: bool
-
-
-@dataclass(frozen=True)
-class Health:
-    """The battery's percentage and temperature, and Android's thermal status; None if not told."""
-
-    level: int | None
-    celsius: float | None
-    thermal: int | None
 
 
 def query_display(phone: AdbPhone) -> Display:

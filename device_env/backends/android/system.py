@@ -1,19 +1,20 @@
-"""A phone apart from its screen: what state it is in, and the few things that we do to mend it."""
+"""What state a phone is in, and the few things that recovery does to it, through its shell."""
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import platformdirs
 
 from device_env.backends.android import status
-from device_env.backends.android.adb import Result
-from device_env.backends.controller import injection_refused
+from device_env.backends.android.adb import AdbPhone, Result, injection_refused
+from device_env.backends.system import DeviceSystem, Health
 from device_env.common import files
-from device_env.common.errors import DeviceError, Refused
+from device_env.common.errors import DeviceError, Fault, Refused
 
 _KEYS = {"nothing": "0", "home": "3", "back": "4", "wake": "224"}
 _STAY_ON, _ANY_CHARGER = "stay_on_while_plugged_in", "7"
@@ -27,18 +28,52 @@ def phone_file(serial: str, suffix: str) -> Path:
     return platformdirs.user_cache_path("balloma-agent") / "phones" / f"{name}{suffix}"
 
 
+def foreground_app(serial: str) -> str | None:
+    return AndroidSystem(serial, AdbPhone(serial).run).foreground_app()
+
+
+class Connection(Protocol):
+    def reconnect(self) -> None: ...
+
+    def renew(self) -> None: ...
+
+
 @dataclass
-class AndroidSystem:
-    """`reconnect` opens capture and touch afresh, and `renew` only the stream.
-
-    Every call raises `DeviceError` if the phone is gone.
-    """
-
+class AndroidSystem(DeviceSystem):
     serial: str
     run: Callable[[Sequence[str]], Result]
-    reconnect: Callable[[], None]
-    renew: Callable[[], None]
+    connection: Connection | None = None
     _section = "displays"  # has the focus from Android 10, and `windows` before
+
+    def obstruction(self, app: str | None) -> Fault | None:
+        if app is None or (other := status.in_front_of(app, self.focus())) is None:
+            return None
+        name = other.partition("/")[0]
+        if status.is_urgent(other):
+            return Fault("call", f"A call or an alarm has the screen ({name}).")
+        if "/" not in other and (locked := self.locked()):
+            return locked
+        if other.startswith("Application Not Responding") and app in other:
+            return Fault("frozen", f"Android says that {app} is not responding.")
+        if self._has_ended(app) or (other.startswith("Application Error") and app in other):
+            return Fault("crashed", f"{app} is not running; the screen shows {name}.")
+        return Fault("backgrounded", f"{name} is in front of {app}.")
+
+    def foreground_app(self) -> str | None:
+        return status.app_among(self.focus())
+
+    def locked(self) -> Fault | None:
+        keyguard = self._keyguard()
+        message = "The screen is locked, or off." + " Unlock it." * keyguard.secure
+        return Fault("locked", message) if keyguard.in_the_way else None
+
+    def reconnect(self) -> None:
+        if self.connection:
+            self.connection.reconnect()
+
+    def renew_stream(self) -> None:
+        if self.connection:
+            self.connection.renew()
 
     def focus(self) -> list[str]:
         """The titles of the focused windows: one for each display, or none."""
@@ -48,39 +83,40 @@ class AndroidSystem:
                 return status.parse_focus(text)
         return []
 
-    def shows(self, app: str) -> bool:
-        """Unlike the lack of an obstruction, this is certain."""
-        return any(title.startswith(f"{app}/") for title in self.focus())
-
-    def keyguard(self) -> status.Keyguard:
+    def _keyguard(self) -> status.Keyguard:
         return status.parse_keyguard(
             self.run(["dumpsys", "window", "policy"]).text, self.run(["dumpsys", "power"]).text
         )
 
-    def health(self) -> status.Health:
+    def health(self) -> Health:
         return status.parse_health(
             self.run(["dumpsys", "battery"]).text, self.run(["dumpsys", "thermalservice"]).text
         )
 
-    def has_ended(self, app: str) -> bool:
+    def _has_ended(self, app: str) -> bool:
         """False also where that cannot be told, before Android 7."""
         result = self.run(["pidof", app])
         return result.status == 1 and not result.text.strip()
 
-    def press(self, key: str) -> None:
+    def press(self, key: str, app: str) -> bool:
+        if shows := any(title.startswith(f"{app}/") for title in self.focus()):
+            self._key(key)
+        return shows
+
+    def _key(self, key: str) -> None:
         if "INJECT_EVENTS" in self.run(["input", "keyevent", _KEYS[key]]).text:
             raise Refused(injection_refused(self.serial))
 
     def unlock(self) -> None:
-        """Only a lock screen without a PIN gives way."""
-        self.press("wake")
-        self.run(["wm", "dismiss-keyguard"])
+        if not self._keyguard().secure:
+            self._key("wake")
+            self.run(["wm", "dismiss-keyguard"])
 
     def close_notifications(self) -> None:
         self.run(["cmd", "statusbar", "collapse"])
 
     def launch(self, app: str, afresh: bool = False) -> None:
-        """As its icon does, so an app that is running comes back where it was."""
+        """As its icon does."""
         if afresh:
             self.run(["am", "force-stop", app])
         said = self.run(["cmd", "package", "resolve-activity", "--brief", *_OPENS_AN_APP, app]).text
@@ -93,19 +129,20 @@ class AndroidSystem:
             if turns.isdecimal():
                 self.run(["settings", "put", "system", "accelerometer_rotation", turns])
 
-    def keep_awake(self) -> None:
+    @contextmanager
+    def kept_awake(self) -> Iterator[None]:
         """The old value is noted on disk first, so that a later run can put it back if we die."""
+        self._key("nothing")
         note = phone_file(self.serial, ".awake")
         was = self.run(["settings", "get", "global", _STAY_ON]).text.strip()
         if was.isdecimal() and was != _ANY_CHARGER:
             files.write_atomically(note, was.encode())
             self.run(["settings", "put", "global", _STAY_ON, _ANY_CHARGER])
-
-    def put_back(self) -> None:
-        note = phone_file(self.serial, ".awake")
-        with suppress(DeviceError, OSError):
-            was = note.read_text(errors="replace")
-            if not (
-                was.isdecimal() and self.run(["settings", "put", "global", _STAY_ON, was]).status
-            ):
-                note.unlink()
+        try:
+            yield
+        finally:
+            with suppress(DeviceError, OSError):
+                was = note.read_text(errors="replace")
+                put = ["settings", "put", "global", _STAY_ON, was]
+                if not (was.isdecimal() and self.run(put).status):
+                    note.unlink()

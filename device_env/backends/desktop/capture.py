@@ -1,13 +1,10 @@
-"""Captures a window, or a region of one, and opens it as a device."""
-
-from contextlib import ExitStack
+"""Captures a window, or a region of one."""
 
 import cv2
 import mss
 import numpy as np
 
-from device_env.backends.desktop.windows import Window, Windows, choose_window, open_windows
-from device_env.backends.device import Device
+from device_env.backends.desktop.windows import Window, Windows
 from device_env.common.clock import RealClock
 from device_env.common.errors import DeviceError
 from device_env.common.frame import Frame
@@ -58,19 +55,3 @@ class WindowSource:
 
 def _blank(time_s: float) -> Frame:
     return Frame(np.zeros((90, 160, 3), np.uint8), time_s, (160, 90), in_front=False)
-
-
-def open_desktop(name: str, title: str | None) -> Device:
-    """What follows 'desktop:' in `name` comes before the profile's `title`."""
-    with ExitStack() as on_error:
-        windows = open_windows()
-        on_error.callback(windows.close)
-        window, region = choose_window(windows, name.partition(":")[2] or title)
-        source = WindowSource(windows, window, region)
-        from device_env.backends.desktop.input import (
-            DesktopInput,  # pynput needs a display to be imported
-        )
-
-        controller = DesktopInput(source.focused_rect, window.is_on_top)
-        on_error.pop_all()
-    return Device(name, source.clock, source, controller)

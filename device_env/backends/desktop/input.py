@@ -8,10 +8,19 @@ from collections.abc import Callable, Iterator
 
 from pynput import keyboard, mouse
 
-from device_env.backends.controller import HURRY_S
+from device_env.backends.base import HURRY_S
 from device_env.common.display import Viewport
-from device_env.common.geometry import Rect
-from device_env.controls.gestures import XY, Gesture, Hold, Keys, Lift, Press, Swipe, Tap, Tilt
+from device_env.common.geometry import XY, Rect
+from device_env.controls.gestures import (
+    ONE_FINGER,
+    Gesture,
+    Hold,
+    Keys,
+    Lift,
+    Press,
+    Swipe,
+    Tap,
+)
 
 _TICK_S = 0.015
 _CLICK_MS = 50  # a game that polls the mouse misses a shorter click
@@ -36,11 +45,11 @@ class DesktopInput:
         self._ends_s = 0.0
         self._changed = threading.Condition()
         self._closed = False
-        threading.Thread(target=self._attend, name="desktop-hands", daemon=True).start()
+        threading.Thread(target=self._attend, name="desktop-input", daemon=True).start()
         atexit.register(self.close)
 
     def can(self, kind: type[Gesture]) -> bool:
-        return kind is not Tilt
+        return kind is Keys or kind in ONE_FINGER
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:
         if self._stroke and self._ends_s - time.monotonic() > HURRY_S:

@@ -1,15 +1,11 @@
-"""A window of this computer as a device: an emulator, a mirrored phone or a PC game."""
+"""This computer's windows, whatever its system, and choosing the game's among them."""
 
 import re
-import sys
 from collections.abc import Sequence
 from typing import Protocol
 
-from device_env.common.advice import needs
 from device_env.common.errors import InputError
 from device_env.common.geometry import Rect
-
-DESKTOP = "desktop"
 
 
 class Window(Protocol):
@@ -31,21 +27,6 @@ class Windows(Protocol):
     def at(self, x: int, y: int) -> Window | None: ...
 
     def close(self) -> None: ...
-
-
-def is_desktop(device: str) -> bool:
-    return device.partition(":")[0] == DESKTOP
-
-
-def open_windows() -> Windows:
-    with needs("desktop", "--device desktop"):
-        if sys.platform in ("win32", "darwin"):
-            from device_env.backends.desktop.native import NativeWindows
-
-            return NativeWindows()
-        from device_env.backends.desktop.x11 import X11Windows
-
-        return X11Windows()
 
 
 def titled(windows: Sequence[Window], title: str) -> list[Window]:

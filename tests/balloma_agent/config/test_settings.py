@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from balloma_agent.config.curriculum import Curriculum, CurriculumSettings
+from balloma_agent.config.curriculum import CurriculumSettings
 from balloma_agent.config.layers import gather
-from balloma_agent.rollout.loop import Step
+from balloma_agent.rollout.curriculum import Curriculum
 from device_env.common.errors import InputError
-from tests.support import csv_rows
+from tests.support import csv_rows, made_up_step
 
 SECTIONS = """
 default: {level: 2, seconds: 10, steps: 5, learner: {gamma: 0.9}}
@@ -81,7 +81,7 @@ def test_a_lesson_ends_on_smoothed_reward_once_it_is_long_enough():
     curriculum = Curriculum(CurriculumSettings(lessons=lessons, min_episodes=3, smoothing=0.5), 1)
     after = []
     for total in (5, 5, 5, 0, 0, 1.5, 1.5, 9, 9, 9):  # the second lesson's mean: 0, 0, 0.75, 1.125
-        step = Step(1, 0, 0, total, True, False, {"outcome": "fail"}, lesson=curriculum.lesson)
+        step = made_up_step(0, total, True, "fail", lesson=curriculum.lesson)
         curriculum.add(step)
         after.append(curriculum.lesson)
     assert after == [1, 1, 2, 2, 2, 2, 3, 3, 3, 3]

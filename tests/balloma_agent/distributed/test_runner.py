@@ -2,9 +2,9 @@
 
 from unittest import mock
 
-from balloma_agent.distributed import runner as runner
+from balloma_agent.distributed import runner
 from balloma_agent.distributed.worker import Batch
-from balloma_agent.rollout.loop import RunBudget
+from balloma_agent.rollout.step import RunBudget
 
 
 def test_a_shelf_that_never_lets_up_leaves_a_third_of_the_time_for_updates(monkeypatch):

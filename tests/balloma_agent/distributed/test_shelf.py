@@ -12,9 +12,11 @@ import psutil
 import pytest
 
 from balloma_agent.distributed.bundle import ProfileBundle
-from balloma_agent.distributed.shelf import LocalDiscovery, Phone, Shelf
+from balloma_agent.distributed.discovery import LocalDiscovery, Phone
+from balloma_agent.distributed.shelf import Shelf
 from calibration.check.gaps import gaps
 from device_env.backends.android.adb import identity
+from device_env.backends.base import DeviceSettings
 from device_env.profiles.fit import Fit, fit_path, load_fit, save_fit
 from device_env.profiles.games import load_game
 from device_env.simulator.phone.shell import Shell
@@ -98,7 +100,7 @@ def test_a_phone_that_is_listed_twice_plays_once(shelf):
         properties = {"ro.serialno": "R58M12ABCDE"}
 
     serials = [shelf.attach(shell=kind)[0] for kind in (Numbered, Numbered, Shell, Shell)]
-    found = Shelf("all", LocalDiscovery(), False).found
+    found = Shelf(DeviceSettings(device="all"), LocalDiscovery(), False).found
     assert found.keys() == {min(serials[:2]), *serials[2:]}
     assert identity(serials[0]) == identity("R58M12ABCDE")
     assert identity(f"emulator-{int(serials[2].partition(':')[2]) - 1}") == identity(serials[2])

@@ -11,11 +11,11 @@ import pytest
 from PIL import Image
 
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.resolve import build_agent, open_session, task_of
-from balloma_agent.export.policy import OnnxPolicy
+from balloma_agent.rollout.build import build_agent, open_session, task_of
 from balloma_agent.runs import archive
 from balloma_agent.runs.checkpoints import load_weights
 from balloma_agent.runs.folder import RunFolder
+from balloma_agent.runs.policies import OnnxPolicy
 from device_env.profiles.games import load_game
 from device_env.recording import footage
 from tests.support import FIXTURES, csv_rows, virtual_env

@@ -12,10 +12,10 @@ import pytest
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.layers import gather
 from balloma_agent.loggers.junit import JUnit
-from balloma_agent.workflows.optional_loggers import onlookers
-from balloma_agent.workflows.train import Training
+from balloma_agent.loggers.mongo import Mongo
+from balloma_agent.workflows.training import Training
 from device_env.recovery.events import Event
-from tests.support import csv_rows, eventually, free_port
+from tests.support import EachStep, csv_rows, eventually, free_port
 
 RANDOM = ("train", "--agent", "random", "--device", "virtual", "--seed", 0, "--out", "r")
 
@@ -93,7 +93,7 @@ def test_what_goes_wrong_with_the_game_is_a_failure_with_a_picture(run, fault, k
 def test_names_stay_text_in_the_xml():
     junit = JUnit(Path("j.xml"))
     junit.subject = "<a>&\0"
-    junit.hear(Event("crashed", "]]>\x1b", 0), '"/><b>')
+    junit.log_event(Event("crashed", "]]>\x1b", 0), '"/><b>')
     junit.write()
     suite = ElementTree.parse("j.xml").find("testsuite")
     assert suite.get("name") == '"/><b>' and suite[0].get("classname").startswith("<a>&\ufffd")
@@ -163,9 +163,8 @@ def test_mongodb_catches_up_after_an_absence_and_the_password_is_nowhere(mongod,
             mongod.start()
             eventually(lambda: said.append(capsys.readouterr().err) or "caught up" in said[-1], 60)
 
-    with onlookers(training, None, uri):
-        training.listeners.append(lambda _: outage)
-        training.train()
+    training.loggers += [Mongo(uri, training.run, Terminal()), EachStep(outage)]
+    training.train()
     run("train", "--resume", "--steps", 100, "--out", "r")
     said += [*vars(run("export", "r", "--mongo", uri)).values()]
     said += [run("export", "r", "--mongo", uri.replace("@", "x@"), status=2).err]

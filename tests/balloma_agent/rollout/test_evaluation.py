@@ -2,8 +2,9 @@
 
 import pytest
 
-from balloma_agent.rollout.evaluation import EvaluationSettings, Evaluator
-from balloma_agent.rollout.loop import Step
+from balloma_agent.config.settings import EvaluationSettings
+from balloma_agent.rollout.evaluation import Evaluator
+from tests.support import made_up_step
 
 
 def best_step(budget, length, returns, **settings):
@@ -12,9 +13,10 @@ def best_step(budget, length, returns, **settings):
     for count in range(1, budget + 1):
         if (index := (count - 1) % length) == 0:
             trial = evaluator.trial()
-        last, info = index == length - 1, {"outcome": "time"}
-        step = Step(1, index, 0, returns(count) if last else 0, False, last, info)
-        step.budget_used, step.trial = count / budget, trial and trial.step
+        last, fields = index == length - 1, {"budget_used": count / budget}
+        step = made_up_step(
+            index, returns(count) if last else 0, last, trial=trial and trial.step, **fields
+        )
         evaluator.add(step)
     evaluator.close()
     return evaluator.best.step
@@ -35,18 +37,16 @@ def test_later_weights_win_unless_clearly_worse(later, wins):
     assert best == (400 if wins else 200)
 
 
-@pytest.mark.parametrize(("players", "length"), [(4, 1600), (32, 200), (16, 20), (2, 500)])
-def test_many_players_mostly_explore_and_are_judged_again_and_again(players, length):
-    verdicts, trials, judged = [], {}, 0
-    evaluator = Evaluator(EvaluationSettings(), dict, verdicts.append)
+@pytest.mark.parametrize(("workers", "length"), [(4, 1600), (32, 200), (16, 20), (2, 500)])
+def test_many_workers_mostly_explore_and_are_judged_again_and_again(workers, length):
+    results, trials, judged = [], {}, 0
+    evaluator = Evaluator(EvaluationSettings(), dict, results.append)
     for count in range(100_000):
-        navigator, index = count % players, count // players % length
+        worker, index = count % workers, count // workers % length
         if index == 0:
-            trials[navigator] = evaluator.trial(navigator)
-        step = Step(
-            1, index, 0, 1, False, index == length - 1, {"outcome": "time"}, source=navigator
-        )
-        step.trial = trials[navigator] and trials[navigator].step
+            trials[worker] = evaluator.trial(worker)
+        trial = trials[worker] and trials[worker].step
+        step = made_up_step(index, 1, index == length - 1, source=worker, trial=trial)
         judged += step.trial is not None
         evaluator.add(step)
-    assert judged < 35_000 and len(verdicts) >= 5
+    assert judged < 35_000 and len(results) >= 5

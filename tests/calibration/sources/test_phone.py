@@ -8,7 +8,8 @@ import pytest
 
 from calibration.sources.phone import calibrate_phone
 from calibration.sources.prompter import Unattended
-from device_env.backends.virtual.device import VirtualDevice, VirtualSettings
+from device_env.backends.virtual.backend import VirtualDevice
+from device_env.backends.virtual.settings import VirtualSettings
 from device_env.common.errors import DeviceError
 from device_env.common.pictures import write_picture
 from device_env.profiles.fit import load_fit

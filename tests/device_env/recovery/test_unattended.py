@@ -7,10 +7,11 @@ import pytest
 
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.layers import gather
-from balloma_agent.workflows.train import Training
+from balloma_agent.workflows.training import Training
 from device_env.common.errors import DeviceError
 from device_env.controls.gestures import Swipe
 from tests.support import (
+    EachStep,
     RealBalloma,
     Spy,
     csv_rows,
@@ -40,7 +41,7 @@ def trained_through(fault, flags, phone=None):
             phone.app.world.vx = phone.app.world.vy = 0
             fault(phone)
 
-    training.listeners.append(lambda _: each_step)
+    training.loggers.append(EachStep(each_step))
     with spy.watching():
         training.train()
     assert not [touch for touch in phone.faults.forbidden if not touch.on_its_way]
@@ -189,11 +190,12 @@ def test_two_runs_cannot_take_one_phone(run, shelf):
 def test_a_setting_that_a_killed_run_left_is_put_back_by_the_next(run, shelf, open_on):
     serial, phone = shelf.attach()
     navigator = open_on(serial)
-    navigator.device.system.keep_awake()
+    (never_left := navigator.device.system.kept_awake()).__enter__()
     navigator.device.close()
     assert eventually(lambda: phone.settings["stay_on_while_plugged_in"] == "7")
     run("train", "--agent", "random", "--steps", 1)
     assert phone.settings["stay_on_while_plugged_in"] == "0"
+    del never_left
 
 
 def test_refused_touches_stop_training_before_it_begins(run, shelf, scrcpy_file):

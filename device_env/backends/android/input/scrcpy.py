@@ -8,13 +8,14 @@ import time
 from collections import deque
 from typing import NamedTuple
 
+from device_env.backends.android.adb import injection_refused
 from device_env.backends.android.capture.scrcpy import Channel, Scrcpy
 from device_env.backends.android.input.shell_input import lift_finger
-from device_env.backends.controller import HURRY_S, injection_refused
+from device_env.backends.base import HURRY_S
 from device_env.common.display import Viewport
 from device_env.common.errors import DeviceError, Refused
-from device_env.common.geometry import Size
-from device_env.controls.gestures import XY, Gesture, Hold, Lift, Press, Swipe, Tap, Tilt
+from device_env.common.geometry import XY, Size
+from device_env.controls.gestures import ONE_FINGER, Gesture, Hold, Lift, Press, Swipe, Tap
 
 DOWN, UP, MOVE = 0, 1, 2
 _FINGER = -2
@@ -50,7 +51,7 @@ class ScrcpyTouch:
         threading.Thread(target=self._pace, name="scrcpy touch", daemon=True).start()
 
     def can(self, kind: type[Gesture]) -> bool:
-        return kind is not Tilt
+        return kind in ONE_FINGER
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:
         if self._server.restarting:

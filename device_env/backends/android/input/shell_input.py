@@ -4,11 +4,10 @@ import contextlib
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
-from device_env.backends.android.adb import AdbPhone
-from device_env.backends.controller import injection_refused
+from device_env.backends.android.adb import AdbPhone, injection_refused
 from device_env.common.display import Viewport
 from device_env.common.errors import DeviceError, Refused
-from device_env.controls.gestures import Gesture, Hold, Press, Swipe, Tap, Tilt
+from device_env.controls.gestures import ONE_FINGER, Gesture, Hold, Press, Swipe, Tap, Tilt
 
 _TIMEOUT_S = 15
 
@@ -31,7 +30,7 @@ class ShellInput:
         self._finger: tuple[int, int] | None = None
 
     def can(self, kind: type[Gesture]) -> bool:
-        return self._has_motionevent if kind is Hold else kind is not Tilt
+        return self._has_motionevent if kind is Hold else kind in ONE_FINGER
 
     @cached_property
     def _has_motionevent(self) -> bool:

@@ -10,7 +10,7 @@ import pytest
 from device_env.backends.android.adb import AdbPhone, parse_devices
 from device_env.backends.android.capture.screencap import Screencap, decode_png, decode_raw
 from device_env.backends.android.status import app_among, parse_display, parse_focus
-from device_env.backends.connect import foreground_app
+from device_env.backends.android.system import foreground_app
 from device_env.common.clock import RealClock
 from device_env.common.errors import DeviceError
 from device_env.simulator.phone.shell import Output, Shell

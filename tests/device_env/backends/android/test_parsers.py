@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from device_env.backends.android import status
 from device_env.backends.android.capture import screencap
 from device_env.backends.android.capture.h264 import Decoder
+from device_env.backends.system import Health
 from device_env.common import files
 from device_env.common.errors import DeviceError, InputError
 from device_env.common.pictures import read_picture
@@ -41,7 +42,7 @@ def test_mutations_raise_only_our_own_errors(name, which, edits):
 
 def test_the_real_battery_dump(real):
     health = status.parse_health((real / "android/dumpsys_battery.txt").read_text(), "")
-    assert health == status.Health(level=80, celsius=25.0, thermal=None)
+    assert health == Health(level=80, celsius=25.0, thermal=None)
 
 
 @pytest.mark.parametrize(

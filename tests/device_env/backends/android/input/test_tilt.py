@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from device_env.backends.android.input.emulator import acceleration
-from device_env.backends.connect import can_tilt
+from device_env.backends.android.input.emulator import acceleration, has_console
 from device_env.common.errors import DeviceError
 from device_env.controls.gestures import Tilt
 from device_env.simulator.phone.console import Console
@@ -68,7 +67,7 @@ def test_an_emulator_trains_on_tilt(run, emulator):
 def test_an_emulator_without_a_console_cannot_be_tilted():
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
-        assert not can_tilt(f"emulator-{unanswered.getsockname()[1]}")
+        assert not has_console(f"emulator-{unanswered.getsockname()[1]}")
 
 
 def test_a_retail_phone_takes_the_touch_alternative(run, shelf):

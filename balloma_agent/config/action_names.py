@@ -23,12 +23,7 @@ def action_names(settings: RunSettings, game: Game | None) -> list[str]:
         return []
     if not settings.continuous:
         return [_named(gesture) for gesture in gestures(settings, game)]
-    control = game.profile.actions[str(settings.actions)]
-    if control.kind == "swipe":
-        return ["length", "angle", "duration"] if control.polar else ["right", "down", "duration"]
-    if control.kind == "keys":
-        return list(control.each_key)
-    return ["duration"] if control.kind == "press" else ["right", "down"]
+    return game.profile.actions[str(settings.actions)].number_names()
 
 
 def described(gesture: Gesture | None) -> dict[str, Any]:

@@ -1,11 +1,10 @@
-"""Stored frames as a device. Its clock follows the frames, and gestures go nowhere."""
+"""Stored frames as a frame source. Its clock follows the frames, and gestures go nowhere."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from device_env.backends.device import Device
 from device_env.common.clock import FastClock
 from device_env.common.display import Viewport
 from device_env.common.errors import InputError, RecordingEnded
@@ -13,9 +12,6 @@ from device_env.common.frame import Frame
 from device_env.common.geometry import size_of
 from device_env.controls.gestures import Gesture
 from device_env.recording import footage, storage
-
-REPLAY = "replay:"
-NO_LIMIT_S = 1e9  # stored episodes end where they ended
 
 
 class _FootageClock(FastClock):
@@ -36,14 +32,11 @@ class FrameSequence:
         self.header = storage.read_header(path) if footage.is_recording(path) else None
         self.strokes = storage.read_touches(path) if self.header else None
         self.row: storage.Row | None = None
-        self._clock = _FootageClock(self.header.started_unix_s if self.header else None)
+        self.clock = _FootageClock(self.header.started_unix_s if self.header else None)
         self._shots = _paced(footage.shots(path), 1 / rate_hz)
         self._coming = next(self._shots, None)
         if self._coming is None:
             raise InputError(f"{path} holds no frames. Record it again.")
-
-    def device(self) -> Device:
-        return Device(f"{REPLAY}{self.path}", self._clock, self, self)
 
     @property
     def episode_over(self) -> bool:
@@ -57,8 +50,8 @@ class FrameSequence:
             raise RecordingEnded(f"{self.path} has no more play in it.")
         shot, self._coming = self._coming, next(self._shots, None)
         self.row = shot.row
-        self._clock.move_to(shot.time_s or 0)
-        return Frame(shot.image, self._clock.now(), size_of(shot.image))
+        self.clock.move_to(shot.time_s or 0)
+        return Frame(shot.image, self.clock.now(), size_of(shot.image))
 
     def can(self, kind: type[Gesture]) -> bool:
         return True

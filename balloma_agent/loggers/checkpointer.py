@@ -10,19 +10,21 @@ from agents.core import Agent
 from balloma_agent.common.signals import Stop
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.loggers.clips import Clips
+from balloma_agent.rollout.driver import Logger
 from balloma_agent.rollout.evaluation import EvaluationResult
-from balloma_agent.rollout.loop import RunBudget
 from balloma_agent.rollout.runner import Runner
+from balloma_agent.rollout.step import RunBudget, Step
 from balloma_agent.runs.checkpoints import Checkpoints
 from balloma_agent.runs.event_log import PICTURES
 from balloma_agent.runs.resources import trim
 from device_env.common.errors import BallomaError
+from device_env.recovery.events import PASSING, Event
 
 _SAVE_EVERY_S = 25  # so that even the save before the newest is under a minute old
 _PICTURES_KEPT = 100
 
 
-class Checkpointer:
+class Checkpointer(Logger):
     """`state` gives what is saved beside the agent. Writing waits until the weights are whole."""
 
     def __init__(
@@ -33,14 +35,23 @@ class Checkpointer:
         runner: Runner,
         budget: RunBudget,
         clips: Clips,
-        state: Callable[[], dict[str, Any]],
+        stop: Stop,
     ) -> None:
         self._folder, self._settings, self._runner = folder, settings, runner
-        self._budget, self.clips, self._state = budget, clips, state
+        self._budget, self._clips, self._stop = budget, clips, stop
         self.checkpoints = Checkpoints(folder, agent, settings.keep_checkpoints)
-        self._saved_at, self._full = time.monotonic(), False
+        self.state: Callable[[], dict[str, Any]] = dict
+        self._saved_at, self._full, self._started = time.monotonic(), False, False
+        stop.saves = 0
 
-    def after_step(self) -> None:
+    def start(self) -> None:
+        self._started, self._stop.on_poll = True, self._save_if_asked
+
+    def log_event(self, event: Event, device: str) -> None:
+        if self._started and event.kind not in PASSING:
+            self._save_if_older(5)  # the wait may be long
+
+    def log_step(self, step: Step) -> None:
         if self._full:
             raise BallomaError(
                 f"{self._folder} has reached {self._settings.max_disk_gb:g} GB, with nothing left "
@@ -48,21 +59,22 @@ class Checkpointer:
             )
         if self._budget.steps % self._settings.save_every == 0:
             self.save(numbered=True)
-        self.save_if_older(_SAVE_EVERY_S)
+        self._save_if_older(_SAVE_EVERY_S)
+        self._save_if_asked()
 
-    def save_if_older(self, age_s: float) -> None:
+    def _save_if_older(self, age_s: float) -> None:
         if time.monotonic() - self._saved_at > age_s:
             self.save()
 
-    def save_if_asked(self, stop: Stop) -> None:
-        if stop.save_asked:
+    def _save_if_asked(self) -> None:
+        if (stop := self._stop).save_asked:
             stop.save_asked = False
             self.save(numbered=True)
             self._runner.between_updates(lambda: setattr(stop, "saves", (stop.saves or 0) + 1))
 
     def save(self, numbered: bool = False) -> None:
         self._saved_at = time.monotonic()
-        write = partial(self._write, self._budget.steps, self._state(), numbered)
+        write = partial(self._write, self._budget.steps, self.state(), numbered)
         self._runner.between_updates(write)
 
     def keep_best(self, best: EvaluationResult) -> None:
@@ -70,7 +82,7 @@ class Checkpointer:
 
     def _write(self, steps: int, state: dict[str, Any], numbered: bool) -> None:
         self.checkpoints.save(steps, state, numbered)
-        self.clips.write(self._folder)
+        self._clips.write(self._folder)
         if cap_gb := self._settings.max_disk_gb:
             pictures = sorted((self._folder / PICTURES).glob("*.jpg"))
             pieces = self.checkpoints.spare_pieces(cap_gb * 1e9 / 4)

@@ -1,95 +1,47 @@
 """The virtual phone as a device in this process, on a fast-forwarded clock."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Annotated, Self
 
-import pydantic
-from pydantic import Field
-
-from device_env.backends.android.adb import Result
+from device_env.backends.android.adb import Result, injection_refused
 from device_env.backends.android.system import AndroidSystem
-from device_env.backends.controller import HURRY_S, injection_refused
-from device_env.backends.device import Device
+from device_env.backends.base import HURRY_S, Backend, Capabilities, Device
+from device_env.backends.virtual.settings import VirtualSettings
 from device_env.common.clock import FastClock
 from device_env.common.display import Viewport
-from device_env.common.errors import DeviceError, Refused
+from device_env.common.errors import DeviceError, InputError, Refused
 from device_env.common.frame import Frame
-from device_env.common.schema import Model, suggest
-from device_env.controls.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
-from device_env.simulator.game import typeface
+from device_env.controls.gestures import ONE_FINGER, Gesture, Hold, Press, Swipe, Tap, Tilt
+from device_env.profiles.games import Game, load_game
 from device_env.simulator.game.app import PracticeGame
-from device_env.simulator.phone.device import Hardware, VirtualPhone
-from device_env.simulator.phone.faults import LASTING, PASSING
+from device_env.simulator.game.script import wanted_push
+from device_env.simulator.phone.device import VirtualPhone
 from device_env.simulator.phone.shell import Shell
 
-VIRTUAL = "virtual"
-
-Side = Annotated[int, Field(ge=240, le=4096)]
+_NAME, _GAME = "virtual", "practice"
 
 
-class VirtualSettings(Model):
-    """Sizes are in landscape. `frame_height` is that of the frames given in this process."""
+class VirtualBackend(Backend):
+    Settings = VirtualSettings
+    capabilities = Capabilities(
+        real_time=False, copyable=True, edge_gestures=True, levels=True, scripted=True
+    )
 
-    level: int = Field(1, ge=1, le=5)
-    width: Side = 1560
-    height: Side = 720
-    override: tuple[Side, Side] | None = None
-    cutout_px: int = Field(0, ge=0, le=400)
-    cutout_right: bool = False
-    android: int = Field(13, ge=5, le=17)
-    capture_delay_ms: float = Field(0, ge=0, le=10_000)
-    touch_delay_ms: float = Field(0, ge=0, le=10_000)
-    frame_height: int = Field(192, ge=144, le=4096)
-    font: str | None = None
-    faults: tuple[str, ...] = ()
-    fault_every_s: float = Field(60, ge=1)
+    def default_game(self) -> str:
+        return _GAME
 
-    @pydantic.field_validator("faults", mode="before")
-    @classmethod
-    def _known_faults(cls, given: object) -> object:
-        known, names = [*PASSING, *LASTING], [given] if isinstance(given, str) else given
-        for name in names if isinstance(names, list | tuple) else ():
-            if name not in (*known, "all"):
-                raise ValueError(
-                    f"{name}{suggest(str(name), known)} is none of: {', '.join(known)}"
-                )
-        return names
-
-    @property
-    def passing_faults(self) -> list[str]:
-        return [name for name in PASSING if name in self.faults or "all" in self.faults]
-
-    @pydantic.field_validator("font")
-    @classmethod
-    def _is_a_font(cls, path: str | None) -> str | None:
-        try:
-            return path and str(typeface.load(path).path)
-        except OSError as error:
-            raise ValueError("must be a TrueType or OpenType font file") from error
-
-    @pydantic.model_validator(mode="after")
-    def _shaped_like_a_phone(self) -> Self:
-        width, height = self.override or (self.width, self.height)
-        if not 1.25 <= (width - self.cutout_px) / height <= 2.6:
-            raise ValueError(
-                "the screen, less its cutout, must be from 5:4 to 23:9, such as 1560x720"
+    def check_game(self, game: Game) -> None:
+        app, window = game.profile.app, game.profile.window
+        if (app or window) and app != load_game(_GAME).profile.app:
+            raise InputError(
+                f"The virtual phone runs only the practice game, not '{game.name}'. Plug in a "
+                "phone (see 'balloma-agent devices'), or use --game practice."
             )
-        return self
 
-    def hardware(self) -> Hardware:
-        hardware = Hardware(
-            panel=(self.height, self.width),
-            override=self.override and self.override[::-1],
-            rotation=3 if self.cutout_right else 1,
-            cutout_px=self.cutout_px,
-            android=self.android,
-            capture_delay_s=self.capture_delay_ms / 1000,
-            touch_delay_s=self.touch_delay_ms / 1000,
-        )
-        for name in self.faults:
-            hardware = replace(hardware, **LASTING.get(name, {}))
-        return hardware
+    def can_tilt(self) -> bool:
+        return True
+
+    def open(self, game: Game) -> Device:
+        return VirtualDevice(self.options).device()
 
 
 class VirtualDevice:
@@ -109,11 +61,12 @@ class VirtualDevice:
         self._finger: tuple[int, int] | None = None
 
     def device(self) -> Device:
-        system = AndroidSystem(VIRTUAL, self._run, self._check_cable, self._renew)
-        parts = self.clock, self, self, system
-        return Device(
-            VIRTUAL, *parts, self._reseed, self.game.choose_level, bool(self._settings.faults)
-        )
+        system = AndroidSystem(_NAME, self._run, self)
+        device = Device(_NAME, VirtualBackend.capabilities, self.clock, self, self, system)
+        device.reseed, device.can_stall = self._reseed, bool(self._settings.faults)
+        device.set_level = lambda level: self.game.choose_level(level or self._settings.level)
+        device.script = lambda: wanted_push(self.game.world)
+        return device
 
     def grab(self, due_s: float | None = None) -> Frame:
         self.clock.wait_until(due_s or 0)
@@ -121,7 +74,7 @@ class VirtualDevice:
         phone, faults = self.phone, self.phone.faults
         if phone.hardware.tear_next_frame:
             phone.hardware.tear_next_frame = False
-            self._renew()
+            self.renew()
         held = self._frame.image if faults.active == "frozen-stream" and self._frame else None
         image = phone.screen(self._settings.frame_height) if held is None else held
         self._frame = frame = Frame(image, self.clock.now(), phone.size, breaks=self._breaks)
@@ -129,12 +82,12 @@ class VirtualDevice:
         return frame
 
     def can(self, kind: type[Gesture]) -> bool:
-        return kind is not Keys
+        return kind is Tilt or kind in ONE_FINGER
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:
         self._check_cable()
         if self.phone.hardware.refuses_touches:
-            raise Refused(injection_refused(VIRTUAL))
+            raise Refused(injection_refused(_NAME))
         if self._busy_until_s - self.clock.now() > HURRY_S:
             return False
         self.wait()
@@ -182,11 +135,14 @@ class VirtualDevice:
         output = self._shell.dispatch(list(words))
         return Result((output.stdout + output.stderr).decode(), output.status)
 
+    def reconnect(self) -> None:
+        self._check_cable()
+
     def _check_cable(self) -> None:
         self.phone.catch_up()
         if self.phone.faults.active == "cable":
             raise DeviceError("The virtual phone's cable is out.")
 
-    def _renew(self) -> None:
+    def renew(self) -> None:
         self._breaks += 1
         self.phone.faults.end("frozen-stream")

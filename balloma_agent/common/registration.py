@@ -1,0 +1,8 @@
+"""Our Gymnasium id."""
+
+
+def register() -> None:
+    import gymnasium
+
+    if "BallomaAgent-v0" not in gymnasium.registry:
+        gymnasium.register("BallomaAgent-v0", entry_point="balloma_agent:make_env")

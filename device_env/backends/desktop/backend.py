@@ -1,0 +1,47 @@
+"""A window by its title, or a region of the screen. The title may be left to the profile."""
+
+import sys
+from contextlib import ExitStack, closing
+from typing import Any
+
+from device_env.backends.base import Backend, Capabilities, Device
+from device_env.backends.desktop.windows import Windows, choose_window, titled
+from device_env.common.advice import needs
+from device_env.profiles.games import Game, first_game
+
+
+def open_windows() -> Windows:
+    with needs("desktop", "--device desktop"):
+        if sys.platform in ("win32", "darwin"):
+            from device_env.backends.desktop.native import NativeWindows
+
+            return NativeWindows()
+        from device_env.backends.desktop.x11 import X11Windows
+
+        return X11Windows()
+
+
+class DesktopBackend(Backend):
+    capabilities = Capabilities(attended=True, needs_focus=True)
+
+    def default_game(self) -> str | None:
+        with closing(open_windows()) as windows:
+            visible = windows.visible()
+        return first_game(lambda game: bool(game.window and titled(visible, game.window)))
+
+    def new_profile(self) -> dict[str, Any]:
+        return {"window": self.address} if self.address and not self.address[0].isdigit() else {}
+
+    def open(self, game: Game) -> Device:
+        with needs("desktop", "--device desktop"), ExitStack() as on_error:
+            from device_env.backends.desktop.capture import WindowSource
+
+            windows = on_error.enter_context(closing(open_windows()))
+            window, region = choose_window(windows, self.address or game.profile.window)
+            source = WindowSource(windows, window, region)
+            # Only now, since pynput needs a display to be imported.
+            from device_env.backends.desktop.input import DesktopInput
+
+            controller = DesktopInput(source.focused_rect, window.is_on_top)
+            on_error.pop_all()
+        return Device(self.name, self.capabilities, source.clock, source, controller)
