@@ -38,7 +38,7 @@ def workbook(log: Path) -> bytes:
             book, "Episodes", columns, zip(*(c.tolist() for c in columns.values()), strict=True)
         )
         with opened(log) as written:
-            names, rows = written.names, (row for batch in written.rows() for row in batch)
+            names, rows = written.names, written.rows()
             _sheets(book, "Steps", names, (map(_cell, names, row) for row in rows))
         if events := read_events(log.parent):
             _sheets(book, "Events", events[0], (map(_cell, e, e.values()) for e in events))

@@ -1,12 +1,11 @@
 """events.csv: a row and a picture for each thing that broke play, and for its return."""
 
 import csv
-import io
 from pathlib import Path
 
 import numpy as np
 
-from device_env.common import files
+from device_env.common import files, tables
 from device_env.common.csv_log import CsvLog, from_text
 from device_env.common.pictures import jpeg
 from device_env.common.pixels import zoomed
@@ -23,14 +22,13 @@ def picture_bytes(screen: np.ndarray) -> bytes:
 
 def read_events(folder: Path) -> list[dict[str, str]]:
     path = folder / EVENTS_FILE
-    text = files.read_text(path) if path.is_file() else ""
-    delimiter = max(",;\t|", key=text.partition("\n")[0].count)  # it may have been saved again
     try:
-        rows = list(csv.DictReader(io.StringIO(text, newline=""), delimiter=delimiter))
+        names, rows = tables.read_table(path, set(_COLUMNS)) if path.is_file() else ([], [])
     except csv.Error:
         return []
-    whole = (row for row in rows if all(row.get(name) is not None for name in _COLUMNS))
-    return [{name: from_text(row[name]) for name in _COLUMNS} for row in whole]
+    events = (dict(zip(map(str.lower, names), row, strict=False)) for _, row in rows)
+    whole = (event for event in events if event.keys() >= set(_COLUMNS))
+    return [{name: from_text(event[name]) for name in _COLUMNS} for event in whole]
 
 
 class EventLog:

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
-from operator import itemgetter
+from array import array
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from balloma_agent.runs.plain_csv import Column
 from balloma_agent.runs.step_rows import NEEDED, opened
 from balloma_agent.runs.step_table import TRUTHS, Steps
 from device_env.common.csv_log import from_text
@@ -19,6 +19,7 @@ _NUMBERS = (
     "late_ms", "frame_age_ms", "misreads",
 )  # fmt: skip
 _WORDS = ("done", "outcome", "device", "screen", "evaluation")
+_NO_NUMBER = ("", "none", "nan", "-nan", "+nan")
 _ACTION_NUMBERS = 3  # that are read of a continuous one
 _ALL_ACTIONS_ROWS, _THEN_EVERY = 20_000, 25
 
@@ -29,11 +30,19 @@ def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False
         return Steps(0, {}, {})
     with opened(path) as log:
         wanted = [n for n in log.names if n in (*_NUMBERS, *_WORDS) or n.startswith(tuple(more))]
-        gathered = _Gathered(wanted, path)
-        log.take_plain(wanted, gathered.add_plain)
-        for rows in log.rows():
-            gathered.add(zip(*map(itemgetter(*map(log.names.index, wanted)), rows), strict=True))
-    count, words, parts = gathered.count, gathered.words, gathered.parts
+        count, grown = 0, dict[str, array]()  # joining batches at the end would double the memory
+        words = {name: dict[str, int]() for name in wanted if name in _WORDS}
+        for batch in log.batches(wanted):
+            for name in wanted:
+                cells = batch[name].combine_chunks()
+                if name in words:
+                    part = _places(cells, words[name])
+                elif name == "action":
+                    part = _actions(cells, count)
+                else:
+                    part = _numbers(cells, name, path, count)
+                grown.setdefault(name, array(part.dtype.char)).frombytes(part.tobytes())
+            count += len(batch)
     if not (count or empty_is_fine):
         raise InputError(f"{path} holds no steps yet. Let the run play for a while.")
     for word in words["done"]:
@@ -42,12 +51,11 @@ def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False
                 f"{path} has {word!r} under 'done'. Replace such words with True and False; a "
                 "spreadsheet may have translated them."
             )
-    columns = {name: np.concatenate(parts.pop(name)) for name in wanted if count}
-    if "action" in columns and np.isnan(columns["action"][:, 0]).all():
-        columns["action"] = columns["action"][:, 1:]
-    elif "action" in columns:
-        columns["action"] = columns["action"][:, 0].copy()
-    notes = ["Its last line was cut off, and is left out."] * log.torn
+    columns = {name: np.asarray(grown.pop(name)) for name in wanted if count}
+    if "action" in columns:
+        discrete, continuous = np.hsplit(columns["action"].reshape(count, -1), [1])
+        columns["action"] = continuous if np.isnan(discrete).all() else discrete.flatten()
+    notes = ["Its last line was cut off, and is left out."] * bool(log.torn)
     if count:
         _check_counts(columns["episode"], columns["step"], path)
         _put_in_order(columns)
@@ -79,93 +87,39 @@ def _check_counts(episodes: np.ndarray, steps: np.ndarray, path: Path) -> None:
         )
 
 
-class _Gathered:
-    """Batches of the wanted columns, as arrays. Of a long log's actions only some are read."""
-
-    def __init__(self, wanted: Sequence[str], path: Path) -> None:
-        self._path, self.count = path, 0
-        self.parts: dict[str, list[np.ndarray]] = {name: [] for name in wanted}
-        self.words = {name: _Places() for name in wanted if name in _WORDS}
-
-    def add(self, columns: Iterable[Sequence[str]]) -> None:
-        for (name, parts), cells in zip(self.parts.items(), columns, strict=True):
-            if name in self.words:
-                parts.append(self.words[name].of(cells))
-            elif name == "action":
-                parts.append(self._spread(_actions(cells[:: self._every]), len(cells)))
-            else:
-                parts.append(_numbers(cells, name, self._path, self.count))
-        self.count += len(cells)
-
-    def add_plain(self, columns: Sequence[Column]) -> None:
-        """Raises ValueError, and adds nothing, where `add` has more to try or to say."""
-        named, count = dict(zip(self.parts, columns, strict=True)), len(columns[0].of_row)
-        arrays = {n: c.numbers() for n, c in named.items() if n not in (*_WORDS, "action")}
-        if "" in named["done"].words()[0] or not all(
-            np.isfinite(arrays[name]).all() for name in NEEDED if name in arrays
-        ):
-            raise ValueError
-        for name, column in named.items():
-            if name in self.words:
-                words, of_row = column.words()
-                self.parts[name].append(self.words[name].of(words)[of_row])
-            elif name == "action":
-                words, of_row = column.words(self._every)
-                self.parts[name].append(self._spread(_actions(words)[of_row], count))
-            else:
-                self.parts[name].append(_narrowed(arrays[name], name))
-        self.count += count
-
-    @property
-    def _every(self) -> int:
-        return 1 if self.count < _ALL_ACTIONS_ROWS else _THEN_EVERY
-
-    def _spread(self, some: np.ndarray, count: int) -> np.ndarray:
-        actions = np.full((count, some.shape[1]), np.nan, np.float32)
-        actions[:: self._every] = some
-        return actions
+def _places(cells: Any, words: dict[str, int]) -> np.ndarray:
+    """Each cell's place among `words`, to which new ones are added."""
+    encoded = cells.dictionary_encode(null_encoding="encode")
+    places = [words.setdefault(word or "", len(words)) for word in encoded.dictionary.to_pylist()]
+    return np.array(places, np.int32)[encoded.indices.to_numpy()]
 
 
-def _actions(cells: Sequence[str]) -> np.ndarray:
-    """A column for a discrete action, then some for a continuous one."""
+def _actions(cells: Any, before: int) -> np.ndarray:
+    """A column for a discrete action, then some for a continuous one. A long log is sampled."""
     actions = np.full((len(cells), 1 + _ACTION_NUMBERS), np.nan, np.float32)
-    for row, cell in enumerate(cells):
+    rows = np.arange(before, before + len(cells))
+    sampled = np.flatnonzero((rows < _ALL_ACTIONS_ROWS) | (rows % _THEN_EVERY == 0))
+    for row, cell in zip(sampled, cells.take(sampled).fill_null("").to_pylist(), strict=True):
         listed = cell.startswith("[")
         numbers = cell.strip("[]").split(",")[: _ACTION_NUMBERS if listed else 1]
         actions[row, listed : listed + len(numbers)] = [spelled_number(n) for n in numbers]
     return actions
 
 
-class _Places(dict[str, int]):
-    def __missing__(self, word: str) -> int:
-        self[word] = len(self)
-        return self[word]
-
-    def of(self, words: Sequence[str]) -> np.ndarray:
-        return np.fromiter(map(self.__getitem__, words), np.int32)
-
-
-def _numbers(cells: Sequence[str], name: str, path: Path, before: int) -> np.ndarray:
+def _numbers(cells: Any, name: str, path: Path, before: int) -> np.ndarray:
     try:
-        if cells.count(cells[0]) == len(cells):  # many columns seldom change
-            numbers = np.full(len(cells), float(cells[0] or "nan"))
-        else:
-            filled = [cell or "nan" for cell in cells] if "" in cells else cells
-            numbers = np.fromiter(map(float, filled), np.float64, len(cells))
+        numbers = cells.cast("float64").to_numpy(zero_copy_only=False)
     except ValueError:
-        numbers = np.array([spelled_number(cell) for cell in cells])
+        texts = cells.fill_null("").to_pylist()
+        numbers = np.array([spelled_number(text) for text in texts])
         for row in np.flatnonzero(np.isnan(numbers)).tolist():
-            if cells[row].strip().lower() not in ("", "nan", "none") and name != "loss":
-                raise _unreadable(cells[row], name, path, before + row) from None
+            if texts[row].strip().lower() not in _NO_NUMBER and name != "loss":
+                raise _unreadable(texts[row], name, path, before + row) from None
     if name in NEEDED:
         for row in np.flatnonzero(~np.isfinite(numbers)).tolist():
-            raise _unreadable(cells[row], name, path, before + row)
-    return _narrowed(numbers, name)
-
-
-def _narrowed(numbers: np.ndarray, name: str) -> np.ndarray:
+            raise _unreadable(cells[row].as_py() or "", name, path, before + row)
     with np.errstate(over="ignore"):  # a loss that has blown up
-        return numbers if name in (*NEEDED, "run_s") else numbers.astype(np.float32)
+        return numbers.astype(np.float64 if name in (*NEEDED, "run_s") else np.float32)
 
 
 def spelled_number(cell: str) -> float:

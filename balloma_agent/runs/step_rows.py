@@ -1,108 +1,118 @@
-"""The rows of a log of steps: ours, the original program's, or either as a spreadsheet saved it.
-
-A last line that was cut off is left out.
-"""
+"""The rows of a log of steps: ours, the original program's, or either as a spreadsheet saved it."""
 
 import csv
 import io
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from operator import itemgetter
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TextIO
 
-from balloma_agent.runs import plain_csv
-from device_env.common import schema
+from device_env.common import schema, tables
 from device_env.common.errors import InputError
 
 NEEDED = ("episode", "step", "reward", "done", "timestamp")
-_ROWS_AT_ONCE, _PLAIN_AT_ONCE = 300, 1 << 19  # so that a batch fits the processor's cache
-_MOST_TITLE_LINES = 20
+_BLOCK_CHARACTERS = 1 << 20
 
 
 class Log:
-    """Once `rows` has ended, `torn` says whether the last line was cut off."""
+    """A last line that was cut off is left out. Once all has been read, `torn` holds its cells."""
 
-    def __init__(self, text: io.TextIOWrapper, path: Path) -> None:
-        self.names, self._delimiter = _header(text, path)
-        self._text, self._path, self._untaken, self.torn = text, path, "", False
+    def __init__(self, text: TextIO, path: Path) -> None:
+        cells, self._delimiter, _ = tables.read_header(text, {"episode", "reward"})
+        names = [name if name.startswith(("read_", "reward_")) else name.lower() for name in cells]
+        if missing := [name for name in NEEDED if name not in names]:
+            hint = schema.suggest(missing[0], names)
+            raise InputError(f"{path} has no column '{missing[0]}'{hint}. Restore it.")
+        while not names[-1]:
+            names.pop()
+        self.names = [name if name not in names[:i] else "" for i, name in enumerate(names)]
+        self.torn: list[str] = []
+        self._text, self._path, self._last_needed = text, path, max(NEEDED, key=names.index)
 
-    def take_plain(
-        self, wanted: Sequence[str], take: Callable[[Sequence[plain_csv.Column]], None]
-    ) -> None:
-        """The quick way. From the first batch that raises ValueError on, all is left to `rows`."""
-        places = [*map(self.names.index, wanted)]
-        with suppress(ValueError):
-            while True:
-                self._untaken = self._text.read(_PLAIN_AT_ONCE) + self._text.readline()
-                take(plain_csv.columns(self._untaken, self._delimiter, len(self.names), places))
+    def rows(self) -> Iterator[list[str]]:
+        return self._whole(csv.reader(self._text, delimiter=self._delimiter))
 
-    def rows(self) -> Iterator[list[list[str]]]:
-        """Batches of whole rows."""
-        lines = itertools.chain(io.StringIO(self._untaken, newline=""), self._text)
-        reader, names = csv.reader(lines, delimiter=self._delimiter), self.names
-        width, episode, short = len(names), names.index("episode"), None
-        needed = max(map(names.index, NEEDED))
-        while rows := list(itertools.islice(reader, _ROWS_AT_ONCE)):
-            even = short is None and set(map(len, rows)) == {width} and rows[-1][needed]
-            if even and all(map(str.isdecimal, map(itemgetter(episode), rows))):
-                yield rows
+    def batches(self, wanted: Sequence[str]) -> Iterator[Any]:
+        """PyArrow tables of text, in which an empty cell is null. `wanted` includes `NEEDED`."""
+        import pyarrow as pa
+
+        while block := self._text.read(_BLOCK_CHARACTERS) + self._text.readline():
+            if table := self._parsed(block, wanted):
+                yield table
+            elif rows := list(self._whole(self._cut(block))):
+                places = map(self.names.index, wanted)
+                columns = [pa.array([row[i] or None for row in rows], "string") for i in places]
+                yield pa.table(columns, wanted)
+
+    def _parsed(self, block: str, wanted: Sequence[str]) -> Any:
+        """The block as a table, unless one of its lines is anything but a whole step."""
+        from pyarrow import ArrowInvalid, compute, py_buffer
+        from pyarrow import csv as arrow
+
+        data, types = py_buffer(block.encode()), dict.fromkeys(wanted, "string")
+        reading = arrow.ReadOptions(
+            use_threads=False, block_size=len(data), column_names=self.names
+        )
+        parsing = arrow.ParseOptions(delimiter=self._delimiter)
+        converting = arrow.ConvertOptions(
+            include_columns=wanted, column_types=types, null_values=[""], strings_can_be_null=True
+        )
+        try:
+            table = arrow.read_csv(data, reading, parsing, converting)
+        except ArrowInvalid:
+            return None
+        numbered = compute.all(compute.ascii_is_decimal(table["episode"]), skip_nulls=False).as_py()
+        filled = numbered and not table[self._last_needed].null_count
+        open_quote = block[block.rfind("\n", 0, -1) + 1 :].count('"') % 2
+        line_each = len(table) == block.count("\n") and not open_quote
+        return table if filled and line_each and not self.torn else None
+
+    def _cut(self, block: str) -> Iterator[list[str]]:
+        """The rows that begin in the block. A quoted cell may go on past its end."""
+        lines = io.StringIO(block, newline="").readlines()
+        reader = csv.reader(itertools.chain(lines, self._text), delimiter=self._delimiter)
+        while reader.line_num < len(lines):
+            yield next(reader)
+
+    def _whole(self, rows: Iterable[list[str]]) -> Iterator[list[str]]:
+        """Mends rows, and leaves out blank ones and repeats of the header."""
+        width, needed = len(self.names), self.names.index(self._last_needed)
+        for row in rows:
+            if not "".join(row).strip(" \t\0\x1a") or [*map(str.strip, row[:width])] == self.names:
                 continue
-            whole = []
-            for row in rows:
-                if not "".join(row).strip(" \t\0\x1a") or [c.strip() for c in row[:width]] == names:
-                    continue
-                if len(row) > width:
-                    row = _with_whole_lists(row)
-                while not "".join(row[min(needed, len(row) - 1) :]):
-                    row.pop()  # a spreadsheet fills a torn line up
-                if short is not None or any(cell.strip() for cell in row[width:]):
-                    cells = short or row
-                    raise InputError(
-                        f"{self._path} has a row of {len(cells)} cells, not {width}, which begins "
-                        f"{','.join(cells)[:40]!r}. Correct it, or remove it."
-                    )
-                if len(row) < width:
-                    short = row  # which only the last may be
-                else:
-                    whole.append(row)
-            if whole:
-                yield whole
-        self.torn = short is not None
+            if len(row) > width:
+                row = _with_whole_lists(row)
+            while not "".join(row[min(needed, len(row) - 1) :]):
+                row.pop()  # a spreadsheet fills a torn line up
+            if self.torn or "".join(row[width:]).strip():
+                cells = self.torn or row
+                raise InputError(
+                    f"{self._path} has a row of {len(cells)} cells, not {width}, which begins "
+                    f"{','.join(cells)[:40]!r}. Correct it, or remove it."
+                )
+            if len(row) < width:
+                self.torn = row
+            else:
+                yield row
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Log]:
     try:
         with path.open("rb") as raw:
-            encoding = "utf-16" if raw.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-            raw.seek(0)
+            encoding = json.detect_encoding(raw.peek(4))  # by the byte order mark, else UTF-8
             yield Log(io.TextIOWrapper(raw, encoding, errors="replace", newline=""), path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except tables.NoHeader as error:
+        raise InputError(
+            f"{path} is not a log of steps: no line names the columns {', '.join(NEEDED)}. Give a "
+            "run folder, or its steps.csv."
+        ) from error
     except csv.Error as error:
         raise InputError(f"{path} is not a log of steps: {error}. Restore it.") from error
-
-
-def _header(text: io.TextIOWrapper, path: Path) -> tuple[list[str], str]:
-    for _ in range(_MOST_TITLE_LINES):
-        line = text.readline(100_000)
-        for delimiter in ",;\t|":
-            names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter), [])]
-            names = [
-                name if name.startswith(("read_", "reward_")) else name.lower() for name in names
-            ]
-            if {"episode", "reward"} <= set(names):
-                if missing := [name for name in NEEDED if name not in names]:
-                    hint = schema.suggest(missing[0], names)
-                    raise InputError(f"{path} has no column '{missing[0]}'{hint}. Restore it.")
-                while not names[-1]:
-                    names.pop()
-                return [n if n not in names[:i] else "" for i, n in enumerate(names)], delimiter
-    raise InputError(
-        f"{path} is not a log of steps: no line names the columns {', '.join(NEEDED)}. Give a "
-        "run folder, or its steps.csv."
-    )
 
 
 def _with_whole_lists(row: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """Reads a CSV of labelled screenshots, however a spreadsheet saved it."""
 
 import csv
-import io
 import logging
 import re
 import unicodedata
@@ -10,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from device_env.common import files
+from device_env.common import files, tables
 from device_env.common.errors import InputError
 from device_env.common.geometry import Rect, Size, size_of
 from device_env.common.pictures import read_picture
@@ -20,7 +19,6 @@ from device_env.vision.area import find_area
 
 _log = logging.getLogger(__name__)
 _KEPT_UNIT_PX = 720
-_TITLE_LINES = 10
 _NUMBER = r"\d+(\.\d+|:\d\d)?"
 _NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NO_SCREEN = {"other", UNKNOWN}
@@ -92,26 +90,17 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
     text = files.read_text(path)
     if text.startswith("PK") and "\0" in text:
         raise InputError(f"{path} is a workbook. Save it as CSV, and give that file.")
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        except csv.Error:
-            continue
-        rows = [row for row in rows if any(row[1])]
-        for count, (_, cells) in enumerate(rows[:_TITLE_LINES], 1):
-            names = [re.sub(r"[\s-]+", "_", cell.lower().lstrip("\ufeff")) for cell in cells]
-            if "file" in names and "screen" in names:
-                body = [
-                    row for row in rows[count:] if row[1] != cells and not row[1][0].startswith("#")
-                ]
-                return names, [(line, _cells(path, line, names, row)) for line, row in body]
-    raise InputError(
-        f"{path} has no header with the columns 'file' and 'screen'. Begin it with a line like "
-        "file,screen,score,box."
-    )
+    try:
+        header, rows = tables.read_table(path, {"file", "screen"})
+    except csv.Error as error:
+        raise InputError(
+            f"{path} has no header with the columns 'file' and 'screen'. Begin it with a line like "
+            "file,screen,score,box."
+        ) from error
+    names = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in header]
+    return names, [
+        (line, _cells(path, line, names, row)) for line, row in rows if row[0][:1] != "#"
+    ]
 
 
 def _cells(path: Path, line: int, names: list[str], row: list[str]) -> dict[str, str]:

@@ -85,6 +85,8 @@ def refuse_links(folder: Path, within: Path | None = None) -> None:
 
 def read_text(path: Path, most_bytes: int = _MOST_TEXT_BYTES) -> str:
     """The text of a file as an editor saved it: UTF-8, UTF-16 with a mark, or Windows-1252."""
+    from bs4 import UnicodeDammit
+
     try:
         with path.open("rb") as file:
             data = file.read(most_bytes + 1)
@@ -92,10 +94,7 @@ def read_text(path: Path, most_bytes: int = _MOST_TEXT_BYTES) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(data) > most_bytes:
         raise InputError(f"{path} is over the limit of {most_bytes >> 10:,} kB. Check the path.")
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
