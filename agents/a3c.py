@@ -58,7 +58,7 @@ class A3cAgent(ActorCriticAgent):
     def __init__(self, task: Task, settings: A3cSettings, seed: int, device: torch.device) -> None:
         super().__init__(task, settings, seed, device)
         self.settings, self.steps_per_batch = settings, settings.rollout_steps
-        self.trajectories, self._waiting = RolloutBuffer(self.spec), deque[Gradients]()
+        self.rollouts, self._waiting = RolloutBuffer(self.spec), deque[Gradients]()
         self._parameters = list(self.online.parameters())
         critic = ("value.", "towers.1.")
         groups = [
@@ -77,22 +77,20 @@ class A3cAgent(ActorCriticAgent):
 
     def observe(self, transition: Transition) -> None:
         super().observe(transition)
-        self.trajectories.add(transition)
+        self.rollouts.add(transition)
 
     def pack(self, transitions: Sequence[Transition]) -> Gradients:
         for transition in transitions:
-            self.trajectories.add(transition)
-        return self._gradients(self.trajectories.take(), len(transitions))
+            self.rollouts.add(transition)
+        return self._gradients(self.rollouts.take(), len(transitions))
 
     def receive(self, pack: Gradients) -> None:
         self.steps += pack.steps
         self._waiting.append(pack)
 
     def learn(self, most: int | None = None) -> dict[str, float]:
-        if self.trajectories.steps >= self.settings.rollout_steps * max(
-            1, self.trajectories.sources
-        ):
-            self._waiting.append(self._gradients(self.trajectories.take(), 0))
+        if self.rollouts.steps >= self.settings.rollout_steps * max(1, self.rollouts.sources):
+            self._waiting.append(self._gradients(self.rollouts.take(), 0))
         metrics: dict[str, float] = {}
         while self._waiting:
             metrics = self._apply(self._waiting.popleft()) or metrics
@@ -111,10 +109,8 @@ class A3cAgent(ActorCriticAgent):
             last_value = 0 if trajectory.terminated else values[start + len(trajectory)].item()
             rewards = [s.reward_scale * float(reward) for reward in trajectory.rewards]
             returns += n_step_returns(rewards, last_value, s.gamma)
-        samples = torch.from_numpy(
-            np.stack([x for trajectory in trajectories for x in trajectory.samples])
-        )
-        logs, entropies = net.judge(outputs[acted], samples.to(self.device))
+        samples = torch.from_numpy(np.stack([x for one in trajectories for x in one.samples]))
+        logs, entropies = net.evaluate_actions(outputs[acted], samples.to(self.device))
         advantages = torch.tensor(returns, device=self.device) - values[acted]
         actor_loss, value_loss = -(logs * advantages.detach()).mean(), advantages.square().mean()
         entropy = entropies.mean()
@@ -144,8 +140,8 @@ class A3cAgent(ActorCriticAgent):
         return gradients.metrics
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"trails": self.trajectories.state()}
+        return super().state() | {"trails": self.rollouts.state()}
 
     def load_state(self, state: dict[str, Any]) -> None:
         super().load_state(state)
-        self.trajectories.load_state(state["trails"])
+        self.rollouts.load_state(state["trails"])

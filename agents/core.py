@@ -89,7 +89,7 @@ class Actor(ABC):
     def act(self, observation: np.ndarray) -> Any: ...
 
     def observe_reward(self, reward: float) -> None:  # noqa: B027
-        """Hears what its last action earned."""
+        """Takes what its last action earned."""
 
 
 class Learner(Protocol):

@@ -55,11 +55,7 @@ def _summed(numbers: Sequence[float] | np.ndarray, discount: float) -> np.ndarra
 class PpoAgent(ActorCriticAgent):
     def __init__(self, task: Task, settings: PpoSettings, seed: int, device: torch.device) -> None:
         super().__init__(task, settings, seed, device, settings.memory)
-        self.settings, self.trajectories, self._returns = (
-            settings,
-            RolloutBuffer(self.spec),
-            Moments(1),
-        )
+        self.settings, self.rollouts, self._returns = settings, RolloutBuffer(self.spec), Moments(1)
         self.optimizer = torch.optim.Adam(
             self.online.parameters(), settings.learning_rate, eps=1e-5, fused=True
         )
@@ -67,15 +63,15 @@ class PpoAgent(ActorCriticAgent):
 
     def observe(self, transition: Transition) -> None:
         super().observe(transition)
-        self.trajectories.add(transition)
+        self.rollouts.add(transition)
 
     def learn(self, most: int | None = None) -> dict[str, float]:
         """One update is all the epochs over a rollout."""
         s = self.settings
-        if self.trajectories.steps < s.rollout_steps:
+        if self.rollouts.steps < s.rollout_steps:
             return {}
         self.begin_update()
-        trajectories = self.trajectories.take()
+        trajectories = self.rollouts.take()
         stacks, columns = stacked(trajectories), self._columns(trajectories)
         sequences, real = _sequences(trajectories, s.sequence if s.memory else 1)
         batches = max(1, min(len(sequences), round(real.sum() / s.batch_size)))
@@ -126,7 +122,7 @@ class PpoAgent(ActorCriticAgent):
         if not real.all():
             outputs, values, flat = outputs[real.ravel()], values[real.ravel()], rows[real]
         old = {name: column[flat] for name, column in columns.items()}
-        logs, entropies = net.judge(outputs, old["samples"])
+        logs, entropies = net.evaluate_actions(outputs, old["samples"])
 
         gains = old["advantages"]
         if len(gains) > 1:
@@ -151,11 +147,11 @@ class PpoAgent(ActorCriticAgent):
         return torch.stack([loss, actor_loss, value_loss, entropy]).detach()
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"trails": self.trajectories.state()}
+        return super().state() | {"trails": self.rollouts.state()}
 
     def load_state(self, state: dict[str, Any]) -> None:
         super().load_state(state)
-        self.trajectories.load_state(state["trails"])
+        self.rollouts.load_state(state["trails"])
 
 
 def _sequences(trajectories: Sequence[Trajectory], length: int) -> tuple[np.ndarray, np.ndarray]:

@@ -85,7 +85,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self._sent = None
         self._stalls.begin(snapshot)
         self._progress = Progress().after(self.reward, 0, snapshot.reading.values)
-        self._record(snapshot, None, {})
+        self._record(None, {})
         return self.observer.first(snapshot.area), self._info(snapshot)
 
     def act_now(self, action: Any) -> None:
@@ -97,13 +97,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         # A caller that steps on after the end must not press a menu's buttons.
         if action is not None and last.screen == PLAYING and not self._stalls.stalled:
             gesture = self.actions.gesture(action, last.viewport.area.size)
-        if (
-            gesture
-            and self._device.capabilities.edge_gestures
-            and at_an_edge(gesture, last.viewport)
-        ):
-            gesture = None
-        if gesture and not self.recovery.send(gesture, last):
+        if gesture and (self.is_unsafe(gesture) or not self.recovery.send(gesture, last)):
             gesture = None
         now_s, self.gesture = clock.now(), gesture
         since = {"late_ms": self._due_s, "frame_age_ms": last.frame.arrived_s or last.frame.time_s}
@@ -129,19 +123,15 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         elapsed_s = round(snapshot.frame.time_s - self._started_s, 6)
         # An end screen's numbers may be anything that lies in the HUD's boxes.
         values = snapshot.reading.values if snapshot.screen == PLAYING else {}
-        before, self._progress = (
-            self._progress,
-            self._progress.after(self.reward, elapsed_s, values),
-        )
+        before = self._progress
+        self._progress = before.after(self.reward, elapsed_s, values)
         ended = snapshot.screen if snapshot.screen in (SUCCESS, FAIL) else None
         terms = reward_terms(self.reward, before, self._progress, ended)
         outcome = ended or (INTERRUPTED if snapshot.screen != PLAYING or self.break_off else None)
         if outcome is None and self._time_is_up(elapsed_s):
             outcome = TIME_UP
         broken = spoiled or outcome == INTERRUPTED
-        self._record(
-            snapshot, None if broken or self._stalls.stalled else sent.action, sent.gesture
-        )
+        self._record(None if broken or self._stalls.stalled else sent.action, sent.gesture)
         info = StepInfo(
             outcome=outcome, terms=terms, broken=broken, unsure=self.recovery.unsure_steps,
             **vars(sent), **self._info(snapshot),
@@ -154,6 +144,11 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             observation = self.observer.next(snapshot.area, self.actions.numbers(made))
         truncated = outcome is not None and ended is None
         return observation, sum(terms.values()), bool(ended), truncated, info
+
+    def is_unsafe(self, gesture: Gesture) -> bool:
+        """Whether the device's system could take it for a gesture of its own."""
+        edges = self._device.capabilities.edge_gestures
+        return edges and at_an_edge(gesture, self.snapshot.viewport)
 
     @property
     def snapshot(self) -> Snapshot:
@@ -196,13 +191,11 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             "score": score(self.reward, self._progress),
         }
 
-    def _record(self, snapshot: Snapshot, action: Any, gesture: dict[str, float]) -> None:
+    def _record(self, action: Any, gesture: dict[str, float]) -> None:
         if self.recorder:
             self._flush_recording()
-            self._unrecorded = (
-                snapshot.area,
-                Row(self.episodes, snapshot.frame.time_s, action, gesture),
-            )
+            row = Row(self.episodes, self.snapshot.frame.time_s, action, gesture)
+            self._unrecorded = self.snapshot.area, row
 
     def _flush_recording(self) -> None:
         """Encoding waits until the next touch has gone out."""
@@ -219,11 +212,8 @@ def gesture_columns(gesture: Gesture | None, viewport: Viewport) -> dict[str, fl
                 (end[i] - start[i]) * viewport.area.size[i] * viewport.scale[i] for i in (0, 1)
             )
             angle = round(math.degrees(math.atan2(dy, dx)) % 360, 2) % 360
-            return {
-                "vector_size": round(math.hypot(dx, dy), 2),
-                "angle": angle,
-                "speed": duration_ms,
-            }
+            length = round(math.hypot(dx, dy), 2)
+            return {"vector_size": length, "angle": angle, "speed": duration_ms}
         case Press(at, duration_ms):
             return gesture_columns(Tap(at), viewport) | {"speed": duration_ms}
         case Tap(at) | Hold(_, at):

@@ -50,17 +50,13 @@ class ReplayEnv(GameEnv):
         snapshot = self.navigator.look_until(
             lambda snapshot: snapshot.screen != UNKNOWN or sequence.episode_over, ENDING_S
         )
-        action, columns = (
-            (sequence.row.action, sequence.row.gesture) if sequence.row else (None, {})
-        )
+        action, columns = (row.action, row.gesture) if (row := sequence.row) else (None, {})
         if not self.knows_actions:
             return snapshot, Sent(action, columns, {}), False
         size, recorded = before.viewport.area.size, self._recorded
-        if sequence.strokes:
+        if strokes := sequence.strokes:
             end_s = min(snapshot.frame.time_s, before.frame.time_s + 2 / self.rate_hz)
-            gesture = sequence.strokes.gesture(
-                self.actions.control.needs, before.frame.time_s, end_s
-            )
+            gesture = strokes.gesture(self.actions.control.needs, before.frame.time_s, end_s)
             action = self.actions.nearest(gesture, size)
             made = None if action is None else self.actions.gesture(action, size)
             columns = gesture_columns(made, before.viewport)

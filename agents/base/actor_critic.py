@@ -94,7 +94,9 @@ class ActorCritic(nn.Module):
         valued = self.value(results[-1][0]).squeeze(1) if values else None
         return self.policy(results[0][0]), valued, following
 
-    def judge(self, outputs: torch.Tensor, samples: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    def evaluate_actions(
+        self, outputs: torch.Tensor, samples: torch.Tensor
+    ) -> tuple[torch.Tensor, ...]:
         """The log probability of each sample, and the entropy of each row's policy."""
         if self.discrete:
             logs = outputs.log_softmax(1)
@@ -127,7 +129,7 @@ class ActorCriticAgent(NetworkAgent[ActorCritic]):
 
 
 class Sampler(Actor):
-    """While it explores, its memo has the sample before clipping, and that one's log probability.
+    """While it explores, its extras have the sample before clipping, and its log probability.
 
     They are kept because the learner may have moved on by the time that it sees them.
     """

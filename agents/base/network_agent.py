@@ -33,7 +33,7 @@ def linear(start: float, end: float, steps: int, step: int) -> float:
 class NetworkAgent(Agent, Generic[Network]):
     """A subclass builds `online`, points `acting` at it, and names all that is saved in `parts`.
 
-    `steady` is the policy that is judged and played: `online` itself, or an average of it. Its
+    `steady` is the policy that is evaluated and played: `online` itself, or an average of it. Its
     `forward` gives a score for each discrete action, or else the action itself.
     """
 

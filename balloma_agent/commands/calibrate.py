@@ -35,11 +35,10 @@ def calibrate(
     assignments: options.Set = None,
 ) -> None:
     """Fit a game's profile to the connected phone, or make a profile for a new game."""
-    from balloma_agent.workflows.calibrate import Request, calibrate
+    from balloma_agent.config.layers import Request
+    from balloma_agent.workflows.calibrate import calibrate, learn_from_files
 
     flags = {"device": device or None, "game": game, "capture": capture, "control": control}
-    request = Request(
-        flags, config, assignments or (), cluster, original, examples, port if web else None,
-        yes, download_scrcpy,
-    )  # fmt: skip
-    calibrate(request, Terminal())
+    request = Request(flags, assignments, config, cluster, port if web else None)
+    if rest := learn_from_files(request, original, examples, Terminal()):
+        calibrate(rest, yes, download_scrcpy, Terminal())

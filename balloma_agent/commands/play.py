@@ -43,12 +43,13 @@ def play(
     as_json: options.Json = False,
 ) -> None:
     """Play a run's best checkpoint, without learning."""
-    from balloma_agent.workflows.play import Checks, Request, play_run
+    from balloma_agent.config.layers import Request
+    from balloma_agent.workflows.play import Checks, play_run
 
     flags = {
         "episodes": episodes, "seed": seed, "device": device or None, "game": game,
         "seconds": seconds, "virtual.level": level, "accelerator": accelerator, "env": env,
         "rate": rate, "capture": capture, "control": control,
     }  # fmt: skip
-    request = Request(run, flags, assignments or (), latest, port if watch else None, cluster)
-    options.finish(play_run(request, Checks(min_win_rate, junit), Terminal(as_json)))
+    request = Request(flags, assignments, None, cluster, port if watch else None)
+    options.finish(play_run(run, latest, request, Checks(min_win_rate, junit), Terminal(as_json)))

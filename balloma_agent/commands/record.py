@@ -38,7 +38,7 @@ def record(
     as_json: options.Json = False,
 ) -> None:
     """Save play as a recording: frames, times and actions."""
-    from balloma_agent.config.layers import gather
+    from balloma_agent.config.layers import Request
     from balloma_agent.workflows.record import record
 
     flags = {
@@ -47,5 +47,5 @@ def record(
         "virtual.level": level,
         "capture": capture, "control": control,
     }  # fmt: skip
-    given = gather(flags, None, assignments or ())
-    options.finish(record(given, out, agent, port if web else None, Terminal(as_json)))
+    request = Request(flags, assignments, port=port if web else None)
+    options.finish(record(request, out, agent, Terminal(as_json)))

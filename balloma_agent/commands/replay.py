@@ -34,7 +34,8 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Run recorded play through the reader and the reward again."""
+    from balloma_agent.config.layers import Request
     from balloma_agent.workflows.replay import replay
 
     flags = {"game": game, "rate": rate, "reward.form": reward}
-    options.finish(replay(recording, flags, assignments or (), out, Terminal(as_json)))
+    options.finish(replay(recording, Request(flags, assignments), out, Terminal(as_json)))

@@ -92,7 +92,9 @@ def train(
     assignments: options.Set = None,
 ) -> None:
     """Train an agent. On a phone it goes on until stopped; Ctrl-C saves."""
-    from balloma_agent.workflows.train import Request, train
+    from balloma_agent.config.layers import Request
+    from balloma_agent.runs.folder import named_folder
+    from balloma_agent.workflows.train import train
 
     flags = {
         "agent": agent, "seconds": seconds, "device": device or None, "game": game, "rate": rate,
@@ -106,15 +108,5 @@ def train(
         "continuous": continuous or None, "record": record or None, "max_disk_gb": max_disk_gb,
         "tensorboard": tensorboard or None,
     }  # fmt: skip
-    request = Request(
-        flags,
-        config,
-        assignments or (),
-        out,
-        run_id,
-        resume,
-        cluster,
-        port if watch else None,
-        mongo,
-    )
-    options.finish(train(request, Terminal()))
+    request = Request(flags, assignments, config, cluster, port if watch else None)
+    options.finish(train(request, named_folder(out, run_id), resume, mongo, Terminal()))

@@ -1,6 +1,7 @@
 """Lays the settings that were given over each other: stored ones, a YAML file, then flags."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,6 +35,21 @@ class _Sections(schema.Model):
     default: Section = {}
     agents: Annotated[dict[str, Section], BeforeValidator(lambda value: value or {})] = {}
     games: Annotated[dict[str, Section], BeforeValidator(lambda value: value or {})] = {}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a command's flags ask for. `flags` are as `gather` takes them, and `port` is that of
+    the command's page, if one is wanted."""
+
+    flags: Mapping[str, Any]
+    assignments: Sequence[str] | None = None
+    config: Path | None = None
+    cluster: str | None = None
+    port: int | None = None
+
+    def settings(self, base: Mapping[str, Any] | None = None) -> RunSettings:
+        return gather(self.flags, self.config, self.assignments or (), base)
 
 
 def gather(

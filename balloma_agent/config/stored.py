@@ -1,11 +1,9 @@
 """Settings that come from a run folder: to resume it, to play it, or to start from its weights."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from agents.core import Settings
-from balloma_agent.config.layers import gather
+from balloma_agent.config.layers import Request
 from balloma_agent.config.settings import FIXED_BY_WEIGHTS, SETTINGS_VERSION, RunSettings
 from device_env.common import files, schema
 from device_env.common.errors import InputError
@@ -36,14 +34,12 @@ def run_around(place: Path) -> Path:
     return run
 
 
-def resumed_settings(
-    run: Path, flags: Mapping[str, Any], config: Path | None, assignments: Sequence[str]
-) -> RunSettings:
+def resumed_settings(run: Path, request: Request) -> RunSettings:
     """The run's own, with what is given now laid over them."""
     if not (run / SETTINGS_FILE).is_file():
         raise InputError(f"{run} holds no run to resume. Check it, or leave out --resume.")
     before = read_settings(run)
-    now = gather(flags, config, assignments, before.model_dump(exclude={"lesson"}))
+    now = request.settings(before.model_dump(exclude={"lesson"}))
     pairs = [(key, getattr(before, key), getattr(now, key)) for key in FIXED_BY_WEIGHTS]
     if not (before.demos and now.demos):  # they may have been moved
         pairs.append(("demos", before.demos, now.demos))
@@ -68,9 +64,7 @@ def resumed_settings(
     return now
 
 
-def play_settings(
-    trained: RunSettings, flags: Mapping[str, Any], assignments: Sequence[str]
-) -> RunSettings:
+def play_settings(trained: RunSettings, request: Request) -> RunSettings:
     """A run with a curriculum is played as in its last lesson."""
     base = trained.model_dump(exclude=_OF_THAT_DAY)
     base["care"]["patience_s"] = None
@@ -79,7 +73,7 @@ def play_settings(
         last = trained.curriculum.lessons[-1].model_dump(exclude={"until"}, exclude_none=True)
         level = last.pop("level", base["virtual"]["level"])
         base = schema.merged(base, last | {"virtual": {"level": level}})
-    settings = gather(flags, None, assignments, base)
+    settings = request.settings(base)
     for key in (*FIXED_BY_WEIGHTS, "learner"):
         if getattr(settings, key) != getattr(trained, key):
             raise InputError(f"'{key}' is fixed by the run's weights. Leave it out.")

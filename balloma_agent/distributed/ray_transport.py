@@ -40,7 +40,7 @@ class RayTransport:
 
     Without `once`, a phone whose job ends is tried again, and new phones are taken in, until none
     has played for `patience_s`. No job begins before the first `collect`, so that no phone streams
-    while the learner studies recordings. With `once`, only those phones get a job, and it is
+    while the learner takes in recordings. With `once`, only those phones get a job, and it is
     `over` when each has its entry in `ends`.
     """
 

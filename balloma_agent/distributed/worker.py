@@ -169,7 +169,7 @@ def work(
     budget: RunBudget,
     agent_for: Callable[[Task, RunSettings], Agent] = build_agent,
 ) -> None:
-    """Plays until it is dismissed, or its own `budget` is spent. `settings` has its own seed."""
+    """Plays until it is stopped, or its own `budget` is spent. `settings` has its own seed."""
     # It stores nothing, and Windows would set aside the whole replay.
     least = {"replay_size": 200} if hasattr(settings.learner_settings(), "replay_size") else {}
     settings = settings.model_copy(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.layers import gather
+from balloma_agent.config import layers
 from balloma_agent.config.stored import play_settings
 from balloma_agent.export import dataset, policy, video, workbook
 from balloma_agent.loggers.mongo import Mongo
@@ -89,7 +89,9 @@ def _default_out(place: Path, kind: str, episode: str | None) -> Path:
 
 def _policy(request: Request) -> bytes:
     run = RunFolder.around(request.place)
-    settings = play_settings(run.settings(), {"game": request.game, "env": request.env}, ())
+    settings = play_settings(
+        run.settings(), layers.Request({"game": request.game, "env": request.env})
+    )
     game = None if settings.env else load_game(str(settings.game), run.kept())
     return policy.exported(request.place, settings, game, request.latest)
 
@@ -101,7 +103,7 @@ def _dataset(request: Request, root: Path, terminal: Terminal) -> None:
     if run.exists:
         base |= run.settings().model_dump(include={"game", "observation", "reward"})
     flags = {"device": replay_settings(folders[0])["device"], "game": request.game}
-    settings, game = make.resolve(gather(flags, None, (), base), run.kept())
+    settings, game = make.resolve(layers.gather(flags, None, (), base), run.kept())
     name = dataset.write_dataset(
         folders, request.place.resolve().name, root, settings, game, terminal
     )

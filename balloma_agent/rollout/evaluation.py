@@ -61,7 +61,7 @@ class Evaluator:
         self._steps = self._last_step = self._trial_steps = 0
         self._steps_left = math.inf
         self._lengths: deque[int] = deque(maxlen=10)
-        self._heard: dict[int, int] = {}  # the step at which each worker was last heard from
+        self._last_seen: dict[int, int] = {}  # the step at which each worker was last seen
         self._evaluating: set[int] = set()
         self._explored = 0
         self._bar = -math.inf
@@ -73,9 +73,9 @@ class Evaluator:
             self.begin_trial()
         if self._trial is None:
             return None
-        s, workers = self._settings, max(1, len(self._heard))
+        s, workers = self._settings, max(1, len(self._last_seen))
         gone = self._steps - _SILENT_STEPS * workers
-        self._evaluating = {one for one in self._evaluating if self._heard.get(one, 0) > gone}
+        self._evaluating = {one for one in self._evaluating if self._last_seen.get(one, 0) > gone}
         if len(self._evaluating) < min(
             s.episodes, s.steps / fmean(self._lengths or [1]), workers / 2
         ):
@@ -94,7 +94,7 @@ class Evaluator:
     def add(self, step: Step) -> None:
         self._steps += 1
         self._explored += step.trial is None
-        self._heard[step.source] = self._steps
+        self._last_seen[step.source] = self._steps
         if step.budget_used:
             self._steps_left = self._steps * (1 / step.budget_used - 1)
         if not step.last or step.info.outcome == INTERRUPTED:
@@ -107,7 +107,7 @@ class Evaluator:
                 self._conclude(self._trial)
 
     def _due(self) -> bool:
-        s, length, workers = self._settings, fmean(self._lengths), len(self._heard)
+        s, length, workers = self._settings, fmean(self._lengths), len(self._last_seen)
         # In steps of the whole run, while the others play on.
         needed = min(s.steps + length, s.episodes * length) * min(workers, 2)
         needed = max(needed, workers * length)

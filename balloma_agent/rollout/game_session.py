@@ -17,7 +17,7 @@ from calibration.sources.prompter import Unattended
 from calibration.sources.screen_learner import ScreenLearner
 from device_env import make
 from device_env.backends.base import HURRY_S
-from device_env.controls.actions import ActionMap, at_an_edge
+from device_env.controls.actions import ActionMap
 from device_env.env import GameEnv
 from device_env.observation import Observer
 from device_env.profiles.games import Game
@@ -105,14 +105,9 @@ class GameSession(Session):
         return view, clip.Clip(list(self._frames), self.env.rate_hz) if last else None
 
     def _check_edges(self) -> None:
-        viewport, actions = self.env.snapshot.viewport, self.env.actions
-        gestures = (
-            actions.control.discrete(i, viewport.area.size)
-            for i in range(actions.control.sizes()[0])
-        )
-        if self.device.capabilities.edge_gestures and any(
-            g and at_an_edge(g, viewport) for g in gestures
-        ):
+        control, size = self.env.actions.control, self.env.snapshot.viewport.area.size
+        gestures = (control.discrete(index, size) for index in range(control.sizes()[0]))
+        if any(gesture and self.env.is_unsafe(gesture) for gesture in gestures):
             self.terminal.warn(
                 "Some touches would begin at the screen's edge, where Android has gestures of its "
                 "own, and are not made. Move the control inwards in the profile."

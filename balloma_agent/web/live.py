@@ -21,7 +21,7 @@ from calibration.web.view import data_url
 from device_env.common import schema
 from device_env.common.errors import InputError
 from device_env.common.geometry import size_of
-from device_env.controls.gestures import Hold, Keys, Press, Swipe, Tap, Tilt
+from device_env.controls.gestures import Keys, Tilt, paths
 from device_env.profiles.games import Game
 from device_env.profiles.profile import SUCCESS
 from device_env.recovery.events import Event
@@ -182,11 +182,9 @@ def _bars(names: list[str], scores: np.ndarray) -> list[dict[str, Any]]:
 
 def _touch(view: StepView) -> dict[str, Any] | None:
     """From where to where, in shares of the game area."""
+    for start, end in paths(view.gesture):
+        return {"from": start, "to": end}
     match view.gesture:
-        case Swipe(start, end) | Hold(start, end):
-            return {"from": start, "to": end}
-        case Tap(at) | Press(at):
-            return {"from": at, "to": at}
         case Tilt(right, down):
             return {"from": (0.5, 0.5), "to": (0.5 + right / 40, 0.5 + down / 20), "label": "tilt"}
         case Keys(held) if held:

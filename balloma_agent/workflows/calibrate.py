@@ -1,15 +1,12 @@
 """Makes or completes a profile from files, and fits it to a device or a shelf."""
 
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.layers import gather
+from balloma_agent.config.layers import Request
 from balloma_agent.config.resolve import resolve_game
-from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.shelf import open_shelf
 from balloma_agent.workflows.calibrate_in_browser import edit_in_browser
 from balloma_agent.workflows.calibrate_shelf import calibrate_shelf
@@ -27,56 +24,43 @@ from device_env.vision.reader import Reader
 _OFFER = f"scrcpy makes a phone several times faster. Download its server from {RELEASE_URL}?"
 
 
-@dataclass(frozen=True)
-class Request:
-    """`port` is the calibration page's, if that is wanted."""
-
-    flags: Mapping[str, Any]
-    config: Path | None
-    assignments: Sequence[str]
-    cluster: str | None
-    original: Path | None
-    examples: Path | None
-    port: int | None
-    yes: bool
-    download_scrcpy: bool
-
-
-def calibrate(request: Request, terminal: Terminal) -> None:
+def learn_from_files(
+    request: Request, original: Path | None, examples: Path | None, terminal: Terminal
+) -> Request | None:
+    """Returns what is left to do on a device, if anything."""
     game = request.flags["game"]
     on_device = bool(request.flags["device"] or request.cluster) or request.port is not None
-    if request.original:
-        imported = import_original(load_game(game := game or DEFAULT_GAME), request.original)
-        terminal.say(f"Imported {request.original} into {imported.local}.")
-        for gap in () if on_device or request.examples else gaps(imported, Reader(imported)):
+    if original:
+        imported = import_original(load_game(game := game or DEFAULT_GAME), original)
+        terminal.say(f"Imported {original} into {imported.local}.")
+        for gap in () if on_device or examples else gaps(imported, Reader(imported)):
             terminal.warn(gap)
-    if request.examples:
+    if examples:
         if not game:
             raise InputError("--examples needs --game NAME, the profile to make or add to.")
-        learned, report = learn_from_examples(game, request.examples, terminal.say)
+        learned, report = learn_from_examples(game, examples, terminal.say)
         show_report(report, terminal)
         terminal.say(f"Saved in {learned.local.parent}. Next: {train_command(game, None)}")
-    if (request.original or request.examples) and not on_device:
-        return
-    given = gather({**request.flags, "game": game}, request.config, request.assignments)
-    if request.port is None:
-        _fit(given, request, terminal)
-    elif request.cluster:
-        raise InputError("The page is for one phone of this computer. Leave out --cluster.")
-    else:
-        edit_in_browser(given, request.port, terminal, launch=not request.yes)
+    if (original or examples) and not on_device:
+        return None
+    return replace(request, flags={**request.flags, "game": game})
 
 
-def _fit(given: RunSettings, request: Request, terminal: Terminal) -> None:
+def calibrate(request: Request, yes: bool, download_scrcpy: bool, terminal: Terminal) -> None:
+    given = request.settings()
+    if request.port is not None:
+        if request.cluster:
+            raise InputError("The page is for one phone of this computer. Leave out --cluster.")
+        return edit_in_browser(given, request.port, terminal, launch=not yes)
     if not backend_of(given).capabilities.live:
         raise InputError("A recording is calibrated in the browser. Add --web.")
     with open_shelf(given, request.cluster, terminal) as shelf:
         settings, game = resolve_game(given, terminal, shelf=shelf)
         able = backend_of(settings).capabilities
-        asks = able.attended and not (request.yes or request.cluster) and sys.stdin is not None
+        asks = able.attended and not (yes or request.cluster) and sys.stdin is not None
         prompter = TerminalPrompter(terminal, asks)
         lacking = asks and able.listed and find_server() is None
-        if request.download_scrcpy or (lacking and prompter.agrees(_OFFER)):
+        if download_scrcpy or (lacking and prompter.agrees(_OFFER)):
             try:
                 terminal.say(f"Saved scrcpy's server as {download_server()}.")
             except DeviceError as error:

@@ -47,24 +47,24 @@ def report_fit(result: Result, terminal: Terminal) -> Result:
     return result
 
 
-def refuse_if_blind(shelf: Shelf, game: Game) -> None:
-    if _is_blind(game) and not any(load_fit(game, phone.name) for phone in shelf.usable):
+def require_digits(shelf: Shelf, game: Game) -> None:
+    if _knows_no_digit(game) and not any(load_fit(game, phone.name) for phone in shelf.usable):
         raise InputError(
             f"No digit of '{game.name}' is known yet. First run 'balloma-agent calibrate' with the "
             "same devices."
         )
 
 
-def _is_blind(game: Game) -> bool:
+def _knows_no_digit(game: Game) -> bool:
     fonts = Reader(game).fonts.values()
     return bool(fonts) and not any(masks.digits for masks in fonts)
 
 
-def fit_if_blind(settings: RunSettings, game: Game, terminal: Terminal) -> Game:
+def fit_if_needed(settings: RunSettings, game: Game, terminal: Terminal) -> Game:
     """Calibrates first if no digit is known and this device has never been calibrated."""
     assert settings.device
     live = backend_of(settings).capabilities.live
-    if not _is_blind(game) or not live or load_fit(game, settings.device):
+    if not _knows_no_digit(game) or not live or load_fit(game, settings.device):
         return game
     with closing(open_env(settings, game)) as env:  # refuses what cannot work, before any touch
         if env.navigator.device.foreground_app() not in (None, game.profile.app):

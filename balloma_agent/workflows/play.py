@@ -1,14 +1,14 @@
 """Plays what a run has learned."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.layers import Request
 from balloma_agent.config.resolve import resolve
 from balloma_agent.config.stored import play_settings
 from balloma_agent.distributed.jobs import FixedPolicy, shelf_runner
@@ -34,26 +34,16 @@ class Checks:
     junit: Path | None = None
 
 
-@dataclass(frozen=True)
-class Request:
-    """`port` is the live view's, if there is to be one."""
-
-    place: Path
-    flags: Mapping[str, Any]
-    assignments: Sequence[str] = ()
-    latest: bool = False
-    port: int | None = None
-    cluster: str | None = None
-
-
-def play_run(request: Request, checks: Checks, terminal: Terminal) -> bool:
+def play_run(
+    place: Path, latest: bool, request: Request, checks: Checks, terminal: Terminal
+) -> bool:
     """Returns whether Ctrl-C ended it. A check that fails is a `BallomaError`."""
     if checks.min_win_rate is not None and math.isnan(checks.min_win_rate):
         raise InputError("--min-win-rate is not a number. Give one from 0 to 1.")
     junit = JUnit(checks.junit) if checks.junit else None
     try:
         with ExitStack() as stack:
-            stop, device_stats, errors = _play(request, junit, terminal, stack)
+            stop, device_stats, errors = _play(place, latest, request, junit, terminal, stack)
     except BallomaError as error:
         if junit:
             junit.give_up(str(error))
@@ -67,17 +57,22 @@ def play_run(request: Request, checks: Checks, terminal: Terminal) -> bool:
 
 
 def _play(
-    request: Request, junit: JUnit | None, terminal: Terminal, stack: ExitStack
+    place: Path,
+    latest: bool,
+    request: Request,
+    junit: JUnit | None,
+    terminal: Terminal,
+    stack: ExitStack,
 ) -> tuple[Stop, Mapping[str, EpisodeStats], Mapping[str, str]]:
     """Also returns each device's totals, and what kept any from playing."""
-    if is_onnx(request.place):
-        policy = OnnxPolicy(request.place)
+    if is_onnx(place):
+        policy = OnnxPolicy(place)
         trained, kept = policy.settings, policy.about.profile
     else:
-        run = RunFolder.around(request.place)
+        run = RunFolder.around(place)
         trained, kept = run.settings(), run.kept()
     kept = {key: kept[key] for key in ("actions", "observations") if key in kept}
-    given = play_settings(trained, request.flags, request.assignments)
+    given = play_settings(trained, request)
     shelf = stack.enter_context(open_shelf(given, request.cluster, terminal))
     settings, game = resolve(given, terminal, kept, shelf)
     if junit:
@@ -85,7 +80,7 @@ def _play(
 
     session = None if shelf else stack.enter_context(open_session(settings, game, terminal))
     task = session.task if session else task_of(settings, game)
-    actor, file, steps = load_policy(request.place, task, settings, request.latest)
+    actor, file, steps = load_policy(place, task, settings, latest)
     names = [one.name for one in (shelf.usable if shelf else [session]) if one]
     terminal.say(f"Playing {file}, from step {steps:,}, on {', '.join(names)}.")
     episodes = Episodes(session, game, terminal, stack)

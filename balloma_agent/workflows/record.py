@@ -5,8 +5,8 @@ from pathlib import Path
 
 from agents.core import Actor
 from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.layers import Request
 from balloma_agent.config.resolve import resolve_game
-from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.actors import NoOpActor, ScriptedActor
 from balloma_agent.rollout.build import build_agent
 from balloma_agent.rollout.driver import Logger
@@ -22,18 +22,16 @@ from device_env.common.errors import DeviceError, InputError
 _SCRIPTED_EPISODES = 5
 
 
-def record(
-    given: RunSettings, out: Path | None, who: str | None, port: int | None, terminal: Terminal
-) -> bool:
-    """With a `port`, a person plays in the browser. Returns whether Ctrl-C ended it."""
+def record(request: Request, out: Path | None, who: str | None, terminal: Terminal) -> bool:
+    """If the request has a port, a person plays in the browser. Returns whether Ctrl-C ended it."""
     if who not in (None, "none", "script", "random"):
         raise InputError(
             f"'{who}' cannot play a recording. Give --agent none, script or random, or use "
             "'train --record'."
         )
-    if port is not None and who not in (None, "none"):
+    if (port := request.port) is not None and who not in (None, "none"):
         raise InputError("With --web it is you who plays. Leave out --agent.")
-    settings, game = resolve_game(given, terminal)
+    settings, game = resolve_game(request.settings(), terminal)
     able = backend_of(settings).capabilities
     if port is not None and able.needs_focus:
         raise InputError(

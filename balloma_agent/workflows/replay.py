@@ -1,12 +1,10 @@
 """Runs recorded play through the reader and the reward again."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.layers import gather
+from balloma_agent.config.layers import Request
 from balloma_agent.config.resolve import resolve_game
 from balloma_agent.rollout.actors import NoOpActor
 from balloma_agent.rollout.game_session import GameSession
@@ -18,19 +16,12 @@ from device_env.recording.footage import is_recording
 from device_env.recording.storage import read_header
 
 
-def replay(
-    path: Path,
-    flags: Mapping[str, Any],
-    assignments: Sequence[str],
-    out: Path | None,
-    terminal: Terminal,
-) -> bool:
+def replay(path: Path, request: Request, out: Path | None, terminal: Terminal) -> bool:
     """Returns whether Ctrl-C ended it."""
     base = replay_settings(path)
-    if is_recording(path) and flags["game"] in (None, (header := read_header(path)).game):
+    if is_recording(path) and request.flags["game"] in (None, (header := read_header(path)).game):
         base |= header.model_dump(include={"actions", "continuous"})
-    given = gather({**flags, "device": base["device"]}, None, assignments, base)
-    settings, game = resolve_game(given, terminal)
+    settings, game = resolve_game(request.settings(base), terminal)
     with GameSession(settings, game, terminal) as session, ExitStack() as stack:
         episodes = Episodes(session, game, terminal, stack)
         if out:

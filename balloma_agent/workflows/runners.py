@@ -14,7 +14,7 @@ from balloma_agent.rollout.runner import LocalRunner, Runner
 from balloma_agent.rollout.step import RunBudget
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.resources import awake_computer
-from balloma_agent.workflows.fit import refuse_if_blind
+from balloma_agent.workflows.fit import require_digits
 from device_env.profiles.games import Game
 
 
@@ -29,7 +29,7 @@ def open_runner(
 ) -> Runner:
     """`stack` closes it."""
     if game and shelf:
-        refuse_if_blind(shelf, game)
+        require_digits(shelf, game)
         stack.enter_context(awake_computer())
         return stack.enter_context(shelf_runner(shelf, s, game, budget, terminal))
     terminals = [terminal, *[Terminal(quiet=True)] * (s.envs - 1)]

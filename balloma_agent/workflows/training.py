@@ -20,7 +20,7 @@ from balloma_agent.rollout.supervisor import Supervisor, TrainingSupervisor
 from balloma_agent.runs.folder import RUNS, RunFolder, free_folder
 from balloma_agent.runs.resources import announce_memory
 from balloma_agent.runs.stats import LATE_MS, EpisodeStats, recount
-from balloma_agent.workflows.fit import fit_if_blind
+from balloma_agent.workflows.fit import fit_if_needed
 from balloma_agent.workflows.pretrain import pretrain, reload_demos
 from balloma_agent.workflows.runners import open_runner
 from device_env.backends.registry import backend_of
@@ -54,7 +54,7 @@ class Training:
         with ExitStack() as stack:
             logged_lesson = self._count_log(stack) if self._resume else None
             if self.game and not self._shelf:
-                self.game = fit_if_blind(s, self.game, terminal)
+                self.game = fit_if_needed(s, self.game, terminal)
             self.runner = open_runner(stack, s, self.game, self._shelf, self.run, budget, terminal)
             self.agent = agent = build_agent(self.runner.task, s, self.runner.learns_in_thread)
 

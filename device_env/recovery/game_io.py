@@ -19,6 +19,7 @@ from device_env.profiles.games import Game
 from device_env.profiles.profile import UNKNOWN
 from device_env.vision.perception import Perception, Snapshot
 
+_log = logging.getLogger(__name__)
 _POLL_S = 0.05
 _USUAL_S, _LOADING_S = 5, 20  # for a level to load
 PASSING_S = 3  # a countdown or a fade is over by then
@@ -27,7 +28,7 @@ PASSING_S = 3  # a countdown or a fade is over by then
 class GameIO:
     """`learn_unknown` may be set to learn an unknown screen that could be one of those named.
 
-    `guard` may raise at any look, and `on_unknown` hears of an unknown screen that stays.
+    `guard` may raise at any look, and `on_unknown` is told of an unknown screen that stays.
     """
 
     def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
@@ -97,9 +98,8 @@ class GameIO:
             return self.try_to_learn(self.look_until(lambda s: not s.is_unknown, wait_s), expected)
 
         while True:
-            if (snapshot := after(PASSING_S)).is_unknown and (
-                snapshot := after(_USUAL_S)
-            ).is_unknown:
+            snapshot = after(PASSING_S)
+            if snapshot.is_unknown and (snapshot := after(_USUAL_S)).is_unknown:
                 self.on_unknown(snapshot)
                 snapshot = after(_LOADING_S - _USUAL_S - PASSING_S)
             if snapshot.frame.in_front:
@@ -111,9 +111,7 @@ class GameIO:
 
     def wait_for_focus(self) -> None:
         if not self.look().frame.in_front:
-            logging.getLogger(__name__).warning(
-                "Click on the game's window; waiting for the focus."
-            )
+            _log.warning("Click on the game's window; waiting for the focus.")
             self.look_until(lambda snapshot: snapshot.frame.in_front, math.inf, 4 * _POLL_S)
 
     def lost(self, snapshot: Snapshot, what: str, kind: str = "unknown-screen") -> Fault:

@@ -25,7 +25,7 @@ ENDING_S = 4  # for the animation between the HUD going away and an end screen c
 _FLICKER_S = 0.15  # an unknown screen for less than this was a frame that could not be read
 _PATIENCE_S = 120
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 2
-_THAW_S = 10  # for a frozen game to move again, before its own way to restart is tried
+_UNFREEZE_S = 10  # for a frozen game to move again, before its own way to restart is tried
 _PRIVATE = ("backgrounded", "call", "locked")
 
 
@@ -180,8 +180,10 @@ class Recovery:
         elif self.state is State.STUCK:
             actions.renew_stream()
             self._apply(actions)
-            thawing = self._fault.kind == "frozen" and self._clock.now() - self._since_s < _THAW_S
-            if thawing and not self.stalls.moved_on(self._navigator.look()):
+            recent = (
+                self._fault.kind == "frozen" and self._clock.now() - self._since_s < _UNFREEZE_S
+            )
+            if recent and not self.stalls.moved_on(self._navigator.look()):
                 raise self._fault
 
     def _apply(self, actions: RecoveryActions) -> None:

@@ -13,6 +13,7 @@ _REACTION_S = 2.5  # for a tapped button to do something, before it is tapped ag
 _MENU_OPENS_S = 0.4
 _MOST_TAPS = 8
 _FRESH_TIMER_S = 2
+_YOUNG_S = _REACTION_S + _FRESH_TIMER_S  # the most that a new game's timer shows when first seen
 _KEY_DOWN_S = 0.08
 
 
@@ -87,10 +88,7 @@ class MenuNavigator(GameIO):
                 snapshot = self.look()
             if snapshot.screen == UNKNOWN:
                 snapshot = self.known_snapshot([left.leads_to] if left else [])
-                if (
-                    snapshot.screen == PLAYING
-                    and (snapshot := self._once_reloaded(snapshot)).screen == PLAYING
-                ):
+                if (snapshot := self._once_reloaded(snapshot)).screen == PLAYING:
                     return snapshot
         raise self.lost(snapshot, f"taps on the '{snapshot.screen}' screen change nothing", "stuck")
 
@@ -108,17 +106,15 @@ class MenuNavigator(GameIO):
             lambda now: now.screen != before.screen or (at_once and self._looks_new(now)),
             _REACTION_S,
         )
-        unseen = (
-            not self.perception.reader.knows(screen.leads_to)
-            and screens[screen.leads_to].has_way_out
-        )
+        menu = screen.leads_to
+        unseen = not self.perception.reader.knows(menu) and screens[menu].has_way_out
         if unseen and (before.screen == PLAYING or not self.learn_unknown):
-            return self._leave_unseen_menu(screen.leads_to, before)
+            return self._leave_unseen_menu(menu, before)
         if snapshot.screen != PLAYING or (before.screen == PLAYING and screen.leads_to != PLAYING):
             return snapshot, False
         if before.screen == PLAYING:
             earlier, later = (s.reading.values.get("time_left") for s in (before, snapshot))
-            young = (snapshot.reading.values.get("time") or 0) < _REACTION_S + _FRESH_TIMER_S
+            young = (snapshot.reading.values.get("time") or 0) < _YOUNG_S
             return snapshot, young and (not (earlier and later) or later > earlier)
         snapshot = self._once_reloaded(snapshot)
         return snapshot, snapshot.screen == PLAYING
@@ -144,13 +140,10 @@ class MenuNavigator(GameIO):
 
     def _once_reloaded(self, snapshot: Snapshot) -> Snapshot:
         """A menu can close a moment before the level reloads, and show the old game's HUD."""
-        return (
-            snapshot if self._looks_new(snapshot) else self.look_until(self._looks_new, _REACTION_S)
-        )
+        stale = snapshot.screen == PLAYING and not self._looks_new(snapshot)
+        return self.look_until(self._looks_new, _REACTION_S) if stale else snapshot
 
-    def _looks_new(
-        self, snapshot: Snapshot, timer_below_s: float = _REACTION_S + _FRESH_TIMER_S
-    ) -> bool:
+    def _looks_new(self, snapshot: Snapshot, timer_below_s: float = _YOUNG_S) -> bool:
         young = (snapshot.reading.values.get("time") or 0) < timer_below_s
         return snapshot.screen == PLAYING and young and self._counts_are_zero(snapshot)
 

@@ -75,9 +75,8 @@ class StallDetector:
             broke = Fault("stream", f"The picture stood still for {self._quiet_s(snapshot):.1f} s.")
         if 0 < self._passed_s(snapshot) <= self._quiet_s(snapshot) + self._tick_s + 0.3:
             self._ticking = True
-            self._prompt |= (
-                snapshot.frame.time_s - self._touched_s < self._tick_s + 1.5 * self._step_s
-            )
+            since_touch_s = snapshot.frame.time_s - self._touched_s
+            self._prompt |= since_touch_s < self._tick_s + 1.5 * self._step_s
         self._alive, self.doubted, self.stalled = snapshot, 0, False
         return broke
 
@@ -91,10 +90,8 @@ class StallDetector:
             # Some games hold their last picture for a moment; a stream would not do so each time.
             self._endings[held := self.stalled and self._still] += 1
             return held and 3 * self._endings[True] < self._endings[False]
-        leapt = (
-            self._passed_s(snapshot)
-            > snapshot.frame.time_s - last.frame.time_s + self._tick_s + 0.15
-        )
+        gap_s = snapshot.frame.time_s - last.frame.time_s
+        leapt = self._passed_s(snapshot) > gap_s + self._tick_s + 0.15
         long = self.stalled and self._quiet_s(last) > self._tick_s + _HITCH_S
         return long or (self.doubted > 0 and leapt)
 

@@ -82,7 +82,7 @@ function show(before) {
   $("#numbers").textContent = state.numbers ?? "";
   showScores(state.scores ?? []);
   showDevices();
-  $("#troubles").hidden = !state.events.length;
+  $("#faults").hidden = !state.events.length;
   $("#events").replaceChildren(...state.events.map((text) => element("li", text)));
   if (JSON.stringify(state.charts) === JSON.stringify(before.charts)) return;
   $("#charts").replaceChildren(...Object.entries(state.charts).map(([title, svg]) => {

@@ -1,4 +1,4 @@
-"""Real fingers on a phone's glass, from `getevent`. It needs no root."""
+"""Real fingers on a phone's touchscreen, from `getevent`. It needs no root."""
 
 import contextlib
 import math
@@ -156,15 +156,15 @@ class Touchscreen:
         self._phone, self._panel, self._clock = phone, panel, clock
         self._display = query_display(phone)
         self._asked_s = clock.now()
-        self._heard: queue.SimpleQueue[tuple[float, RawTouch]] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[tuple[float, RawTouch]] = queue.SimpleQueue()
         # This form of shell has a terminal, without which getevent holds its lines back.
         self._stream = phone.open(f"shell:getevent -t {panel.path}")
         self._listener = threading.Thread(target=self._listen, name="getevent", daemon=True)
         self._listener.start()
 
     def touches(self, viewport: Viewport) -> list[Touch]:
-        """Those since the last call, on our clock. Raises once no more can be heard."""
-        if self._heard.empty():
+        """Those since the last call, on our clock. Raises once no more can be read."""
+        if self._queue.empty():
             if not self._listener.is_alive():
                 raise DeviceError(
                     f"Touches on {self._phone.serial} can no longer be read. What was played so "
@@ -174,8 +174,8 @@ class Touchscreen:
         if self._clock.now() - self._asked_s > _TURN_S:
             self._display, self._asked_s = query_display(self._phone), self._clock.now()
         found = []
-        while not self._heard.empty():
-            time_s, raw = self._heard.get()
+        while not self._queue.empty():
+            time_s, raw = self._queue.get()
             shares = self._panel.on_screen(raw.at, _rotation(self._display, viewport))
             x, y = (
                 (shares[i] * viewport.frame[i] - viewport.area[i]) / viewport.area.size[i]
@@ -197,7 +197,7 @@ class Touchscreen:
                     now_s = self._clock.now()
                     # The quickest arrival so far tells best how the two clocks differ.
                     lag_s = min(lag_s, now_s - (raw.time_s or 0))
-                    self._heard.put((now_s if raw.time_s is None else raw.time_s + lag_s, raw))
+                    self._queue.put((now_s if raw.time_s is None else raw.time_s + lag_s, raw))
 
 
 def _rotation(display: Display, viewport: Viewport) -> int:

@@ -62,7 +62,7 @@ def steps_by_device():
         ("train --device virtual --device x", "'virtual' cannot be one of a shelf"),
         ("train --device desktop:a --device x", "only phones"),
         ("train --device a --device b", "No phone 'a' is attached"),
-        ("train --device virtual,virtual --envs 2", "a player for each phone"),
+        ("train --device virtual,virtual --envs 2", "a worker for each phone"),
         ("train --device virtual,virtual --env CartPole-v1", "--envs N"),
         ("record --device all", "only train, play and calibrate"),
     ],
