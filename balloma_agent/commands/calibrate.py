@@ -1,13 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from balloma_agent.commands import options
 from balloma_agent.common.terminal import Terminal
 
 
 def calibrate(
+    context: Context,
     device: options.Devices = None,
     cluster: options.Cluster = None,
     game: options.Game = None,
@@ -36,9 +37,7 @@ def calibrate(
 ) -> None:
     """Fit a game's profile to the connected phone, or make a profile for a new game."""
     from balloma_agent.config.layers import Request
-    from balloma_agent.workflows.calibrate import calibrate, learn_from_files
+    from balloma_agent.workflows.calibration.calibrate import calibrate, learn_from_files
 
-    flags = {"device": device or None, "game": game, "capture": capture, "control": control}
-    request = Request(flags, assignments, config, cluster, port if web else None)
-    if rest := learn_from_files(request, original, examples, Terminal()):
+    if rest := learn_from_files(Request.of(context.params), original, examples, Terminal()):
         calibrate(rest, yes, download_scrcpy, Terminal())

@@ -1,13 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from balloma_agent.commands import options
 from balloma_agent.common.terminal import Terminal
 
 
 def play(
+    context: Context,
     run: Annotated[
         Path, Argument(metavar="RUN", help="A run folder, one of its checkpoints, or an ONNX file.")
     ],
@@ -46,10 +47,5 @@ def play(
     from balloma_agent.config.layers import Request
     from balloma_agent.workflows.play import Checks, play_run
 
-    flags = {
-        "episodes": episodes, "seed": seed, "device": device or None, "game": game,
-        "seconds": seconds, "virtual.level": level, "accelerator": accelerator, "env": env,
-        "rate": rate, "capture": capture, "control": control,
-    }  # fmt: skip
-    request = Request(flags, assignments, None, cluster, port if watch else None)
+    request = Request.of(context.params)
     options.finish(play_run(run, latest, request, Checks(min_win_rate, junit), Terminal(as_json)))

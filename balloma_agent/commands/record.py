@@ -1,13 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from balloma_agent.commands import options
 from balloma_agent.common.terminal import Terminal
 
 
 def record(
+    context: Context,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="The recording's folder. Default: recordings/<name>."),
@@ -41,11 +42,5 @@ def record(
     from balloma_agent.config.layers import Request
     from balloma_agent.workflows.record import record
 
-    flags = {
-        "agent": "random", "device": device, "game": game, "seconds": seconds, "rate": rate,
-        "seed": seed, "episodes": episodes, "steps": steps, "minutes": minutes, "actions": actions,
-        "virtual.level": level,
-        "capture": capture, "control": control,
-    }  # fmt: skip
-    request = Request(flags, assignments, port=port if web else None)
+    request = Request.of(context.params | {"agent": "random"})
     options.finish(record(request, out, agent, Terminal(as_json)))

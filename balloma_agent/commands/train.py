@@ -1,13 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from balloma_agent.commands import options
 from balloma_agent.common.terminal import Terminal
 
 
 def train(
+    context: Context,
     agent: Annotated[
         str | None,
         Option(
@@ -96,17 +97,5 @@ def train(
     from balloma_agent.runs.folder import named_folder
     from balloma_agent.workflows.train import train
 
-    flags = {
-        "agent": agent, "seconds": seconds, "device": device or None, "game": game, "rate": rate,
-        "seed": seed, "episodes": episodes, "steps": steps, "minutes": minutes, "actions": actions,
-        "observation": observation, "reward.form": reward, "virtual.level": level,
-        "capture": capture, "control": control, "accelerator": accelerator,
-        "demos": [str(p) for p in demos or ()] or None, "init": init and str(init),
-        "pretrain": [str(p) for p in pretrain or ()] or None,
-        "env": env, "envs": envs, "workers": workers, "learner.optimizer": optimizer,
-        "lesson": lesson, "save_every": save_every, "keep_checkpoints": keep_checkpoints,
-        "continuous": continuous or None, "record": record or None, "max_disk_gb": max_disk_gb,
-        "tensorboard": tensorboard or None,
-    }  # fmt: skip
-    request = Request(flags, assignments, config, cluster, port if watch else None)
+    request = Request.of(context.params)
     options.finish(train(request, named_folder(out, run_id), resume, mongo, Terminal()))

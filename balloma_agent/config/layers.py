@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import gymnasium
 import yaml
 from pydantic import BeforeValidator
+from pydantic_core import to_jsonable_python
 
 from agents.registry import AGENTS
 from balloma_agent.common.registration import register
@@ -47,6 +48,17 @@ class Request:
     config: Path | None = None
     cluster: str | None = None
     port: int | None = None
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> Self:
+        """From all of a command's parameters. One that is named like a setting gives that."""
+        keys = {key: key for key in (*RunSettings.model_fields, *_HOMES)} | {
+            "reward": "reward.form"
+        }
+        given = {k: v for k, v in params.items() if v is not False and v not in (None, (), [])}
+        flags = {keys[k]: to_jsonable_python(v) for k, v in given.items() if k in keys}
+        port = params["port"] if params.get("watch") or params.get("web") else None
+        return cls(flags, params["assignments"], params.get("config"), params.get("cluster"), port)
 
     def settings(self, base: Mapping[str, Any] | None = None) -> RunSettings:
         return gather(self.flags, self.config, self.assignments or (), base)

@@ -3,20 +3,18 @@
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from agents.core import Agent
-from balloma_agent.common.signals import Stop
-from balloma_agent.config.settings import RunSettings
 from balloma_agent.loggers.clips import Clips
 from balloma_agent.rollout.driver import Logger
 from balloma_agent.rollout.evaluation import EvaluationResult
 from balloma_agent.rollout.runner import Runner
-from balloma_agent.rollout.step import RunBudget, Step
+from balloma_agent.rollout.step import Step
 from balloma_agent.runs.checkpoints import Checkpoints
 from balloma_agent.runs.event_log import PICTURES
 from balloma_agent.runs.resources import trim
+from balloma_agent.runs.run import Run
 from device_env.common.errors import BallomaError
 from device_env.recovery.events import PASSING, Event
 
@@ -27,22 +25,13 @@ _PICTURES_KEPT = 100
 class Checkpointer(Logger):
     """`state` gives what is saved beside the agent. Writing waits until the weights are whole."""
 
-    def __init__(
-        self,
-        folder: Path,
-        settings: RunSettings,
-        agent: Agent,
-        runner: Runner,
-        budget: RunBudget,
-        clips: Clips,
-        stop: Stop,
-    ) -> None:
-        self._folder, self._settings, self._runner = folder, settings, runner
-        self._budget, self._clips, self._stop = budget, clips, stop
-        self.checkpoints = Checkpoints(folder, agent, settings.keep_checkpoints)
+    def __init__(self, run: Run, agent: Agent, runner: Runner, clips: Clips) -> None:
+        self._folder, self._settings, self._runner = run.folder.path, run.settings, runner
+        self._budget, self._clips, self._stop = run.budget, clips, run.stop
+        self.checkpoints = Checkpoints(self._folder, agent, run.settings.keep_checkpoints)
         self.state: Callable[[], dict[str, Any]] = dict
         self._saved_at, self._full, self._started = time.monotonic(), False, False
-        stop.saves = 0
+        run.stop.saves = 0
 
     def start(self) -> None:
         self._started, self._stop.on_poll = True, self._save_if_asked

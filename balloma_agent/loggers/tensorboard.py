@@ -2,15 +2,13 @@
 
 import textwrap
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import yaml
 
-from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.driver import Logger
 from balloma_agent.rollout.step import Step
-from balloma_agent.runs.stats import EpisodeStats
+from balloma_agent.runs.run import Run
 from device_env.common.advice import needs
 
 FOLDER = "tensorboard"
@@ -20,12 +18,12 @@ _METRICS_EVERY = 50  # steps
 class TensorBoard(Logger):
     """The x axis is the run's steps. The writer has a thread of its own."""
 
-    def __init__(self, run: Path, settings: RunSettings, stats: EpisodeStats) -> None:
+    def __init__(self, run: Run) -> None:
         with needs("tensorboard", "--tensorboard"):
             import tensorboard  # noqa: F401
             from torch.utils.tensorboard import SummaryWriter
-        self._open = partial(SummaryWriter, str(run / FOLDER), flush_secs=10)
-        self._settings, self._stats, self._written_at = settings, stats, -_METRICS_EVERY
+        self._open = partial(SummaryWriter, str(run.folder.path / FOLDER), flush_secs=10)
+        self._settings, self._stats, self._written_at = run.settings, run.stats, -_METRICS_EVERY
         self._writer: Any = None
 
     def start(self) -> None:

@@ -19,7 +19,10 @@ from device_env.recording.storage import read_header
 def replay(path: Path, request: Request, out: Path | None, terminal: Terminal) -> bool:
     """Returns whether Ctrl-C ended it."""
     base = replay_settings(path)
-    if is_recording(path) and request.flags["game"] in (None, (header := read_header(path)).game):
+    if is_recording(path) and request.flags.get("game") in (
+        None,
+        (header := read_header(path)).game,
+    ):
         base |= header.model_dump(include={"actions", "continuous"})
     settings, game = resolve_game(request.settings(base), terminal)
     with GameSession(settings, game, terminal) as session, ExitStack() as stack:

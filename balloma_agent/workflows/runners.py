@@ -3,7 +3,6 @@
 from contextlib import ExitStack, closing
 
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.jobs import shelf_runner
 from balloma_agent.distributed.pipes import PipeTransport
 from balloma_agent.distributed.runner import RemoteRunner
@@ -11,23 +10,14 @@ from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.rollout.build import open_session
 from balloma_agent.rollout.game_session import GameSession
 from balloma_agent.rollout.runner import LocalRunner, Runner
-from balloma_agent.rollout.step import RunBudget
-from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.resources import awake_computer
-from balloma_agent.workflows.fit import require_digits
-from device_env.profiles.games import Game
+from balloma_agent.runs.run import Run
+from balloma_agent.workflows.calibration.fit import require_digits
 
 
-def open_runner(
-    stack: ExitStack,
-    s: RunSettings,
-    game: Game | None,
-    shelf: Shelf | None,
-    run: RunFolder,
-    budget: RunBudget,
-    terminal: Terminal,
-) -> Runner:
+def open_runner(run: Run, shelf: Shelf | None, stack: ExitStack) -> Runner:
     """`stack` closes it."""
+    s, game, budget, terminal = run.settings, run.game, run.budget, run.terminal
     if game and shelf:
         require_digits(shelf, game)
         stack.enter_context(awake_computer())
@@ -40,7 +30,7 @@ def open_runner(
     if not first.knows_actions:
         terminal.warn("These frames hold none of this agent's actions, so it learns nothing.")
     if s.record and isinstance(first, GameSession):
-        first.record_to(run.next_recording())
+        first.record_to(run.folder.next_recording())
     if (s.workers or 1) == 1:
         return LocalRunner(sessions)
     pipes = stack.enter_context(closing(PipeTransport(s, game, first.name, budget.begun)))

@@ -25,15 +25,13 @@ def train(
     else:
         given = request.settings()
     # A resumed run goes on with those of its phones that are there.
-    strict = bool(request.flags["device"]) or not resume
+    strict = bool(request.flags.get("device")) or not resume
     with open_shelf(given, request.cluster, terminal, strict) as shelf, ExitStack() as stack:
         training = Training(given, out, terminal, resume, shelf)
         if training.settings.tensorboard:
-            training.loggers.append(
-                TensorBoard(training.run.path, training.settings, training.stats)
-            )
+            training.loggers.append(TensorBoard(training))
         if mongo is not None:
-            training.loggers.append(Mongo(mongo, training.run, terminal))
+            training.loggers.append(Mongo(mongo, training.folder, terminal))
         if request.port is not None:
             training.loggers.append(
                 view := LiveView(training.settings, training.game, training.stats, training.stop)

@@ -16,20 +16,22 @@ from balloma_agent.rollout.driver import Driver, Logger
 from balloma_agent.rollout.evaluation import Evaluator
 from balloma_agent.rollout.loop import run_episodes
 from balloma_agent.rollout.step import RunBudget, Step
-from balloma_agent.rollout.supervisor import Supervisor, TrainingSupervisor
+from balloma_agent.rollout.supervisor import Supervisor
 from balloma_agent.runs.folder import RUNS, RunFolder, free_folder
 from balloma_agent.runs.resources import announce_memory
+from balloma_agent.runs.run import Run
 from balloma_agent.runs.stats import LATE_MS, EpisodeStats, recount
-from balloma_agent.workflows.fit import fit_if_needed
-from balloma_agent.workflows.pretrain import pretrain, reload_demos
+from balloma_agent.workflows.calibration.fit import fit_if_needed
+from balloma_agent.workflows.pretrain import load_demos, pretrain
 from balloma_agent.workflows.runners import open_runner
+from balloma_agent.workflows.supervisor import TrainingSupervisor
 from device_env.backends.registry import backend_of
 from device_env.common.advice import command
 from device_env.common.errors import InputError
 
 
-class Training:
-    """One run. Whatever ends it, the agent is saved. `loggers` are any beyond its own."""
+class Training(Run):
+    """Whatever ends it, the agent is saved. `loggers` are any beyond its own."""
 
     def __init__(
         self,
@@ -39,40 +41,36 @@ class Training:
         resume: bool = False,
         shelf: Shelf | None = None,
     ) -> None:
-        self._resume, self._terminal, self._shelf = resume, terminal, shelf
         kept = RunFolder(out).kept() if out and resume else None
-        self.settings, self.game = settings, game = resolve_training(given, terminal, kept, shelf)
+        settings, game = resolve_training(given, terminal, kept, shelf)
         name = f"{game.name if game else settings.env}-{settings.agent}"
-        self.run = RunFolder(out if out and resume else free_folder(out, RUNS, name))
-        self.budget, self.stats = RunBudget.of(settings), EpisodeStats(has_wins=game is not None)
-        self.stop = Stop(lambda: self.runner.waiting)
-        self.loggers: list[Logger] = []
-        self._backend = backend_of(settings)
+        folder = RunFolder(out if out and resume else free_folder(out, RUNS, name))
+        budget, stats = RunBudget.of(settings), EpisodeStats(has_wins=game is not None)
+        stop = Stop(lambda: self.runner.waiting)
+        super().__init__(settings, game, folder, resume, budget, stats, stop, terminal)
+        self._shelf, self._backend, self.loggers = shelf, backend_of(settings), list[Logger]()
 
     def train(self) -> None:
-        s, terminal, budget, folder = self.settings, self._terminal, self.budget, self.run.path
+        s = self.settings
         with ExitStack() as stack:
-            logged_lesson = self._count_log(stack) if self._resume else None
+            logged_lesson = self._count_log(stack) if self.resumed else None
             if self.game and not self._shelf:
-                self.game = fit_if_needed(s, self.game, terminal)
-            self.runner = open_runner(stack, s, self.game, self._shelf, self.run, budget, terminal)
+                self.game = fit_if_needed(s, self.game, self.terminal)
+            self.runner = open_runner(self, self._shelf, stack)
             self.agent = agent = build_agent(self.runner.task, s, self.runner.learns_in_thread)
 
             driver, kept_clips = Driver(self.stop, stack), clips.Clips(self.stats.best_return)
-            saver = checkpointer.Checkpointer(
-                folder, s, agent, self.runner, budget, kept_clips, self.stop
-            )
+            saver = checkpointer.Checkpointer(self, agent, self.runner, kept_clips)
             # The returns of stored frames are the same whatever the weights.
             evaluation = s.evaluation if self._backend.capabilities.live else None
             self.evaluator = Evaluator(evaluation, agent.weights, saver.keep_best, s.copies > 1)
-            supervisor = TrainingSupervisor(s, agent, self.evaluator, budget, driver, terminal)
+            supervisor = TrainingSupervisor(self, agent, self.evaluator, driver)
             saver.state = supervisor.state
-            files = run_files.RunFiles(self.run, s, self.game, budget, terminal, self._resume)
-            driver.add(results.EventWarnings(terminal), files, self.stats, kept_clips)
-            driver.add(*self.loggers, progress.Progress(self.stats), supervisor, saver)
+            driver.add(results.EventWarnings(self.terminal), run_files.RunFiles(self), self.stats)
+            driver.add(kept_clips, *self.loggers, progress.Progress(self.stats), supervisor, saver)
 
-            if not (self._resume and self._restore(saver, supervisor, logged_lesson)):
-                pretrain(agent, s, self.game, terminal)
+            if not (self.resumed and self._restore(saver, supervisor, logged_lesson)):
+                pretrain(agent, self)
             self._announce()
             self.stats.start_timing()
             try:
@@ -84,11 +82,11 @@ class Training:
         self._sum_up(saved=driver.started and not self.stop.forced)
 
     def _count_log(self, stack: ExitStack) -> int | None:
-        stack.enter_context(self.run.claimed())
-        lesson = recount(self.run.path, self.budget, self.stats)
+        stack.enter_context(self.folder.claimed())
+        lesson = recount(self.folder.path, self.budget, self.stats)
         if self.budget.spent:
             raise InputError(
-                f"{self.run.path} has reached its end, at step {self.budget.steps:,}. Give a "
+                f"{self.folder.path} has reached its end, at step {self.budget.steps:,}. Give a "
                 "higher --steps, --episodes or --minutes; they count from the run's start."
             )
         return lesson
@@ -97,13 +95,13 @@ class Training:
         self, saver: checkpointer.Checkpointer, supervisor: TrainingSupervisor, lesson: int | None
     ) -> bool:
         """Returns whether anything had been saved."""
-        reload_demos(self.agent, self.settings, self.game, self._terminal)
-        saved = saver.checkpoints.restore(self._terminal)
+        load_demos(self.agent, self)
+        saved = saver.checkpoints.restore(self.terminal)
         supervisor.load_state(saved and saved["run"], lesson)
         saver.start()
-        self._terminal.say(
-            f"Resuming {self.run.path} at step {self.budget.steps:,}, with what it had learned by "
-            f"step {saved['steps'] if saved else 0:,}."
+        self.terminal.say(
+            f"Resuming {self.folder.path} at step {self.budget.steps:,}, with what it had learned "
+            f"by step {saved['steps'] if saved else 0:,}."
         )
         return saved is not None
 
@@ -127,12 +125,12 @@ class Training:
         named = [f"{limit:,.10g} {unit}" for unit, limit in limits.items() if limit]
         extent = f"for {' or '.join(named)}" if named else "until stopped"
         subject = f"'{self.game.name}', device {name}" if self.game else name
-        self._terminal.say(f"Training {s.agent} on {subject}, {extent}. Ctrl-C saves and stops.")
+        self.terminal.say(f"Training {s.agent} on {subject}, {extent}. Ctrl-C saves and stops.")
         here = sum(phone.here for phone in self._shelf.usable) if self._shelf else 0
-        announce_memory(self.agent, here or s.workers or 1, self._terminal)
+        announce_memory(self.agent, here or s.workers or 1, self.terminal)
 
     def _sum_up(self, saved: bool) -> None:
-        say, stats, able = self._terminal.say, self.stats, self._backend.capabilities
+        say, stats, able = self.terminal.say, self.stats, self._backend.capabilities
         say(stats.sentence())
         if stats.late_steps:
             say(f"{stats.late_steps:,} steps were over {LATE_MS} ms late.")
@@ -145,4 +143,4 @@ class Training:
             )
         if saved:
             device = ["--device", self._backend.name] * (able.live and not able.listed)
-            say(f"Saved in {self.run.path}. Next: {command('play', self.run.path, *device)}")
+            say(f"Saved in {self.folder.path}. Next: {command('play', self.folder.path, *device)}")

@@ -163,7 +163,7 @@ def test_mongodb_catches_up_after_an_absence_and_the_password_is_nowhere(mongod,
             mongod.start()
             eventually(lambda: said.append(capsys.readouterr().err) or "caught up" in said[-1], 60)
 
-    training.loggers += [Mongo(uri, training.run, Terminal()), EachStep(outage)]
+    training.loggers += [Mongo(uri, training.folder, Terminal()), EachStep(outage)]
     training.train()
     run("train", "--resume", "--steps", 100, "--out", "r")
     said += [*vars(run("export", "r", "--mongo", uri)).values()]

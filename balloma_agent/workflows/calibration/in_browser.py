@@ -5,7 +5,7 @@ from contextlib import closing
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.web.serving import serving
-from balloma_agent.workflows.fit import show_report, train_command
+from balloma_agent.workflows.calibration.fit import show_report, train_command
 from calibration.learn.blank import BLANK
 from calibration.web.frame_cursor import FrameCursor
 from calibration.web.session import CalibrationSession

@@ -10,7 +10,7 @@ from balloma_agent.distributed.discovery import Phone
 from balloma_agent.distributed.ray_transport import open_transport
 from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.distributed.worker import Channel, WorkerStopped
-from balloma_agent.workflows.fit import fit_device, measure_fit, report_fit
+from balloma_agent.workflows.calibration.fit import fit_device, measure_fit, report_fit
 from calibration.sources.phone import Result
 from calibration.sources.prompter import Prompter, Unattended
 from device_env.common import files

@@ -8,10 +8,10 @@ from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.layers import Request
 from balloma_agent.config.resolve import resolve_game
 from balloma_agent.distributed.shelf import open_shelf
-from balloma_agent.workflows.calibrate_in_browser import edit_in_browser
-from balloma_agent.workflows.calibrate_shelf import calibrate_shelf
-from balloma_agent.workflows.fit import fit_device, show_report, train_command
-from balloma_agent.workflows.prompter import TerminalPrompter
+from balloma_agent.workflows.calibration.fit import fit_device, show_report, train_command
+from balloma_agent.workflows.calibration.in_browser import edit_in_browser
+from balloma_agent.workflows.calibration.prompter import TerminalPrompter
+from balloma_agent.workflows.calibration.shelf import calibrate_shelf
 from calibration.check.gaps import gaps
 from calibration.sources.examples import learn_from_examples
 from calibration.sources.original import import_original
@@ -28,8 +28,8 @@ def learn_from_files(
     request: Request, original: Path | None, examples: Path | None, terminal: Terminal
 ) -> Request | None:
     """Returns what is left to do on a device, if anything."""
-    game = request.flags["game"]
-    on_device = bool(request.flags["device"] or request.cluster) or request.port is not None
+    game = request.flags.get("game")
+    on_device = bool(request.flags.get("device") or request.cluster) or request.port is not None
     if original:
         imported = import_original(load_game(game := game or DEFAULT_GAME), original)
         terminal.say(f"Imported {original} into {imported.local}.")

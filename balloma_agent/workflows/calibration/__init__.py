@@ -1,0 +1,1 @@
+"""What `calibrate` does: from files, on a device, on a shelf or in the browser."""
