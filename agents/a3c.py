@@ -4,14 +4,14 @@ them as they come. With no copies it does both."""
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
 from pydantic import Field
 
 from agents.base.actor_critic import ActorCriticAgent, ActorCriticSettings
-from agents.buffers.rollout import RolloutBuffer, Trajectory, stacked
+from agents.buffers.rollout import Trajectory, stacked
 from agents.core import Task, Transition
 from agents.nn.learned_optimizer import LearnedOptimizer
 from agents.nn.toy_problems import meta_train
@@ -58,7 +58,7 @@ class A3cAgent(ActorCriticAgent):
     def __init__(self, task: Task, settings: A3cSettings, seed: int, device: torch.device) -> None:
         super().__init__(task, settings, seed, device)
         self.settings, self.steps_per_batch = settings, settings.rollout_steps
-        self.rollouts, self._waiting = RolloutBuffer(self.spec), deque[Gradients]()
+        self._waiting = deque[Gradients]()
         self._parameters = list(self.online.parameters())
         critic = ("value.", "towers.1.")
         groups = [
@@ -74,10 +74,6 @@ class A3cAgent(ActorCriticAgent):
         else:
             self.optimizer = torch.optim.Adam(groups, rate, fused=True)
         self.parts["optimizer"] = self.optimizer
-
-    def observe(self, transition: Transition) -> None:
-        super().observe(transition)
-        self.rollouts.add(transition)
 
     def pack(self, transitions: Sequence[Transition]) -> Gradients:
         for transition in transitions:
@@ -138,10 +134,3 @@ class A3cAgent(ActorCriticAgent):
         if self.online.moments:
             self.online.moments.add(gradients.numbers)
         return gradients.metrics
-
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"trails": self.rollouts.state()}
-
-    def load_state(self, state: dict[str, Any]) -> None:
-        super().load_state(state)
-        self.rollouts.load_state(state["trails"])

@@ -1,7 +1,7 @@
 """Behavioural cloning: a policy that is fitted to demonstrations, and learns nothing from play."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
@@ -10,7 +10,7 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.base.network_agent import NetworkAgent, NetworkSettings
+from agents.base.network_agent import NetworkActor, NetworkAgent, NetworkSettings
 from agents.buffers.replay import Replay
 from agents.core import Actor, Task, Transition, Weights
 from agents.nn.networks import Encoder
@@ -27,19 +27,18 @@ class BcAgent(NetworkAgent[nn.Sequential]):
     def __init__(self, task: Task, settings: BcSettings, seed: int, device: torch.device) -> None:
         super().__init__(task, settings, seed, device)
         self._settings = settings
-        self.discrete = isinstance(task.action_space, gymnasium.spaces.Discrete)
+        discrete = isinstance(task.action_space, gymnasium.spaces.Discrete)
+        self._loss = nn.CrossEntropyLoss() if discrete else nn.MSELoss()
         head = nn.Linear(settings.features, gymnasium.spaces.flatdim(task.action_space))
         encoder = Encoder(self.spec, settings.features, settings.channels)
-        self.online = self.acting = self.steady = nn.Sequential(encoder, head).to(device)
-        self._optimizer = torch.optim.Adam(
-            self.online.parameters(), settings.learning_rate, fused=True
-        )
+        self.online = self.acting = self.steady = net = nn.Sequential(encoder, head).to(device)
+        self._optimizer = torch.optim.Adam(net.parameters(), settings.learning_rate, fused=True)
         self.parts = {"online": self.online, "optimizer": self._optimizer}
         self._demos: Replay | None = None
         self._updates_owed = 0
 
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
-        return Clone(self, self.policy(explore, weights))
+        return Clone(self, explore, weights)
 
     def learn_offline(self, transitions: Iterable[Transition], demonstrated: bool) -> None:
         self._demos = Replay.holding(self.task, self.spec, list(transitions))
@@ -53,10 +52,7 @@ class BcAgent(NetworkAgent[nn.Sequential]):
             self.begin_update()
             batch = self._demos.sample(self._settings.batch_size, 1, 0, self.rng)
             outputs = self.online(self.spec.seen(batch.now))
-            shown = torch.from_numpy(batch.actions).to(outputs.device)
-            loss = (nn.functional.cross_entropy if self.discrete else nn.functional.mse_loss)(
-                outputs, shown
-            )
+            loss = self._loss(outputs, torch.from_numpy(batch.actions).to(self.device))
             self._optimizer.zero_grad()
             loss.backward()
             self._optimizer.step()
@@ -68,14 +64,11 @@ class BcAgent(NetworkAgent[nn.Sequential]):
         self._updates_owed = 0  # all of its updates come before play, and so before any save
 
 
-class Clone(Actor):
-    def __init__(self, agent: BcAgent, policy: Callable[[], nn.Sequential]) -> None:
-        self._agent, self._policy = agent, policy
-
+class Clone(NetworkActor[BcAgent, nn.Sequential]):
     def act(self, observation: np.ndarray) -> Any:
-        agent, space = self._agent, self._agent.task.action_space
+        agent, space = self.agent, self.agent.task.action_space
         with torch.inference_mode():
-            outputs = self._policy()(agent.spec.middle(observation[None]))[0].cpu().numpy()
+            outputs = self.network()(agent.spec.middle(observation[None]))[0].cpu().numpy()
         self.extras = {"scores": outputs}
         if isinstance(space, gymnasium.spaces.Box):
             return outputs.clip(space.low, space.high)

@@ -1,6 +1,5 @@
 """DQN (Mnih et al., 2015), dueling, with n-step returns. See docs/agents.md."""
 
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 import gymnasium
@@ -9,15 +8,9 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.base.network_agent import linear
-from agents.base.off_policy import (
-    GYMNASIUM,
-    TEXTBOOK,
-    OffPolicyAgent,
-    OffPolicySettings,
-    Tensors,
-    Update,
-)
+from agents.base.network_agent import NetworkActor, linear
+from agents.base.off_policy import OffPolicyAgent, OffPolicySettings, Tensors, Update
+from agents.base.presets import GYMNASIUM, TEXTBOOK
 from agents.core import Actor, Task, Weights
 from agents.nn.networks import Encoder, follow
 from agents.nn.observations import NetworkInput, ObservationSpec
@@ -62,9 +55,8 @@ class QNetwork(nn.Module):
         with torch.no_grad():
             self.head.weight *= 0.1
             # Optimism: untried places look good, so the agent does not settle for standing still.
-            self.head.bias.view(-1, self.values.outputs)[:] = self.values.outputs_for(
-                s.initial_value
-            )
+            optimistic = self.values.outputs_for(s.initial_value)
+            self.head.bias.view(-1, self.values.outputs)[:] = optimistic
 
     def outputs(self, seen: NetworkInput) -> torch.Tensor:
         """By row, action and bin."""
@@ -83,14 +75,12 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         super().__init__(task, settings, seed, device)
         assert isinstance(task.action_space, gymnasium.spaces.Discrete)
         self.settings, self.actions = settings, int(task.action_space.n)
-        self.adopt(QNetwork(self.spec, self.actions, settings))
-        self.optimizer = torch.optim.Adam(
-            self.online.parameters(), settings.learning_rate, fused=True
-        )
+        self.adopt(net := QNetwork(self.spec, self.actions, settings))
+        self.optimizer = torch.optim.Adam(net.parameters(), settings.learning_rate, fused=True)
         self.parts["optimizer"] = self.optimizer
 
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
-        return EpsilonGreedy(self, explore, self.policy(explore, weights))
+        return EpsilonGreedy(self, explore, weights)
 
     def update(self, batch: Tensors) -> Update:
         s, taken = self.settings, batch.actions[:, None]
@@ -102,10 +92,8 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         outputs = self.online.outputs(batch.now)
         all_values = self.online.values(outputs)
         values = all_values.gather(1, taken).squeeze(1)
-        losses = self.online.values.losses(
-            outputs[torch.arange(len(taken)), batch.actions], targets
-        )
-        loss = (batch.weights * losses).mean()
+        taken_outputs = outputs[torch.arange(len(taken)), batch.actions]
+        loss = (batch.weights * self.online.values.losses(taken_outputs, targets)).mean()
         if batch.shown:
             # A demonstrated action must lead every other by a margin (Hester et al., 2018).
             rivals = (all_values + s.margin).scatter(1, taken, values[:, None])
@@ -119,41 +107,32 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         return Update({"loss": loss.item()}, (targets - values).detach())
 
 
-class EpsilonGreedy(Actor):
+class EpsilonGreedy(NetworkActor[DqnAgent, QNetwork]):
     """A random action is held for a few steps, since one push alone takes a ball nowhere.
 
     An episode that has stalled has little to lose, so there it explores more often and for longer.
     """
 
-    def __init__(self, agent: DqnAgent, explore: bool, policy: Callable[[], QNetwork]) -> None:
-        self._agent, self._explore, self._policy = agent, explore, policy
-        self._rng = agent.acting_rng
-        self._held = self._steps_left = self._unpaid_steps = 0
-
     def begin_episode(self) -> None:
-        self._steps_left = self._unpaid_steps = 0
+        self._held = self._steps_left = self._unrewarded_steps = 0
 
     def observe_reward(self, reward: float) -> None:
-        self._unpaid_steps = 0 if reward > 0 else self._unpaid_steps + 1
+        self._unrewarded_steps = 0 if reward > 0 else self._unrewarded_steps + 1
 
     def act(self, observation: np.ndarray) -> int:
-        agent, s = self._agent, self._agent.settings
-        epsilon = linear(
-            s.epsilon_informed if agent.informed else s.epsilon_start,
-            s.epsilon_end,
-            s.epsilon_steps,
-            agent.steps,
-        )
+        agent, s, rng = self.agent, self.agent.settings, self.agent.acting_rng
+        start = s.epsilon_informed if agent.informed else s.epsilon_start
+        epsilon = linear(start, s.epsilon_end, s.epsilon_steps, agent.steps)
         longest = s.longest_hold
-        if s.epsilon_stalled and self._unpaid_steps >= s.stalled_steps and not agent.shown:
+        if s.epsilon_stalled and self._unrewarded_steps >= s.stalled_steps and not agent.shown:
             epsilon, longest = max(epsilon, s.epsilon_stalled), 2 * longest
-        if self._explore and not self._steps_left and self._rng.random() < epsilon:
-            self._held = int(self._rng.integers(agent.actions))
-            self._steps_left = int(self._rng.integers(1, longest + 1))
+        if self.explore and not self._steps_left and rng.random() < epsilon:
+            self._held = int(rng.integers(agent.actions))
+            self._steps_left = int(rng.integers(1, longest + 1))
         if self._steps_left:
             self._steps_left -= 1
             return self._held
         with torch.inference_mode():
-            values = self._policy()(agent.spec.middle(observation[None]))[0].cpu().numpy()
+            values = self.network()(agent.spec.middle(observation[None]))[0].cpu().numpy()
         self.extras = {"scores": values}
         return int(values.argmax())

@@ -1,5 +1,6 @@
 """PPO (Schulman et al., 2017), with generalised advantage estimation (Schulman et al., 2016)."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,8 +9,8 @@ import torch
 from pydantic import Field
 
 from agents.base.actor_critic import ActorCriticAgent, ActorCriticSettings
-from agents.buffers.rollout import RolloutBuffer, Trajectory, stacked
-from agents.core import Task, Transition
+from agents.buffers.rollout import Trajectory, stacked
+from agents.core import Task
 from agents.nn.networks import Moments
 from agents.nn.observations import Stacks
 
@@ -55,15 +56,10 @@ def _summed(numbers: Sequence[float] | np.ndarray, discount: float) -> np.ndarra
 class PpoAgent(ActorCriticAgent):
     def __init__(self, task: Task, settings: PpoSettings, seed: int, device: torch.device) -> None:
         super().__init__(task, settings, seed, device, settings.memory)
-        self.settings, self.rollouts, self._returns = settings, RolloutBuffer(self.spec), Moments(1)
-        self.optimizer = torch.optim.Adam(
-            self.online.parameters(), settings.learning_rate, eps=1e-5, fused=True
-        )
+        self.settings, self._returns = settings, Moments(1)
+        self._parameters, rate = list(self.online.parameters()), settings.learning_rate
+        self.optimizer = torch.optim.Adam(self._parameters, rate, eps=1e-5, fused=True)
         self.parts |= {"optimizer": self.optimizer, "returns": self._returns}
-
-    def observe(self, transition: Transition) -> None:
-        super().observe(transition)
-        self.rollouts.add(transition)
 
     def learn(self, most: int | None = None) -> dict[str, float]:
         """One update is all the epochs over a rollout."""
@@ -90,28 +86,22 @@ class PpoAgent(ActorCriticAgent):
         """A row for each of `stacked(trajectories)`. That after a last action is only padding."""
         s, scale = self.settings, 1.0
         if s.scale_rewards:
-            self._returns.add(
-                np.concatenate([_summed(t.rewards, s.gamma) for t in trajectories])[:, None]
-            )
+            returns = [_summed(trajectory.rewards, s.gamma) for trajectory in trajectories]
+            self._returns.add(np.concatenate(returns)[:, None])
             scale = 1 / max(self._returns.size, 1e-2)
-        parts: list[dict[str, Any]] = []
+        columns: dict[str, list[Any]] = defaultdict(list)
         for trajectory in trajectories:
             memory = torch.tensor(trajectory.memories[0][None], device=self.device)
             values = self.online.run(self.spec.seen(stacked([trajectory])), memory)[1].cpu().numpy()
             rewards = [scale * float(reward) for reward in trajectory.rewards]
             gains = advantages(rewards, values, trajectory.terminated, s.gamma, s.gae_lambda)
-            parts.append(
-                {
-                    "samples": trajectory.samples, "logs": np.array(trajectory.logs, np.float32),
-                    "memories": trajectory.memories, "values": values[:-1], "advantages": gains,
-                }
-            )  # fmt: skip
-        return {
-            name: torch.from_numpy(
-                np.concatenate([rows for part in parts for rows in (part[name], part[name][-1:])])
-            ).to(self.device)
-            for name in parts[0]
-        }
+            part: dict[str, Any] = {
+                "samples": trajectory.samples, "logs": np.array(trajectory.logs, np.float32),
+                "memories": trajectory.memories, "values": values[:-1], "advantages": gains,
+            }  # fmt: skip
+            for name, rows in part.items():
+                columns[name] += rows, rows[-1:]
+        return {k: torch.from_numpy(np.concatenate(v)).to(self.device) for k, v in columns.items()}
 
     def _step(
         self, stacks: Stacks, columns: dict[str, torch.Tensor], rows: np.ndarray, real: np.ndarray
@@ -141,17 +131,9 @@ class PpoAgent(ActorCriticAgent):
 
         self.optimizer.zero_grad()
         loss.backward()
-        parameters = self.optimizer.param_groups[0]["params"]
-        torch.nn.utils.clip_grad_norm_(parameters, s.largest_gradient)
+        torch.nn.utils.clip_grad_norm_(self._parameters, s.largest_gradient)
         self.optimizer.step()
         return torch.stack([loss, actor_loss, value_loss, entropy]).detach()
-
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"trails": self.rollouts.state()}
-
-    def load_state(self, state: dict[str, Any]) -> None:
-        super().load_state(state)
-        self.rollouts.load_state(state["trails"])
 
 
 def _sequences(trajectories: Sequence[Trajectory], length: int) -> tuple[np.ndarray, np.ndarray]:

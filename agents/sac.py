@@ -7,13 +7,9 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.base.continuous import (
-    CONTINUOUS_GYMNASIUM,
-    ContinuousAgent,
-    ContinuousSettings,
-    Networks,
-)
+from agents.base.continuous import ContinuousAgent, ContinuousSettings, Networks
 from agents.base.off_policy import Tensors, Update
+from agents.base.presets import CONTINUOUS_GYMNASIUM
 from agents.core import Task
 from agents.nn.networks import follow
 
@@ -54,13 +50,12 @@ class SacAgent(ContinuousAgent):
         super().__init__(task, settings, seed, device)
         self.settings = settings
         self.build(settings, stochastic=True, state_value=settings.value_network)
-        self.log_temperature = nn.Parameter(
-            torch.tensor(math.log(settings.temperature), device=device)
-        )
-        self._cooler = torch.optim.Adam([self.log_temperature], settings.learning_rate, fused=True)
+        start, rate = math.log(settings.temperature), settings.learning_rate
+        self.log_temperature = nn.Parameter(torch.tensor(start, device=device))
+        self._temperature_optimizer = torch.optim.Adam([self.log_temperature], rate, fused=True)
         if settings.learn_temperature:
             self.parts["temperature"] = nn.ParameterList([self.log_temperature])
-            self.parts["temperature_optimizer"] = self._cooler
+            self.parts["temperature_optimizer"] = self._temperature_optimizer
 
     def explored(self, net: Networks, features: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
         return squashed_sample(net.policy(features), noise[None])[0]
@@ -70,7 +65,7 @@ class SacAgent(ContinuousAgent):
         temperature, taken = self.log_temperature.detach().exp(), self.taken(batch)
 
         def soft_values(critics: Networks, features: torch.Tensor) -> tuple[torch.Tensor, ...]:
-            """The worth of following the policy from here, its entropy included."""
+            """The value of following the policy from here, its entropy included."""
             actions, log_densities = squashed_sample(online.policy(features), self.noise(taken))
             values = critics.values(features, actions).amin(0)
             return values - temperature * log_densities, log_densities
@@ -86,19 +81,19 @@ class SacAgent(ContinuousAgent):
         values = online.values(features, taken)
         losses = nn.functional.huber_loss(values, targets.expand_as(values), reduction="none")
         critic_loss = (batch.weights * losses).mean()
-        worth, log_densities = soft_values(online, features.detach())
+        expected, log_densities = soft_values(online, features.detach())
         if s.value_network:
             state_values = online.state_value(features.detach()).squeeze(1)
-            critic_loss = critic_loss + nn.functional.huber_loss(state_values, worth.detach())
+            critic_loss = critic_loss + nn.functional.huber_loss(state_values, expected.detach())
 
         # The policy's gradient is taken before any step, so that one pass serves both losses.
-        self.press_actor(actor_loss := -worth.mean())
+        self.add_actor_gradients(actor_loss := -expected.mean())
         self.step_critics(critic_loss, features, batch)
         self.step_actor()
         entropy = -log_densities.detach().mean()
         if s.learn_temperature:
             self.log_temperature.grad = entropy - s.target_entropy * online.actions
-            self._cooler.step()
+            self._temperature_optimizer.step()
         follow(target, online, s.tau)
         metrics = {
             "loss": critic_loss, "actor_loss": actor_loss, "entropy": entropy,

@@ -4,14 +4,10 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.base.continuous import (
-    CONTINUOUS_GYMNASIUM,
-    ContinuousAgent,
-    ContinuousSettings,
-    Networks,
-)
+from agents.base.continuous import ContinuousAgent, ContinuousSettings, Networks
 from agents.base.network_agent import linear
-from agents.base.off_policy import TEXTBOOK, Tensors, Update
+from agents.base.off_policy import Tensors, Update
+from agents.base.presets import CONTINUOUS_GYMNASIUM, TEXTBOOK
 from agents.core import Task
 from agents.nn.networks import follow
 
@@ -81,7 +77,7 @@ class Td3Agent(ContinuousAgent):
             # Deep in tanh's flat ends the policy gets no gradient, and stays there for good.
             saturation = s.saturation_penalty * unsquashed.square().mean()
             actor_loss = saturation - online.values(features, unsquashed.tanh())[0].mean()
-            self.press_actor(actor_loss)
+            self.add_actor_gradients(actor_loss)
             self.step_actor()
             follow(target, online, s.tau)
             metrics["actor_loss"] = actor_loss.item()

@@ -1,7 +1,6 @@
 """What PPO and A3C share: the network, its two kinds of policy, and the actor that samples them."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -10,8 +9,9 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.base.network_agent import NetworkAgent, NetworkSettings
-from agents.core import Actor, Task, Weights
+from agents.base.network_agent import NetworkActor, NetworkAgent, NetworkSettings
+from agents.buffers.rollout import RolloutBuffer
+from agents.core import Actor, Task, Transition, Weights
 from agents.nn.networks import Encoder, Moments
 from agents.nn.observations import NetworkInput, ObservationSpec
 
@@ -122,34 +122,39 @@ class ActorCriticAgent(NetworkAgent[ActorCritic]):
         super().__init__(task, s, seed, device)
         net = ActorCritic(task, self.spec, s, memory).to(device)
         self.online = self.acting = self.steady = net
-        self.parts = {"online": net}
+        self.parts, self.rollouts = {"online": net}, RolloutBuffer(self.spec)
 
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
-        return Sampler(self, explore, self.policy(explore, weights))
+        return Sampler(self, explore, weights)
+
+    def observe(self, transition: Transition) -> None:
+        super().observe(transition)
+        self.rollouts.add(transition)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"trails": self.rollouts.state()}
+
+    def load_state(self, state: dict[str, Any]) -> None:
+        super().load_state(state)
+        self.rollouts.load_state(state["trails"])
 
 
-class Sampler(Actor):
+class Sampler(NetworkActor[ActorCriticAgent, ActorCritic]):
     """While it explores, its extras have the sample before clipping, and its log probability.
 
     They are kept because the learner may have moved on by the time that it sees them.
     """
 
-    def __init__(
-        self, agent: ActorCriticAgent, explore: bool, policy: Callable[[], ActorCritic]
-    ) -> None:
-        self._agent, self._explore, self._policy = agent, explore, policy
-        self.begin_episode()
-
     def begin_episode(self) -> None:
-        self._memory = torch.zeros(1, self._agent.online.memory, device=self._agent.device)
+        self._memory = torch.zeros(1, self.agent.online.memory, device=self.agent.device)
 
     @torch.inference_mode()
     def act(self, observation: np.ndarray) -> Any:
-        agent, net, before = self._agent, self._policy(), self._memory
+        agent, net, before = self.agent, self.network(), self._memory
         outputs, _, self._memory = net.run(agent.spec.middle(observation[None]), before, False)
         scores = (outputs.softmax(1) if net.discrete else outputs)[0].cpu().numpy()
         self.extras = {"scores": scores}
-        if not self._explore:
+        if not self.explore:
             return int(scores.argmax()) if net.discrete else net.scaled(outputs)[0].cpu().numpy()
         if net.discrete:
             ends = scores.cumsum()

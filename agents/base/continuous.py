@@ -1,7 +1,6 @@
 """What DDPG, TD3 and SAC share: a policy and critics on one encoder, and noise that is held."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 
 import gymnasium
 import numpy as np
@@ -9,15 +8,11 @@ import torch
 from pydantic import Field
 from torch import nn
 
-from agents.base.off_policy import GYMNASIUM, OffPolicyAgent, OffPolicySettings, Tensors
+from agents.base.network_agent import NetworkActor
+from agents.base.off_policy import OffPolicyAgent, OffPolicySettings, Tensors
 from agents.core import Actor, Task, Weights
 from agents.nn.networks import Encoder, mlp
 from agents.nn.observations import NetworkInput, ObservationSpec
-
-CONTINUOUS_GYMNASIUM = GYMNASIUM | {
-    "gamma": 0.98, "n_step": 1, "learning_rate": 1e-3, "actor_learning_rate": 1e-3,
-    "batch_size": 128, "updates_per_step": 1, "tau": 0.01,
-}  # fmt: skip
 
 
 class ContinuousSettings(OffPolicySettings):
@@ -95,7 +90,7 @@ class ContinuousAgent(OffPolicyAgent[Networks]):
         """The actions that unit Gaussian `noise` leads to."""
 
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
-        return NoisyPolicy(self, explore, self.policy(explore, weights))
+        return NoisyPolicy(self, explore, weights)
 
     def taken(self, batch: Tensors) -> torch.Tensor:
         return (batch.actions - self.online.middle) / self.online.reach.clamp(min=1e-9)
@@ -113,8 +108,8 @@ class ContinuousAgent(OffPolicyAgent[Networks]):
         loss.backward()
         self.critic_optimizer.step()
 
-    def press_actor(self, loss: torch.Tensor) -> None:
-        """Adds to the policy's gradients alone, as cloning does too."""
+    def add_actor_gradients(self, loss: torch.Tensor) -> None:
+        """To the policy's gradients alone, which cloning adds to as well."""
         loss.backward(inputs=self.actor_optimizer.param_groups[0]["params"])
 
     def step_actor(self) -> None:
@@ -122,26 +117,20 @@ class ContinuousAgent(OffPolicyAgent[Networks]):
         self.actor_optimizer.zero_grad()
 
 
-class NoisyPolicy(Actor):
+class NoisyPolicy(NetworkActor[ContinuousAgent, Networks]):
     """Gaussian noise, each draw held for a few steps so that it moves something with inertia.
 
     With `noise_memory` it is an Ornstein-Uhlenbeck process, whose theta is 1 less that.
     """
 
-    def __init__(
-        self, agent: ContinuousAgent, explore: bool, policy: Callable[[], Networks]
-    ) -> None:
-        self._agent, self._explore, self._policy = agent, explore, policy
-        self.begin_episode()
-
     def begin_episode(self) -> None:
-        self._noise, self._steps_left = np.zeros(self._agent.online.actions, np.float32), 0
+        self._noise, self._steps_left = np.zeros(self.agent.online.actions, np.float32), 0
 
     @torch.inference_mode()
     def act(self, observation: np.ndarray) -> np.ndarray:
-        agent, s, net = self._agent, self._agent.common, self._policy()
+        agent, s, net = self.agent, self.agent.common, self.network()
         features = net.encoder(agent.spec.middle(observation[None]))
-        if not self._explore:
+        if not self.explore:
             actions = net.usual_action(features)
         else:
             if not self._steps_left:

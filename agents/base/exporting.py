@@ -18,12 +18,8 @@ class _Whole(nn.Module):
 
     def __init__(self, agent: NetworkAgent[nn.Module], names: list[str]) -> None:
         super().__init__()
-        self.network, self._spec, self._task, self._names = (
-            agent.steady,
-            agent.spec,
-            agent.task,
-            names,
-        )
+        self.network, self._names = agent.steady, names
+        self._spec, self._task = agent.spec, agent.task
 
     def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
         given, space = dict(zip(self._names, inputs, strict=True)), self._task.action_space
@@ -45,9 +41,8 @@ class _Whole(nn.Module):
         frames = observation.reshape(-1, spec.frames, channels + bool(stripes), height, width)
         if stripes:
             middles = torch.tensor((2 * np.arange(stripes) + 1) * width // (2 * stripes))
-            numbers = (
-                frames[:, :, channels, 0].index_select(2, middles).flatten(1) / 127 - 128 / 127
-            )
+            levels = frames[:, :, channels, 0].index_select(2, middles)
+            numbers = levels.flatten(1) / 127 - 128 / 127
         (down, across), edge = spec.grid, spec.shift_px
         pixels = frames[:, :, :channels, edge : edge + spec.size[0], edge : edge + spec.size[1]]
         patches = pixels.reshape(-1, spec.frames * channels, down, PATCH_PX, across, PATCH_PX)
@@ -64,9 +59,7 @@ class _Chance(nn.Module):
         size = gymnasium.spaces.flatdim(self._space)
         draws = torch.rand_like(observation.flatten(1)[:, :1].float().repeat(1, size))
         if isinstance(self._space, gymnasium.spaces.Box):
-            low, high = (
-                np.nan_to_num(a, posinf=1, neginf=-1) for a in (self._space.low, self._space.high)
-            )
+            low, high = np.nan_to_num([self._space.low, self._space.high], posinf=1, neginf=-1)
             return (torch.tensor(low) + draws * torch.tensor(high - low),)
         return draws.argmax(1), draws
 

@@ -2,17 +2,17 @@
 
 import copy
 import threading
-from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
 from pydantic import Field
 
-from agents.core import Agent, Settings, Task, Weights
+from agents.core import Actor, Agent, Settings, Task, Weights
 from agents.nn.observations import ObservationSpec
 
 Network = TypeVar("Network", bound=torch.nn.Module)
+Owner = TypeVar("Owner", bound="NetworkAgent[Any]")
 
 
 class NetworkSettings(Settings):
@@ -75,14 +75,6 @@ class NetworkAgent(Agent, Generic[Network]):
         with self.averaging:
             return _copied(self.acting if self.steady is self.online else self.steady)
 
-    def policy(self, explore: bool, weights: Weights | None) -> Callable[[], Network]:
-        """Gives the network that an actor is to use at that moment."""
-        if weights is None:
-            return lambda: self.acting if explore else self.steady
-        network = copy.deepcopy(self.acting)
-        network.load_state_dict(weights)
-        return lambda: network
-
     def start_from(self, weights: Weights) -> None:
         for part in self.parts.values():
             if type(part) is type(self.online):
@@ -117,6 +109,19 @@ class NetworkAgent(Agent, Generic[Network]):
             part.load_state_dict(state["parts"][name])
             for group, rate in zip(getattr(part, "param_groups", ()), rates, strict=True):
                 group["lr"] = group["initial_lr"] = rate  # today's settings win
+
+
+class NetworkActor(Actor, Generic[Owner, Network]):
+    def __init__(self, agent: Owner, explore: bool, weights: Weights | None) -> None:
+        self.agent, self.explore, self._own = agent, explore, None
+        if weights is not None:
+            self._own = copy.deepcopy(agent.acting)
+            self._own.load_state_dict(weights)
+        self.begin_episode()
+
+    def network(self) -> Network:
+        """Its own, if it was given weights; else the one that its agent has at this moment."""
+        return self._own or (self.agent.acting if self.explore else self.agent.steady)
 
 
 def _copied(network: torch.nn.Module) -> Weights:

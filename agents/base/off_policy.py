@@ -17,16 +17,6 @@ from agents.core import Task, Transition
 from agents.nn.networks import follow
 from agents.nn.observations import NetworkInput, Stacks
 
-# What the first papers did without.
-TEXTBOOK = {
-    "gamma": 0.99, "n_step": 1, "initial_value": 0, "shift_px": 0, "longest_hold": 1,
-    "priority": 0, "curiosity": 0, "averaging": 1, "warmup_steps": 1000,
-}  # fmt: skip
-# Tasks with other rewards than a game's, and whose steps cost next to nothing.
-GYMNASIUM = {
-    "gamma": 0.99, "initial_value": 0, "longest_hold": 1, "priority": 0, "curiosity": 0,
-    "averaging": 0.02, "warmup_steps": 1000,
-}  # fmt: skip
 _SMALL_SHARE, _AVERAGE_EVERY = 0.02, 8  # small moves of an average are made several at once
 _MOST_OWED_STEPS = 1000  # a learner that cannot keep up with its phones lets the rest go
 
@@ -82,11 +72,10 @@ class OffPolicyAgent(NetworkAgent[Network]):
         self, task: Task, settings: OffPolicySettings, seed: int, device: torch.device
     ) -> None:
         super().__init__(task, settings, seed, device)
-        self.replay = Replay(
-            task, self.spec, settings.replay_size, settings.priority, settings.curiosity
-        )
+        s = self._common = settings
+        self.replay = Replay(task, self.spec, s.replay_size, s.priority, s.curiosity)
         self.demos: Replay | None = None
-        self._common, self._updates_owed, self.shown = settings, 0.0, False
+        self._updates_owed, self.shown = 0.0, False
 
     def adopt(self, network: Network) -> None:
         self.online = self.acting = network.to(self.device)
@@ -148,13 +137,8 @@ class OffPolicyAgent(NetworkAgent[Network]):
 
     def _update_once(self) -> dict[str, float]:
         s = self._common
-        shown = 0
-        if self.demos:
-            shown = (
-                round(s.demo_share * s.batch_size)
-                if len(self.replay) > s.batch_size
-                else s.batch_size
-            )
+        demo_share = s.demo_share if len(self.replay) > s.batch_size else 1
+        shown = round(demo_share * s.batch_size) if self.demos else 0
         sources = ((self.replay, s.batch_size - shown), (self.demos, shown))
         parts = [b.sample(size, s.n_step, s.gamma, self.rng) for b, size in sources if b and size]
         # Rows that are drawn more often count for less.
@@ -178,7 +162,6 @@ class OffPolicyAgent(NetworkAgent[Network]):
         )
         update = self.update(batch)
         if self.replay.priorities and shown < s.batch_size:
-            self.replay.priorities.update(
-                parts[0].slots, update.errors[: len(parts[0].slots)].cpu().numpy()
-            )
+            slots = parts[0].slots
+            self.replay.priorities.update(slots, update.errors[: len(slots)].cpu().numpy())
         return update.metrics

@@ -1,8 +1,8 @@
 """A bonus for places that have seldom been seen, by counting like pictures.
 
-Without it, an agent that has learned to fear falling stays where it is safe. The bonus is that of
+Without it, an agent that has learned to avoid falling stays where it is safe. The bonus is that of
 MBIE-EB (Strehl and Littman, 2008), and the counts are a kernel density over thumbnails. Its mean
-is taken off: paying for every step would only add to the fear of falling.
+is taken off: paying for every step would only add to the cost of falling.
 """
 
 from typing import Any
@@ -56,9 +56,8 @@ class Novelty:
         return self._weight * (rarity[self._place_of[slots]] - usual)
 
     def state(self) -> dict[str, Any]:
-        return {name: getattr(self, f"_{name}") for name in _ARRAYS} | {
-            "totals": [self._known, self._seen, float(self._squares)]
-        }
+        totals = [self._known, self._seen, float(self._squares)]
+        return {name: getattr(self, f"_{name}") for name in _ARRAYS} | {"totals": totals}
 
     def load_state(self, state: dict[str, Any]) -> None:
         for name in _ARRAYS:

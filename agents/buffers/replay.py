@@ -65,9 +65,8 @@ class Replay:
 
     @classmethod
     def holding(cls, task: Task, spec: ObservationSpec, transitions: Sequence[Transition]) -> Self:
-        replay = cls(
-            task, spec, len(transitions) + spec.frames * (sum(t.first for t in transitions) + 2)
-        )
+        openings = spec.frames * (sum(t.first for t in transitions) + 2)
+        replay = cls(task, spec, len(transitions) + openings)
         for transition in transitions:
             replay.add(transition)
         return replay
@@ -206,8 +205,7 @@ class Replay:
 
     def _stacks(self, newest: np.ndarray, rng: np.random.Generator) -> Stacks:
         ages = self._ages[newest % self.capacity, None]
-        slots = (
-            newest[:, None] - np.minimum(np.arange(self._spec.frames)[::-1], ages)
-        ) % self.capacity
+        back = np.minimum(np.arange(self._spec.frames)[::-1], ages)
+        slots = (newest[:, None] - back) % self.capacity
         top, left = rng.integers(0, 2 * self._spec.shift_px + 1, (2, len(newest), 1))
         return Stacks(self._crops[slots, :, top, left], self._numbers[slots])

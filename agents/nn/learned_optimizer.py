@@ -14,7 +14,7 @@ from torch import nn
 from torch.optim.optimizer import ParamsT
 
 HIDDEN, UNROLL, P = 20, 20, 10
-_MOST_STUDIED = 512  # coordinates of a group; each is a sample of the same rule at work
+_MOST_SAMPLED = 512  # coordinates of a group; each is a sample of the same rule at work
 
 
 def preprocessed(gradients: torch.Tensor) -> torch.Tensor:
@@ -70,16 +70,15 @@ class LearnedOptimizer(torch.optim.Optimizer):
             gradients = torch.cat(
                 [(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in parameters]
             )
-            stride = -(-len(gradients) // _MOST_STUDIED)
-            studied = slice(unroll % stride, None, stride)
+            stride = -(-len(gradients) // _MOST_SAMPLED)
+            sampled = slice(unroll % stride, None, stride)
             if at == 0:
-                kept["start"] = kept["memory"][:, studied].clone()
+                kept["start"] = kept["memory"][:, sampled].clone()
                 kept["gradients"] = gradients.new_zeros(UNROLL, kept["start"].shape[1])
-            kept["gradients"][at] = gradients[studied]
+            kept["gradients"][at] = gradients[sampled]
             steps, kept["memory"] = rule(gradients, kept["memory"])
-            for p, part in zip(
-                parameters, steps.split([p.numel() for p in parameters]), strict=True
-            ):
+            parts = steps.split([p.numel() for p in parameters])
+            for p, part in zip(parameters, parts, strict=True):
                 p.add_(part.view(p.shape), alpha=group["lr"])
         self._steps += 1
         if self._meta_lr and self._steps % UNROLL == 0:

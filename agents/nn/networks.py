@@ -39,9 +39,7 @@ def accelerator(wanted: str, threaded: bool = False) -> torch.device:
             f"torch finds no {wanted} device here. Use --accelerator cpu, or install a build of "
             "torch for your GPU ('python run.py --gpu' does)."
         )
-    return torch.device(
-        next(name for name, there in present.items() if there and wanted in ("auto", name))
-    )
+    return torch.device(next(d for d in present if present[d]) if wanted == "auto" else wanted)
 
 
 class Encoder(nn.Module):

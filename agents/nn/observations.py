@@ -60,9 +60,8 @@ class ObservationSpec:
         if not self._stripes:
             return Stacks(frames, np.zeros((*rows, 0), np.float32))
         middles = (2 * np.arange(self._stripes) + 1) * frames.shape[-1] // (2 * self._stripes)
-        return Stacks(
-            frames[:, :, :-1], (frames[:, :, -1, 0, middles] / np.float32(127)) - 128 / 127
-        )
+        numbers = frames[:, :, -1, 0, middles] / np.float32(127) - 128 / 127
+        return Stacks(frames[:, :, :-1], numbers)
 
     def cropped(self, observations: np.ndarray) -> Stacks:
         pixels, numbers = self.split(observations)

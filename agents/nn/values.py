@@ -41,9 +41,8 @@ class Values(nn.Module):
             return nn.functional.huber_loss(outputs.squeeze(-1), targets, reduction="none")
         distances = self.edges - _squashed(targets.clamp(*self._ends))[:, None]
         shares = torch.erf(distances / (2**0.5 * _SPREAD * self._width)).diff(dim=1)
-        return nn.functional.cross_entropy(
-            outputs, shares / shares.sum(1, keepdim=True), reduction="none"
-        )
+        shares = shares / shares.sum(1, keepdim=True)
+        return nn.functional.cross_entropy(outputs, shares, reduction="none")
 
 
 def _squashed(values: torch.Tensor) -> torch.Tensor:

@@ -1,0 +1,16 @@
+"""The parts of presets that the learners from replay share."""
+
+# What the first papers did without.
+TEXTBOOK = {
+    "gamma": 0.99, "n_step": 1, "initial_value": 0, "shift_px": 0, "longest_hold": 1,
+    "priority": 0, "curiosity": 0, "averaging": 1, "warmup_steps": 1000,
+}  # fmt: skip
+# Tasks with other rewards than a game's, and whose steps cost next to nothing.
+GYMNASIUM = {
+    "gamma": 0.99, "initial_value": 0, "longest_hold": 1, "priority": 0, "curiosity": 0,
+    "averaging": 0.02, "warmup_steps": 1000,
+}  # fmt: skip
+CONTINUOUS_GYMNASIUM = GYMNASIUM | {
+    "gamma": 0.98, "n_step": 1, "learning_rate": 1e-3, "actor_learning_rate": 1e-3,
+    "batch_size": 128, "updates_per_step": 1, "tau": 0.01,
+}  # fmt: skip
