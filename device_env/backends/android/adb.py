@@ -24,6 +24,7 @@ from device_env.common.errors import DeviceError, InputError
 _TIMEOUT_S = 10.0
 _LARGEST_REPLY = 256 << 20
 _NO_SERIAL = re.compile(r"|unknown|EMULATOR.*|0123456789.*|0+")  # many devices share these
+_NOT_STARTED = (adbutils.errors.AdbConnectionError, adbutils.AdbTimeout, subprocess.TimeoutExpired)
 _FIXES = {
     "unauthorized": 'Unlock the phone and accept "Allow USB debugging?". If it does not ask, '
     "revoke USB debugging authorisations in Developer options and plug it in again.",
@@ -63,8 +64,7 @@ class Result:
 
 def list_phones() -> list[Listed]:
     """Every phone that the server knows, the unusable ones too."""
-    with _request("The adb server", "host:devices-l", _TIMEOUT_S) as connection:
-        return parse_devices(connection.read_string_block())
+    return parse_devices(_query("The adb server", "host:devices-l"))
 
 
 def parse_devices(text: str) -> list[Listed]:
@@ -98,7 +98,7 @@ def identity(serial: str) -> str:
 
 class AdbPhone:
     def __init__(self, serial: str) -> None:
-        self.serial = serial
+        self.serial, self._transport = serial, f"host:transport:{serial}"
 
     def run(self, words: Sequence[str], timeout_s: float = _TIMEOUT_S) -> Result:
         """Runs a command whose output is text. Each word reaches it as it is."""
@@ -120,9 +120,7 @@ class AdbPhone:
 
     def open(self, service: str) -> socket.socket:
         """A two-way stream to a service on the phone, with no timeout. The caller closes it."""
-        with _request(self.serial, f"host:transport:{self.serial}", _TIMEOUT_S) as connection:
-            connection.send_command(service)
-            connection.check_okay()
+        with _request(self.serial, [self._transport, service], _TIMEOUT_S) as connection:
             stream = socket.socket(fileno=connection.conn.detach())
         stream.settimeout(None)
         return stream
@@ -134,11 +132,8 @@ class AdbPhone:
         states = {phone.serial: phone.state for phone in list_phones()}
         if states.get(self.serial, "offline") == "offline":
             for verb in ("disconnect", "connect"):
-                with (
-                    suppress(DeviceError),
-                    _request(self.serial, f"host:{verb}:{self.serial}", _TIMEOUT_S) as connection,
-                ):
-                    connection.read_string_block()
+                with suppress(DeviceError):
+                    _query(self.serial, f"host:{verb}:{self.serial}")
 
     def push(self, file: Path, remote: str) -> None:
         with _translated(self.serial, _TIMEOUT_S):
@@ -146,14 +141,11 @@ class AdbPhone:
 
     @cached_property
     def _has_shell_v2(self) -> bool:
-        with _request(self.serial, f"host-serial:{self.serial}:features", _TIMEOUT_S) as connection:
-            return "shell_v2" in connection.read_string_block().split(",")
+        return "shell_v2" in _query(self.serial, f"host-serial:{self.serial}:features").split(",")
 
     def _read(self, service: str, timeout_s: float) -> bytes:
         deadline = time.monotonic() + timeout_s
-        with _request(self.serial, f"host:transport:{self.serial}", timeout_s) as connection:
-            connection.send_command(service)
-            connection.check_okay()
+        with _request(self.serial, [self._transport, service], timeout_s) as connection:
             chunks, size = [], 0
             while chunk := connection.conn.recv(1 << 20):
                 chunks.append(chunk)
@@ -164,14 +156,20 @@ class AdbPhone:
             return b"".join(chunks)
 
 
+def _query(who: str, request: str) -> str:
+    with _request(who, [request], _TIMEOUT_S) as connection:
+        return connection.read_string_block()
+
+
 @contextmanager
-def _request(who: str, request: str, timeout_s: float) -> Iterator[adbutils.AdbConnection]:
+def _request(who: str, requests: list[str], timeout_s: float) -> Iterator[adbutils.AdbConnection]:
     connection = _connect(timeout_s)
     # Closed as a socket, since adbutils' own close sleeps for 10 ms.
     with connection.conn, _translated(who, timeout_s):
         connection.conn.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection.send_command(request)
-        connection.check_okay()
+        for request in requests:
+            connection.send_command(request)
+            connection.check_okay()
         yield connection
 
 
@@ -201,11 +199,7 @@ def _connect(timeout_s: float) -> adbutils.AdbConnection:
     client = _client(timeout_s)
     try:
         return client.make_connection()
-    except (
-        adbutils.errors.AdbConnectionError,
-        adbutils.AdbTimeout,
-        subprocess.TimeoutExpired,
-    ) as error:
+    except _NOT_STARTED as error:
         raise DeviceError(
             f"The adb server on port {client.port} did not start. Try 'adb start-server'."
         ) from error

@@ -29,6 +29,7 @@ _NAMES = {
     ("0003", "0030"): "ABS_MT_TOUCH_MAJOR", ("0003", "003a"): "ABS_MT_PRESSURE",
 }  # fmt: skip
 _AXES = ("ABS_MT_POSITION_X", "ABS_MT_POSITION_Y")
+_RANGE = r"\s*:[^\n]*?min (-?\d{1,9}), max (\d{1,9})"
 _LIFTED = 0xFFFFFFFF
 _MOST_SLOTS = 64
 _TURN_S = 10  # how often to ask whether the phone has been turned
@@ -52,9 +53,8 @@ class Panel:
 
     def on_screen(self, at: tuple[int, int], rotation: int) -> XY:
         """As shares of the screen, turned by that many quarters."""
-        x, y = (
-            (raw - low) / (high - low + 1) for raw, (low, high) in zip(at, self.ranges, strict=True)
-        )
+        (left, right), (top, bottom) = self.ranges
+        x, y = (at[0] - left) / (right - left + 1), (at[1] - top) / (bottom - top + 1)
         return [(x, y), (y, 1 - x), (1 - x, 1 - y), (1 - y, x)][rotation]
 
 
@@ -63,10 +63,7 @@ def parse_panel(listing: str) -> Panel | None:
     found = []
     for part in re.split(r"add device \d+: ", listing)[1:]:
         path = re.match(r"/dev/input/event(\d{1,4})\b", part, re.ASCII)
-        axes = [
-            re.search(rf"{axis}\s*:[^\n]*?min (-?\d{{1,9}}), max (\d{{1,9}})", part)
-            for axis in _AXES
-        ]
+        axes = [re.search(axis + _RANGE, part) for axis in _AXES]
         ranges = tuple((int(axis[1]), int(axis[2])) for axis in axes if axis)
         if path and len(ranges) == 2 and all(low < high for low, high in ranges):
             merit = (
@@ -173,14 +170,11 @@ class Touchscreen:
             return []
         if self._clock.now() - self._asked_s > _TURN_S:
             self._display, self._asked_s = query_display(self._phone), self._clock.now()
-        found = []
+        found, area = [], viewport.area
         while not self._queue.empty():
             time_s, raw = self._queue.get()
             shares = self._panel.on_screen(raw.at, _rotation(self._display, viewport))
-            x, y = (
-                (shares[i] * viewport.frame[i] - viewport.area[i]) / viewport.area.size[i]
-                for i in (0, 1)
-            )
+            x, y = ((shares[i] * viewport.frame[i] - area[i]) / area.size[i] for i in (0, 1))
             found.append(Touch(time_s, raw.phase, (x, y)))
         return found
 

@@ -36,8 +36,8 @@ R = TypeVar("R")
 class _Choice(Generic[Part]):
     """The first of some methods that works, opened when first needed."""
 
-    def __init__(self, job: str, build: Callable[[str], Part], phone: "PhoneMethods") -> None:
-        self._job, self._phone = job, phone
+    def __init__(self, job: str, build: Callable[[str], Part], adb: AdbPhone) -> None:
+        self._job, self._adb = job, adb
         self._build: Callable[[str], Part] = build
         self._part: Part | None = None
         self.names: list[str] = []
@@ -57,7 +57,7 @@ class _Choice(Generic[Part]):
             except DeviceError as error:
                 if len(self.names) == 1:
                     raise
-                self._phone.adb.run(["echo"])  # a phone that is gone is not the method's fault
+                self._adb.run(["echo"])  # a phone that is gone is not the method's fault
                 self.breaks += 1
                 if fresh or isinstance(error, Refused):
                     self._step_down(str(error))
@@ -93,8 +93,8 @@ class PhoneMethods:
         self.adb, self._clock = adb, clock
         self._max_fps = 30 if rate_hz <= 5 else 60  # a step comes up to one frame early
         self._scrcpy: Scrcpy | None = None
-        self.capture: _Choice[FrameSource] = _Choice("capture", self._source, self)
-        self.control: _Choice[Controller] = _Choice("touch", self._controller, self)
+        self.capture: _Choice[FrameSource] = _Choice("capture", self._source, adb)
+        self.control: _Choice[Controller] = _Choice("touch", self._controller, adb)
 
     def prefer(self, capture: str | None, control: str | None) -> None:
         """Each comes first, followed by the methods below it. Unless asked for by name, scrcpy is

@@ -13,9 +13,7 @@ _SYSTEM_WINDOWS = (
     "NotificationShade", "StatusBar", "Keyguard", "Bouncer", "GlobalActions", "ActionsDialog",
     "Application Error", "Application Not Responding",
 )  # fmt: skip
-_URGENT = re.compile(
-    r"dialer|call|webrtc|telecom|\.phone/|voip|clock|alarm|emergency|cellbroad", re.I
-)
+_URGENT = r"dialer|call|webrtc|telecom|\.phone/|voip|clock|alarm|emergency|cellbroad"
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,8 @@ def _rotation(dumpsys_input: str) -> int | None:
 
 def parse_focus(dumpsys_window: str) -> list[str]:
     """The title of each display's focused window. An activity's is `package/class`."""
-    return re.findall(
-        r"mCurrentFocus=Window\{\w{1,20} (?:u\d{1,4} )?([^}\n]{1,300})", dumpsys_window
-    )
+    pattern = r"mCurrentFocus=Window\{\w{1,20} (?:u\d{1,4} )?([^}\n]{1,300})"
+    return re.findall(pattern, dumpsys_window)
 
 
 def app_among(titles: list[str]) -> str | None:
@@ -76,7 +73,7 @@ def in_front_of(app: str, titles: list[str]) -> str | None:
 
 
 def is_urgent(title: str) -> bool:
-    return bool(_URGENT.search(title))
+    return bool(re.search(_URGENT, title, re.IGNORECASE))
 
 
 def parse_keyguard(policy: str, power: str) -> Keyguard:

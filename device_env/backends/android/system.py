@@ -78,20 +78,19 @@ class AndroidSystem(DeviceSystem):
     def focus(self) -> list[str]:
         """The titles of the focused windows: one for each display, or none."""
         for section in (self._section, "windows" if self._section == "displays" else "displays"):
-            if "mCurrentFocus" in (text := self.run(["dumpsys", "window", section]).text):
+            if "mCurrentFocus" in (text := self._dumpsys("window", section)):
                 self._section = section
                 return status.parse_focus(text)
         return []
 
     def _keyguard(self) -> status.Keyguard:
-        return status.parse_keyguard(
-            self.run(["dumpsys", "window", "policy"]).text, self.run(["dumpsys", "power"]).text
-        )
+        return status.parse_keyguard(self._dumpsys("window", "policy"), self._dumpsys("power"))
 
     def health(self) -> Health:
-        return status.parse_health(
-            self.run(["dumpsys", "battery"]).text, self.run(["dumpsys", "thermalservice"]).text
-        )
+        return status.parse_health(self._dumpsys("battery"), self._dumpsys("thermalservice"))
+
+    def _dumpsys(self, *words: str) -> str:
+        return self.run(["dumpsys", *words]).text
 
     def _has_ended(self, app: str) -> bool:
         """False also where that cannot be told, before Android 7."""

@@ -11,16 +11,7 @@ from pynput import keyboard, mouse
 from device_env.backends.base import HURRY_S
 from device_env.common.display import Viewport
 from device_env.common.geometry import XY, Rect
-from device_env.controls.gestures import (
-    ONE_FINGER,
-    Gesture,
-    Hold,
-    Keys,
-    Lift,
-    Press,
-    Swipe,
-    Tap,
-)
+from device_env.controls.gestures import ONE_FINGER, Gesture, Hold, Keys, Lift, Press, Swipe, Tap
 
 _TICK_S = 0.015
 _CLICK_MS = 50  # a game that polls the mouse misses a shorter click
@@ -45,7 +36,7 @@ class DesktopInput:
         self._ends_s = 0.0
         self._changed = threading.Condition()
         self._closed = False
-        threading.Thread(target=self._attend, name="desktop-input", daemon=True).start()
+        threading.Thread(target=self._pace, name="desktop-input", daemon=True).start()
         atexit.register(self.close)
 
     def can(self, kind: type[Gesture]) -> bool:
@@ -92,17 +83,17 @@ class DesktopInput:
         with self._changed:
             if not self._closed:
                 self._closed = True
-                self._let_go()
+                self._release_all()
                 del self._mouse, self._keyboard  # which closes their connections
 
-    def _attend(self) -> None:
+    def _pace(self) -> None:
         with self._changed:
             try:
                 while not self._closed:
                     if not (self._keys or self._button_down):
                         self._changed.wait()
                     elif self._focused_rect() is None:
-                        self._let_go()  # a held key would go on typing into the other window
+                        self._release_all()  # a held key would go on typing into the other window
                     elif self._stroke and (point := next(self._stroke, None)) is None:
                         self._lift()
                     else:
@@ -148,7 +139,7 @@ class DesktopInput:
                 self._keys.append(name)
                 self._keyboard.press(_key(name))
 
-    def _let_go(self) -> None:
+    def _release_all(self) -> None:
         self._hold([])
         self._lift()
 

@@ -1,9 +1,9 @@
 """Windows on X11, with or without a window manager."""
 
-import contextlib
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from Xlib import X, display, error
@@ -17,8 +17,8 @@ _DEPTH = 4  # window managers wrap a window in a frame or two
 _LOCK = threading.RLock()
 
 
-@contextlib.contextmanager
-def _alone() -> Iterator[None]:
+@contextmanager
+def _locked() -> Iterator[None]:
     """Even with Xlib.threaded, a thread whose reply another has read can wait for ever."""
     with _LOCK:
         yield
@@ -28,18 +28,16 @@ class X11Window:
     def __init__(self, screen: Any, window: Any, title: str) -> None:
         self._screen, self._window, self.title = screen, window, title
 
-    @_alone()
+    @_locked()
     def rect(self) -> Rect | None:
-        try:
-            if self._window.get_attributes().map_state != X.IsViewable:
-                return None
-            size = self._window.get_geometry()
-            at = size.root.translate_coords(self._window, 0, 0)
-        except _GONE:
-            return None
-        return Rect(at.x, at.y, at.x + size.width, at.y + size.height)
+        with suppress(*_GONE):
+            if self._window.get_attributes().map_state == X.IsViewable:
+                size = self._window.get_geometry()
+                at = size.root.translate_coords(self._window, 0, 0)
+                return Rect(at.x, at.y, at.x + size.width, at.y + size.height)
+        return None
 
-    @_alone()
+    @_locked()
     def closed(self) -> bool:
         try:
             self._window.get_attributes()
@@ -47,16 +45,15 @@ class X11Window:
             return True
         return False
 
-    @_alone()
+    @_locked()
     def is_on_top(self, x: int, y: int) -> bool:
-        try:
+        with suppress(*_GONE):
             return self._window in _under(self._screen.screen().root, (x, y))
-        except _GONE:
-            return False
+        return False
 
-    @_alone()
+    @_locked()
     def has_focus(self) -> bool:
-        try:
+        with suppress(*_GONE):
             focus = self._screen.get_input_focus().focus
             if focus == X.PointerRoot:  # keys go to whatever the mouse is over
                 return self._window in _under(self._screen.screen().root, None)
@@ -64,8 +61,6 @@ class X11Window:
                 if focus == self._window:
                     return True
                 focus = focus.query_tree().parent
-        except _GONE:
-            pass
         return False
 
 
@@ -80,11 +75,11 @@ class X11Windows:
             ) from problem
         self._root = self._screen.screen().root
 
-    @_alone()
+    @_locked()
     def visible(self) -> list[Window]:
         return list(self._titled(self._root, _DEPTH))
 
-    @_alone()
+    @_locked()
     def at(self, x: int, y: int) -> Window | None:
         chain = _under(self._root, (x, y))
         for window in chain:
@@ -92,22 +87,20 @@ class X11Windows:
                 return X11Window(self._screen, window, title)
         return X11Window(self._screen, chain[0], "") if chain else None
 
-    @_alone()
+    @_locked()
     def close(self) -> None:
-        with contextlib.suppress(*_GONE):
+        with suppress(*_GONE):
             self._screen.close()
 
     def _titled(self, parent: Any, depth: int) -> Iterator[Window]:
         for window in parent.query_tree().children:
-            try:
+            with suppress(error.XError):  # it closed while the list was being made
                 if window.get_attributes().map_state != X.IsViewable:
                     continue
                 if title := self._title(window):
                     yield X11Window(self._screen, window, title)
                 elif depth:
                     yield from self._titled(window, depth - 1)
-            except error.XError:
-                continue  # it closed while the list was being made
 
     def _title(self, window: Any) -> str:
         for name in ("_NET_WM_NAME", "WM_NAME"):

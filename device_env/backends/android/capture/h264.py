@@ -6,7 +6,8 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from device_env.backends.android.capture.stream import LARGEST_PACKET, Picture
+from device_env.backends.android.capture.limits import LARGEST_PACKET
+from device_env.backends.android.capture.stream import Picture
 from device_env.common.errors import DeviceError
 from device_env.common.pictures import MOST_PIXELS
 

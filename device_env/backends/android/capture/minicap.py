@@ -7,15 +7,9 @@ from functools import partial
 
 import numpy as np
 
+from device_env.backends.android.capture.limits import LARGEST_PACKET, LONG_SIDE_PX
 from device_env.backends.android.capture.remote_process import RemoteProcess
-from device_env.backends.android.capture.stream import (
-    LARGEST_PACKET,
-    LONG_SIDE_PX,
-    Connection,
-    Picture,
-    Stream,
-    read_exactly,
-)
+from device_env.backends.android.capture.stream import Connection, Picture, Stream, read_exactly
 from device_env.backends.android.status import query_display
 from device_env.common.errors import DeviceError
 from device_env.common.pictures import decode_picture
@@ -39,7 +33,7 @@ class Minicap(Stream):
         for jpeg in jpegs(frames, link.display.rotation):
             yield partial(decoded, jpeg), self.clock.now()
 
-    def worn_out(self, link: Connection) -> bool:
+    def needs_renewal(self, link: Connection) -> bool:
         """It serves one client at one rotation, so a turned phone needs it stopped first."""
         if query_display(self.phone) != link.display:
             self.drop(link)

@@ -31,13 +31,13 @@ class RemoteProcess:
             with contextlib.suppress(DeviceError):
                 return self._link.own(self._phone.open(f"localabstract:{name}"))
             time.sleep(_RETRY_S)
-        raise DeviceError(f"it did not start{self.last_words()}")
+        raise DeviceError(f"it did not start{self.log_excerpt()}")
 
     def wait(self, timeout_s: float) -> None:
         """Until it has ended."""
         self._reader.join(timeout_s)
 
-    def last_words(self) -> str:
+    def log_excerpt(self) -> str:
         lines = list(self.log)
         said = [line for line in lines if "ERROR" in line][:1] or lines[-1:]
         return f" ({said[0]})" if said else ""

@@ -11,16 +11,9 @@ from pathlib import Path
 
 from device_env.backends.android.adb import AdbPhone
 from device_env.backends.android.capture.h264 import Decoder
+from device_env.backends.android.capture.limits import BIT_RATE, LARGEST_PACKET, LONG_SIDE_PX
 from device_env.backends.android.capture.remote_process import RemoteProcess
-from device_env.backends.android.capture.stream import (
-    BIT_RATE,
-    LARGEST_PACKET,
-    LONG_SIDE_PX,
-    Connection,
-    Picture,
-    Stream,
-    read_exactly,
-)
+from device_env.backends.android.capture.stream import Connection, Picture, Stream, read_exactly
 from device_env.backends.android.status import query_display
 from device_env.common.clock import Clock
 from device_env.common.errors import DeviceError
@@ -83,7 +76,7 @@ class Scrcpy(Stream):
         try:
             # The phone's name comes only now that every socket is connected.
             if read_exactly(video, 64 + 4)[64:] != b"h264":
-                raise DeviceError(f"it gave no H.264{server.last_words()}")
+                raise DeviceError(f"it gave no H.264{server.log_excerpt()}")
             for announced, packet in packets(video, int(self._version[0])):
                 arrived_s = self.clock.now()
                 for picture in decoder.packet(packet):
@@ -93,7 +86,7 @@ class Scrcpy(Stream):
                     channel.video = size
                     yield picture, arrived_s
         except EOFError as error:
-            raise DeviceError(f"the stream ended{server.last_words()}") from error
+            raise DeviceError(f"the stream ended{server.log_excerpt()}") from error
 
     def _ask_version(self) -> str:
         """The server runs only when told its exact version, and names that when told another."""

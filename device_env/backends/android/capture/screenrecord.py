@@ -5,14 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from device_env.backends.android.capture.h264 import Decoder
+from device_env.backends.android.capture.limits import BIT_RATE, LONG_SIDE_PX
 from device_env.backends.android.capture.screencap import lit_display
-from device_env.backends.android.capture.stream import (
-    BIT_RATE,
-    LONG_SIDE_PX,
-    Connection,
-    Picture,
-    Stream,
-)
+from device_env.backends.android.capture.stream import Connection, Picture, Stream
 from device_env.backends.android.status import query_display
 from device_env.common.errors import DeviceError
 from device_env.common.frame import Frame
@@ -60,7 +55,7 @@ class Screenrecord(Stream):
             return super().grab()
         return frame
 
-    def worn_out(self, link: Connection) -> bool:
+    def needs_renewal(self, link: Connection) -> bool:
         old = self.clock.now() - link.opened_s > self.lifetime_s
         return old or query_display(self.phone).turned_size() != link.display.turned_size()
 

@@ -17,9 +17,6 @@ from device_env.common.errors import BallomaError, DeviceError
 from device_env.common.frame import Frame
 from device_env.common.geometry import size_of
 
-LONG_SIDE_PX = 640
-BIT_RATE = 4_000_000
-LARGEST_PACKET = 32 << 20
 _FIRST_FRAME_S = 12
 _TRIES = 3  # breaks in a row, each soon after the last, before the method is given up
 _HEALTHY_S = 5
@@ -82,7 +79,7 @@ class Stream(ABC):
     def pictures(self, link: Connection) -> Iterator[tuple[Picture, float]]:
         """Connects, and yields each whole frame with the time at which its bytes arrived."""
 
-    def worn_out(self, link: Connection) -> bool:
+    def needs_renewal(self, link: Connection) -> bool:
         """Whether the connection should be replaced although it works."""
         return False
 
@@ -153,7 +150,7 @@ class Stream(ABC):
 
     def _to_renew(self, link: Connection) -> bool:
         try:
-            return self.worn_out(link)
+            return self.needs_renewal(link)
         except DeviceError:
             return False  # one question that went unanswered says nothing about the stream
 

@@ -57,12 +57,8 @@ class EmulatorTilt:
             threading.Thread(target=self._ask_rotation, daemon=True).start()  # too slow for a step
         try:
             console = self._console or self._connect()
-            self._command(
-                console,
-                "sensor set acceleration {:.4f}:{:.4f}:{:.4f}".format(
-                    *acceleration(tilt, self._rotation)
-                ),
-            )
+            x, y, z = acceleration(tilt, self._rotation)
+            self._command(console, f"sensor set acceleration {x:.4f}:{y:.4f}:{z:.4f}")
         except OSError as error:
             self.close()
             raise DeviceError(

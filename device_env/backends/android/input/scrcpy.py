@@ -124,12 +124,11 @@ class ScrcpyTouch:
                 raise DeviceError("scrcpy cannot tilt a phone. Choose touch actions.")
         (x0, y0), (x1, y1) = share(start), share(end)
         moves = max(1, round(lasts_s / _MOVE_EVERY_S)) if start != end else 0
-        parts = [(i + 1) / moves for i in range(moves)]
-        path = [
-            _Event(now_s + p * lasts_s, MOVE, (x0 + p * (x1 - x0), y0 + p * (y1 - y0)))
-            for p in parts
-        ]
-        return [*lift, _Event(now_s, DOWN, (x0, y0)), *path, _Event(now_s + lasts_s, UP, (x1, y1))]
+        events = [*lift, _Event(now_s, DOWN, (x0, y0))]
+        for part in ((i + 1) / moves for i in range(moves)):
+            at = x0 + part * (x1 - x0), y0 + part * (y1 - y0)
+            events.append(_Event(now_s + part * lasts_s, MOVE, at))
+        return [*events, _Event(now_s + lasts_s, UP, (x1, y1))]
 
     def _pace(self) -> None:
         with self._changed:
