@@ -16,6 +16,7 @@ from device_env.common.errors import InputError
 # docs/unattended.md lists these.
 _MOST_TEXT_BYTES, _MOST_SETTINGS_BYTES = 32 << 20, 128 << 10
 _DEEPEST, _MOST_VALUES = 20, 20_000
+_UNREADABLE = (yaml.YAMLError, ValueError, RecursionError, KeyError, AttributeError, IndexError)
 
 
 class _Loader(yaml.SafeLoader):
@@ -113,14 +114,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path}, line {line}: {error.problem}. Correct the YAML.{hint}"
         ) from error
-    except (
-        yaml.YAMLError,
-        ValueError,
-        RecursionError,
-        KeyError,
-        AttributeError,
-        IndexError,
-    ) as error:
+    except _UNREADABLE as error:
         raise InputError(f"{path} is not readable as YAML. Save it as plain text.") from error
     if not isinstance(data, dict):
         raise InputError(f"{path} must hold 'key: value' lines, and does not. Check the path.")

@@ -61,11 +61,8 @@ class Point(Model):
     offset: tuple[Units, Units] = (0, 0)
 
     def pixel(self, area: Size) -> tuple[float, float]:
-        unit = min(area)
-        return (
-            self.anchor[0] * area[0] + self.offset[0] * unit,
-            self.anchor[1] * area[1] + self.offset[1] * unit,
-        )
+        (x, y), (right, down), unit = self.anchor, self.offset, min(area)
+        return x * area[0] + right * unit, y * area[1] + down * unit
 
 
 class Box(Model):
@@ -101,7 +98,5 @@ class Box(Model):
     @classmethod
     def around(cls, edges_px: Sequence[float], area: Size, anchor: tuple[float, float]) -> Self:
         """The box whose pixels these are."""
-        edges = [
-            (edge - anchor[i % 2] * area[i % 2]) / min(area) for i, edge in enumerate(edges_px)
-        ]
+        edges = [(px - anchor[i % 2] * area[i % 2]) / min(area) for i, px in enumerate(edges_px)]
         return cls.model_validate({"anchor": anchor, "edges": [round(e, 4) for e in edges]})

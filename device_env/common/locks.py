@@ -13,12 +13,9 @@ from device_env.common.errors import InputError
 def locked(path: Path, busy: str) -> Iterator[None]:
     """Raises an `InputError` that says `busy` if another has it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path, blocking=False, thread_local=False)
     try:
-        lock.acquire()
+        held = filelock.FileLock(path, blocking=False, thread_local=False).acquire()
     except filelock.Timeout as error:
         raise InputError(busy) from error
-    try:
+    with held:
         yield
-    finally:
-        lock.release()

@@ -25,11 +25,11 @@ class ActionMap:
         self.control = control
         self._continuous = continuous
         self._no_touch = list(no_touch)
-        choices, numbers = control.sizes()
+        self._choices, numbers = control.sizes()
         self.space: gymnasium.Space[Any] = (
             gymnasium.spaces.Box(-1, 1, (numbers,), np.float32)
             if continuous
-            else gymnasium.spaces.Discrete(choices)
+            else gymnasium.spaces.Discrete(self._choices)
         )
 
     def gesture(self, action: Any, area: Size) -> Gesture | None:
@@ -59,20 +59,17 @@ class ActionMap:
             return None if wanted is None else np.array(wanted, np.float32)
         if wanted is None:
             return 0
-        choices = (
-            control.action_for(control.discrete(i, area), area) for i in range(control.sizes()[0])
-        )
-        kept = control.compared
-        return int(
-            np.argmin([math.dist(c[:kept], wanted[:kept]) if c else math.inf for c in choices])
-        )
+        gestures = (control.discrete(index, area) for index in range(self._choices))
+        choices, kept = (control.action_for(each, area) for each in gestures), control.compared
+        distances = [math.dist(c[:kept], wanted[:kept]) if c else math.inf for c in choices]
+        return int(np.argmin(distances))
 
     def _parsed(self, action: Any) -> int | list[float] | None:
         numbers = np.asarray(action, np.float64).ravel()
         if self._continuous:
             valid = numbers.shape == self.space.shape and bool(np.isfinite(numbers).all())
             return numbers.clip(-1, 1).tolist() if valid else None
-        valid = numbers.size == 1 and numbers[0].item() in range(self.control.sizes()[0])
+        valid = numbers.size == 1 and numbers[0].item() in range(self._choices)
         return int(numbers[0]) if valid else None
 
 

@@ -90,7 +90,7 @@ def direction(index: int, directions: int) -> list[float]:
     return [math.cos(angle), math.sin(angle), 1] if index else []
 
 
-def between(ends: tuple[float, float], share: float) -> float:
+def between(ends: Sequence[float], share: float) -> float:
     return ends[0] + (ends[1] - ends[0]) * share
 
 

@@ -7,14 +7,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from device_env.common.geometry import XY, Point, Size
-from device_env.controls.base import (
-    BaseControl,
-    apart,
-    between,
-    direction,
-    inside,
-    share_of,
-)
+from device_env.controls.base import BaseControl, apart, between, direction, inside, share_of
 from device_env.controls.gestures import Gesture, Swipe
 
 

@@ -23,20 +23,16 @@ class TapControl(BaseControl):
 
     def numbers(self, index: int) -> list[float]:
         row, column = divmod(index - 1, self.columns)
-        return (
-            [(2 * column + 1) / self.columns - 1, (2 * row + 1) / self.rows - 1, 1] if index else []
-        )
+        middle = (2 * column + 1) / self.columns - 1, (2 * row + 1) / self.rows - 1
+        return [*middle, 1] if index else []
 
     def continuous(self, action: list[float], area: Size) -> Gesture | None:
-        return self._tap((action[0] + 1) / 2, (action[1] + 1) / 2, area)
+        rect = self.box.rect(area)
+        x, y = (between(rect[i::2], (action[i] + 1) / 2) / area[i] for i in (0, 1))
+        return Tap(inside((x, y)))
 
     def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
         if not isinstance(gesture, Tap):
             return None
         rect = self.box.rect(area)
         return [2 * share_of(rect[i::2], gesture.at[i] * area[i]) - 1 for i in (0, 1)]
-
-    def _tap(self, across: float, down: float, area: Size) -> Tap:
-        left, top, right, bottom = self.box.rect(area)
-        x, y = between((left, right), across), between((top, bottom), down)
-        return Tap(inside((x / area[0], y / area[1])))

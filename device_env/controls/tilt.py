@@ -6,9 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from device_env.common.geometry import Size
-from device_env.controls.base import (
-    LeaningControl,
-)
+from device_env.controls.base import LeaningControl
 from device_env.controls.gestures import Gesture, Tilt
 
 
@@ -28,9 +26,8 @@ class TiltControl(LeaningControl):
 
     def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
         pull = (gesture.right, gesture.down) if isinstance(gesture, Tilt) else (0, 0)
-        return list(
-            self._lean([way / 9.81 / math.sin(math.radians(self.max_deg)) for way in pull], 1)
-        )
+        steepest = math.sin(math.radians(self.max_deg))
+        return list(self._lean([way / 9.81 / steepest for way in pull], 1))
 
     @property
     def alternative(self) -> str | None:

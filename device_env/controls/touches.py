@@ -47,36 +47,25 @@ class Strokes:
         belongs to the step that it began in, unless it is passed on `live`, when its length is
         known only at its end.
         """
-        last = bisect_right(self._strokes, end_s, key=lambda stroke: stroke[0].time_s)
-        first = max(
-            bisect_right(self._strokes, start_s, key=lambda stroke: stroke[0].time_s) - 1, 0
-        )
-        strokes = [
-            s for s in self._strokes[first:last] if s[-1].phase != "up" or s[-1].time_s > start_s
-        ]
+        first = max(bisect_right(self._strokes, start_s, key=lambda s: s[0].time_s) - 1, 0)
+        last = bisect_right(self._strokes, end_s, key=lambda s: s[0].time_s)
+        strokes = [s for s in self._strokes[first:last] if not _lifted(s, start_s)]
         if kind is Hold:
-            held = strokes and not (
-                strokes[-1][-1].phase == "up" and strokes[-1][-1].time_s <= end_s
-            )
+            held = strokes and not _lifted(strokes[-1], end_s)
             return Hold(strokes[-1][0].at, _at(strokes[-1], end_s)) if held else Lift()
         if kind is Swipe:
             spans = self._live_span if live else _span
             parts = [(s, *span) for s in strokes if (span := spans(s, start_s, end_s))]
             if not parts:
                 return None
-            moves = [
-                (_at(stroke, since_s), _at(stroke, until_s)) for stroke, since_s, until_s in parts
-            ]
+            moves = [(_at(s, since_s), _at(s, until_s)) for s, since_s, until_s in parts]
             x, y = (moves[0][0][i] + sum(b[i] - a[i] for a, b in moves) for i in (0, 1))
             return Swipe(moves[0][0], (x, y), max(1, round(1000 * (parts[-1][2] - parts[0][1]))))
         for stroke in strokes:
             if kind is Tap and stroke[0].time_s > start_s:
                 return Tap(stroke[0].at)
-            if (
-                kind is Press
-                and stroke[-1].phase == "up"
-                and start_s < stroke[-live].time_s <= end_s
-            ):
+            ended = stroke[-1].phase == "up"
+            if kind is Press and ended and start_s < stroke[-live].time_s <= end_s:
                 return Press(stroke[0].at, round(1000 * (stroke[-1].time_s - stroke[0].time_s)))
         return None
 
@@ -116,6 +105,10 @@ def _span(stroke: list[Touch], start_s: float, end_s: float) -> tuple[float, flo
     if stroke[-1].phase == "up" and last_s - down_s < end_s - start_s:
         return (down_s, last_s) if start_s < (down_s + last_s) / 2 <= end_s else None
     return max(start_s, down_s), min(end_s, last_s)
+
+
+def _lifted(stroke: list[Touch], by_s: float) -> bool:
+    return stroke[-1].phase == "up" and stroke[-1].time_s <= by_s
 
 
 def _at(stroke: list[Touch], time_s: float) -> XY:

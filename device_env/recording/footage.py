@@ -55,11 +55,9 @@ def shots(path: Path) -> Iterator[Shot]:
                 _log.warning("%s was cut off: only its first %d frames are there.", path, count)
                 return
             yield Shot(shot.image, path, shot.index, row.time_s, row)
-    elif path.is_dir():
+    elif path.is_dir() or path.suffix.lower() in _PICTURES:
         for picture in parts(path):
             yield Shot(read_picture(picture), picture)
-    elif path.suffix.lower() in _PICTURES:
-        yield Shot(read_picture(path), path)
     else:
         yield from _video(path)
 

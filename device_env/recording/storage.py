@@ -97,17 +97,15 @@ class RecordingWriter:
     def _open(self, area: Size) -> Size:
         zoom = min(1.0, _SHORT_SIDE_PX / min(area))
         size = round(area[0] * zoom / 2) * 2, round(area[1] * zoom / 2) * 2
-        files.write_versioned(
-            self._folder / HEADER_FILE, RECORDING_VERSION, self._header.model_dump()
-        )
-        self._container = av.open(
-            str((self._folder / VIDEO_FILE).resolve()), "w", container_options=_MUXER
-        )
+        folder = self._folder
+        files.write_versioned(folder / HEADER_FILE, RECORDING_VERSION, self._header.model_dump())
+        video = str((folder / VIDEO_FILE).resolve())
+        self._container = av.open(video, "w", container_options=_MUXER)
         rate = Fraction(self._header.rate_hz).limit_denominator(1000)
         self._stream = self._container.add_stream("libx264", rate, _ENCODER)
         self._stream.width, self._stream.height = size
         self._stream.pix_fmt = _PIXEL_FORMAT
-        self._file = (self._folder / ROWS_FILE).open("w", newline="", encoding="utf-8")
+        self._file = (folder / ROWS_FILE).open("w", newline="", encoding="utf-8")
         self._rows = csv.DictWriter(self._file, _COLUMNS)
         self._rows.writeheader()
         return size

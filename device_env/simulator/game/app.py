@@ -38,8 +38,7 @@ class PracticeGame:
         self._finger: tuple[float, float, float] | None = None
         self._stick: tuple[float, float] | None = None
         self._travel = 0.0
-        self._pull = (0.0, 0.0)
-        self._begin(self._first_level)
+        self.relaunch()
 
     def relaunch(self) -> None:
         self._finger, self._pull = None, (0.0, 0.0)

@@ -152,13 +152,11 @@ class Scene:
         x, y, scale = self._spot(camera, *world.level.portal, 0)
         if not -self._size[1] / 4 < y < self._size[1] * 1.5:
             return
+        centre, colour = (round(x), round(y)), (255, 245, 200)
         for arm, share in enumerate((0.4, 0.62, 0.84)):
             radius, start = PORTAL_RADIUS * share * scale, time_s * (260 - 70 * arm) + 130 * arm
             axes, pen_px = (round(radius), round(radius * 0.72)), max(1, round(scale * 0.05))
-            colour = (255, 245, 200)
-            cv2.ellipse(
-                image, (round(x), round(y)), axes, 0, start, start + 150, colour, pen_px, self._line
-            )
+            cv2.ellipse(image, centre, axes, 0, start, start + 150, colour, pen_px, self._line)
         sprites.beam(max(2, round(PORTAL_RADIUS * scale / 2) * 2)).put(image, x, y)
 
     def _draw_diamond(

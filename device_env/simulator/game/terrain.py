@@ -100,12 +100,10 @@ def ground(level: Level, px_per_unit: int) -> np.ndarray:
         grain = rng.standard_normal((cells, cells)).astype(np.float32)
         shade += strength * cv2.resize(grain, inset.shape[::-1], interpolation=cv2.INTER_CUBIC)
     for bx, by, radius in level.boulders:
-        shade *= np.clip(
-            np.hypot(x - bx - radius * 0.7, y - by + radius * 0.5) / radius - 0.5, 0.6, 1
-        )
-    picture = (
-        (shade[..., None] * np.array([112, 158, 216], np.float32)).clip(0, 255).astype(np.uint8)
-    )
+        from_shadow = np.hypot(x - bx - radius * 0.7, y - by + radius * 0.5)
+        shade *= np.clip(from_shadow / radius - 0.5, 0.6, 1)
+    sand = np.array([112, 158, 216], np.float32)
+    picture = (shade[..., None] * sand).clip(0, 255).astype(np.uint8)
     for spot in rng.uniform(0, inset.shape[::-1], (900, 2)):
         size, tone = rng.uniform(0.06, 0.2) * px_per_unit, rng.uniform(0.8, 1.0)
         turns = np.linspace(0, math.tau, 6, endpoint=False) + rng.uniform(0, 0.7, 6)

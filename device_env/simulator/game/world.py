@@ -18,7 +18,7 @@ _ENDING_S = 0.35
 
 
 class World:
-    """The true state. `fate` is sealed when the ball leaves the ground; `over` follows it."""
+    """The true state. `fate` is set when the ball leaves the ground; `over` follows it."""
 
     def __init__(self, level: Level, rng: random.Random) -> None:
         self.level = level
@@ -64,10 +64,8 @@ class World:
         if self.fate == "fail":
             self.z = -_GRAVITY * self._since_fate_s**2 / 2
         else:
-            self.vx, self.vy = (
-                8 * (self.level.portal[0] - self.x),
-                8 * (self.level.portal[1] - self.y),
-            )
+            self.vx = 8 * (self.level.portal[0] - self.x)
+            self.vy = 8 * (self.level.portal[1] - self.y)
             self.z = _GRAVITY * self._since_fate_s**2
 
     def _roll(self) -> None:
@@ -90,6 +88,6 @@ def _random_start(level: Level, rng: random.Random) -> tuple[float, float]:
     while True:
         spot = rng.uniform(-6, 6), rng.uniform(-4, 4)
         clear = all(math.dist(spot, b[:2]) > b[2] + 2 * BALL_RADIUS for b in level.boulders)
-        empty_handed = math.dist(spot, level.diamonds[0]) > _PICKUP_RADIUS + 0.2
-        if clear and empty_handed and inset(PLAZA, *spot) > _START_CLEARANCE:
+        off_diamond = math.dist(spot, level.diamonds[0]) > _PICKUP_RADIUS + 0.2
+        if clear and off_diamond and inset(PLAZA, *spot) > _START_CLEARANCE:
             return spot
