@@ -78,7 +78,7 @@ def draw_menu(image: np.ndarray, screen: str, level: int, gathered: int) -> None
 
 
 def draw_dialog(image: np.ndarray) -> None:
-    unit, middle = image.shape[0], image.shape[1] // 2
+    unit, middle = min(image.shape[:2]), image.shape[1] // 2
     image //= 2
     image[unit // 4 : -unit // 6, middle - unit // 2 : middle + unit // 2] = 235
     sprites.lettering("SEND A NOTE", 0.07 * unit, (60, 60, 60)).put(image, middle, 0.45 * unit)

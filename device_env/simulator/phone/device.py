@@ -20,6 +20,8 @@ Pixel = tuple[float, float]
 
 
 class App(Protocol):
+    """It may also have `portrait`, true if it wants the phone upright, and `relaunch()`."""
+
     package: str
 
     def tick(self) -> None: ...
@@ -31,7 +33,7 @@ class App(Protocol):
 @dataclass
 class Hardware:
     """Sizes are upright, as `wm size` prints them. The cutout is at the panel's top edge, which
-    rotation 1 puts on the left and rotation 3 on the right."""
+    rotation 1 puts on the left and rotation 3 on the right. Rotations 0 and 2 are portrait."""
 
     panel: tuple[int, int] = (720, 1560)
     override: tuple[int, int] | None = None
@@ -69,6 +71,8 @@ class VirtualPhone:
     """The app runs only when looked at or touched, catching up with the clock. Thread-safe."""
 
     def __init__(self, hardware: Hardware, app: App, now: Callable[[], float]) -> None:
+        if getattr(app, "portrait", False):
+            hardware = replace(hardware, rotation=hardware.rotation // 2 * 2)
         self.hardware, self.app, self._now = hardware, app, now
         self.touches: deque[tuple[Pixel, Pixel, float]] = deque(maxlen=10_000)
         self._lock = threading.RLock()
@@ -82,9 +86,8 @@ class VirtualPhone:
 
     @property
     def size(self) -> tuple[int, int]:
-        """The landscape space that touches are given in."""
-        short, long = self.hardware.override or self.hardware.panel
-        return long, short
+        """The space that touches are given in, as the phone is turned."""
+        return self._turned(self.hardware.override or self.hardware.panel)
 
     def forget_input(self) -> None:
         """Drops input on its way, and counts the app's ticks from now."""
@@ -94,19 +97,18 @@ class VirtualPhone:
 
     def screen(self, height: int | None = None, panel: bool = True) -> np.ndarray:
         """What the panel shows now, or else the display drawn on it, scaled to `height`."""
-        short, long = self.hardware.panel if panel else self.size[::-1]
-        height = height or short
-        width = round(long * height / short)
+        across, down = self._turned(self.hardware.panel) if panel else self.size
+        height = height or down
+        width = round(across * height / down)
         scale = min(width / self.size[0], height / self.size[1])
         shown = round(self.size[0] * scale), round(self.size[1] * scale)
-        bar = round(self.hardware.cutout_px * scale)
         with self._lock:
             self.catch_up()
-            window = self.faults.shown(self.app.draw(shown[0] - bar, shown[1]))
+            left, top, *size = self._window(shown, round(self.hardware.cutout_px * scale))
+            window = self.faults.shown(self.app.draw(*size))
         if window.shape[:2] == (height, width):
             return window
-        left = (width - shown[0]) // 2 + (bar if self.hardware.rotation == 1 else 0)
-        top = (height - shown[1]) // 2
+        left, top = left + (width - shown[0]) // 2, top + (height - shown[1]) // 2
         framed = np.zeros((height, width, 3), np.uint8)
         framed[top : top + window.shape[0], left : left + window.shape[1]] = window
         return framed
@@ -123,11 +125,10 @@ class VirtualPhone:
 
     def finger(self, phase: str, at: Pixel, after_s: float = 0) -> None:
         """One event of the one finger: down, move or up. Whole strokes are kept in `touches`."""
-        bar = self.hardware.cutout_px
-        left, unit = (bar if self.hardware.rotation == 1 else 0), self.size[1]
-        aspect = (self.size[0] - bar) / unit
+        left, top, width, unit = self._window(self.size, self.hardware.cutout_px)
+        aspect = width / unit
         with self._lock:
-            x, y = (at[0] - left) / unit, at[1] / unit
+            x, y = (at[0] - left) / unit, (at[1] - top) / unit
             if phase == "down":
                 self.catch_up()
                 screen = getattr(self.app, "screen", None)
@@ -145,7 +146,9 @@ class VirtualPhone:
                 self.touches.append((start, at, held_s))
                 self.faults.judge(start, at, self._arrival)
                 self.finger_down = None
-            if self._admitted and 0 <= start[0] - left < aspect * unit:
+            wide = self.hardware.rotation % 2
+            beside_bar = 0 <= start[0] - left < width if wide else 0 <= start[1] - top < unit
+            if self._admitted and beside_bar:
                 self._schedule(after_s, partial(self.app.touch, phase, x, y, held_s, aspect))
 
     def touch_glass(self, phase: str, at: Pixel) -> None:
@@ -176,6 +179,16 @@ class VirtualPhone:
             self.faults.update(self._now())
             self.faults.begin(kind, lasts_s)
             self.faults.update(self._now())
+
+    def _turned(self, upright: tuple[int, int]) -> tuple[int, int]:
+        return upright[::-1] if self.hardware.rotation % 2 else upright
+
+    def _window(self, display: tuple[int, int], bar: int) -> tuple[int, int, int, int]:
+        """The left, top, width and height of the app's window, beside the cutout's bar."""
+        (width, height), rotation = display, self.hardware.rotation
+        if rotation % 2:
+            return bar * (rotation == 1), 0, width - bar, height
+        return 0, bar * (rotation == 0), width, height - bar
 
     def _schedule(self, after_s: float, event: Callable[[], None]) -> None:
         tick = self._tick_at(self._now() + self.hardware.touch_delay_s + after_s)

@@ -5,15 +5,12 @@ import random
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
 
 from device_env.simulator.game import overlay
-
-if TYPE_CHECKING:
-    from device_env.simulator.phone.device import VirtualPhone
 
 # Those that pass, and their usual seconds. At 0 or 1e6, the program must mend it.
 PASSING = {
@@ -55,10 +52,21 @@ class Forbidden:
     on_its_way: bool
 
 
+class _Phone(Protocol):
+    """The `VirtualPhone` that owns them."""
+
+    hardware: Any
+    app: Any
+    streams: int
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+
 class Faults:
     """One passing fault at a time. `front` is the other app that has the screen, if any."""
 
-    def __init__(self, phone: "VirtualPhone") -> None:
+    def __init__(self, phone: _Phone) -> None:
         self._phone = phone
         self.history: deque[Fault] = deque(maxlen=100_000)
         self.forbidden: deque[Forbidden] = deque(maxlen=100_000)
@@ -86,7 +94,7 @@ class Faults:
         elif kind == "sleep":
             self.awake, self.keyguard = False, True
         elif kind == "turn":
-            hardware.rotation = 4 - hardware.rotation
+            hardware.rotation = (hardware.rotation + 2) % 4
         elif kind == "dead-stream":
             hardware.tear_next_frame = True
         return fault
@@ -160,7 +168,7 @@ class Faults:
         if cover == "hang":
             return window
         other = np.full_like(window, (120, 90, 60))
-        scale, place = len(window) / 200, (window.shape[1] // 10, len(window) // 2)
+        scale, place = min(window.shape[:2]) / 200, (window.shape[1] // 10, len(window) // 2)
         return cv2.putText(other, cover, place, cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255))
 
     def admits(self, button: str | None) -> bool:
@@ -183,7 +191,7 @@ class Faults:
         width, height = self._phone.size
         dragged = math.dist(start, end) > _TAP_SLOP_PX
         to_edge = min(start[0], start[1], width - start[0], height - start[1])
-        if dragged and to_edge < _GESTURE_EDGE * height:
+        if dragged and to_edge < _GESTURE_EDGE * min(width, height):
             self.forbidden.append(Forbidden(said.time_s, "a system gesture", False))
         elif reason := said.complaint and said.complaint[dragged]:
             self.forbidden.append(Forbidden(said.time_s, reason, said.on_its_way))

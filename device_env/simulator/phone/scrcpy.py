@@ -134,5 +134,7 @@ class _Session:
 
 
 def _fit(phone: VirtualPhone, max_size: int) -> video.Size:
-    zoom = min(1, (max_size or 1e9) / phone.size[0])
-    return int(phone.size[0] * zoom + 0.5) // 8 * 8, int(phone.size[1] * zoom + 4) // 8 * 8
+    short, long = sorted(phone.size)
+    zoom = min(1, (max_size or 1e9) / long)
+    short, long = int(short * zoom + 4) // 8 * 8, int(long * zoom + 0.5) // 8 * 8
+    return (long, short) if phone.hardware.rotation % 2 else (short, long)

@@ -41,7 +41,8 @@ def getevent(system: System, process: Process) -> int:
     def heard(phase: str, at: tuple[float, float]) -> None:
         across, down = at[0] / phone.size[0], at[1] / phone.size[1]
         # Upright, x runs along the short side. Rotation 1 puts the panel's top on the left.
-        x, y = (1 - down, across) if phone.hardware.rotation == 1 else (down, 1 - across)
+        turns = (across, down), (1 - down, across), (1 - across, 1 - down), (down, 1 - across)
+        x, y = turns[phone.hardware.rotation]
         events = [(3, 0x35, int(x * _STEPS)), (3, 0x36, int(y * _STEPS))]
         if phase != "move":
             lifted = phase == "up"
