@@ -1,7 +1,4 @@
 import re
-import threading
-import time
-from contextlib import ExitStack
 from typing import Annotated
 
 from typer import Option
@@ -13,6 +10,10 @@ from device_env.common.errors import InputError
 
 def phone(
     port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free port.")] = 5600,
+    app: Annotated[
+        str | None,
+        Option(metavar="web:ADDRESS", help="A browser game to show in the practice game's place."),
+    ] = None,
     size: Annotated[str, Option(metavar="WxH", help="The screen, in pixels.")] = "1560x720",
     cutout: Annotated[
         int, Option(metavar="PX", min=0, max=400, help="The width of a cutout bar.")
@@ -45,20 +46,21 @@ def phone(
         str | None, Option(metavar="FILE", help="A font file to draw the HUD in.")
     ] = None,
     seed: Annotated[
-        int | None, Option(metavar="N", help="Fixes the ball's starting places.")
+        int | None, Option(metavar="N", help="Fixes the game's random numbers.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A setting of --app, such as web.width=400."),
     ] = None,
 ) -> None:
     """Serve the virtual phone on loopback, for 'adb connect'."""
-    import cv2
-
+    from balloma_agent.config.layers import phone_app_backend
+    from balloma_agent.workflows.phone import serve_phone
     from device_env.backends.virtual.settings import VirtualSettings
     from device_env.common.schema import validate
-    from device_env.simulator.game.app import PracticeGame
-    from device_env.simulator.phone.adbd import AdbDaemon
-    from device_env.simulator.phone.console import Console
-    from device_env.simulator.phone.device import VirtualPhone
-    from device_env.simulator.phone.shell import Shell
 
+    if app is not None and (level or font):
+        raise InputError("--level and --font are the practice game's. Leave them out with --app.")
     width, height = _landscape("--size", size)
     given = {
         "width": width, "height": height, "cutout_px": cutout, "cutout_right": cutout_right,
@@ -67,40 +69,8 @@ def phone(
         "font": font, "faults": fault or (), "fault_every_s": fault_every,
     }  # fmt: skip
     settings = validate(VirtualSettings, given, "the flags")
-    hardware = settings.hardware().with_reported_delays() if delays else settings.hardware()
-    virtual = VirtualPhone(
-        hardware, PracticeGame(settings.level, seed, settings.font), time.monotonic
-    )
-    virtual.faults.plan(settings.passing_faults, fault_every, seed, time.monotonic())
-    cv2.setNumThreads(1)  # leaves the other cores to whatever is playing
-    virtual.screen()  # the first picture is slow, since it builds the level's textures
-    if emulator and port < 2:
-        raise InputError("--emulator needs the port below --port too. Give one, such as 5601.")
-    with ExitStack() as stack:
-        try:
-            daemon = stack.enter_context(AdbDaemon(Shell(virtual), port))
-            servers = [
-                daemon,
-                *([stack.enter_context(Console(virtual, port - 1))] if emulator else []),
-            ]
-        except OSError as error:
-            raise InputError(
-                f"Port {port} cannot be used: {error.strerror}. Give another --port."
-            ) from error
-        for server in servers:
-            threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-            stack.callback(server.shutdown)
-        address = f"emu:{port - 1},{port}" if emulator else daemon.serial
-        Terminal().say(
-            f"The virtual phone ({width}x{height}, Android {android}) is listening. "
-            f"Attach it with: adb connect {address}"
-        )
-        while True:
-            time.sleep(0.5)
-            while virtual.faults.forbidden:
-                touch = virtual.faults.forbidden.popleft()
-                excuse = ", already on its way" * touch.on_its_way
-                Terminal().say(f"Forbidden touch: {touch.reason}{excuse}.")
+    backend = phone_app_backend(app, assignments or ())
+    serve_phone(settings, backend, port, seed, delays, emulator, Terminal())
 
 
 def _landscape(flag: str, size: str) -> tuple[int, int]:

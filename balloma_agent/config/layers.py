@@ -13,8 +13,9 @@ from pydantic_core import to_jsonable_python
 from agents.registry import AGENTS
 from balloma_agent.common.registration import register
 from balloma_agent.config.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings
+from device_env.backends.base import Backend
 from device_env.backends.choice import choose_device
-from device_env.backends.registry import is_shelf
+from device_env.backends.registry import backend_of, is_shelf
 from device_env.common import files, schema
 from device_env.common.errors import InputError
 from device_env.profiles.games import DEFAULT_GAME, game_names
@@ -96,6 +97,14 @@ def gather(
             f"trust it, add --env {settings.env}."
         )
     return settings
+
+
+def phone_app_backend(app: str | None, assignments: Sequence[str]) -> Backend | None:
+    """The back end that `phone --app` names, with its own section of the settings."""
+    for key, _ in map(_assignment, assignments):
+        if app is None or key.partition(".")[0] != app.partition(":")[0]:
+            raise InputError(f"Here --set takes only the settings of --app, and '{key}' is none.")
+    return None if app is None else backend_of(gather({}, None, assignments), app)
 
 
 def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:

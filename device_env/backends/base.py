@@ -14,7 +14,7 @@ from device_env.common.clock import Clock
 from device_env.common.display import Viewport
 from device_env.common.errors import InputError
 from device_env.common.frame import Frame
-from device_env.common.geometry import XY
+from device_env.common.geometry import XY, Size
 from device_env.common.schema import Model
 from device_env.controls.gestures import Gesture
 from device_env.controls.touches import Touch
@@ -157,6 +157,7 @@ class Backend(ABC):
     def can_tilt(self) -> bool:
         return False
 
-    def phone_app(self, seed: int | None) -> Any:
-        """Its game as an `App` of the virtual phone, which the caller closes."""
-        raise InputError(f"The virtual phone cannot show {self.name}. Leave out --app.")
+    def phone_app(self, seed: int | None, window: Size) -> Any:
+        """Its game as an `App` of the virtual phone, which the caller closes. `window` is the
+        screen less its cutout, in landscape."""
+        raise InputError(f"The virtual phone cannot show '{self.name}'. Give web:ADDRESS.")

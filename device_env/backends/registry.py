@@ -20,6 +20,7 @@ class Entry(NamedTuple):
 BACKENDS = {
     "virtual": Entry("virtual", "virtual.backend:VirtualBackend"),
     "desktop": Entry("desktop[:TITLE]", "desktop.backend:DesktopBackend"),
+    "web": Entry("web:ADDRESS", "web.backend:WebBackend"),
     "replay": Entry("replay:PATH", "replay.backend:ReplayBackend"),
 }
 _ANY_OTHER = Entry("SERIAL", "android.backend:AndroidBackend")
