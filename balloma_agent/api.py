@@ -42,16 +42,10 @@ def make_env(
     if render_mode not in (None, "rgb_array"):
         raise InputError(f"render_mode '{render_mode}' is not offered. Use 'rgb_array' or None.")
     given: dict[str, Any] = {
-        "device": device,
-        "game": None if game is None else os.fspath(game),
-        "seconds": seconds,
-        "rate": rate,
-        "capture": capture,
-        "control": control,
-        "actions": actions,
-        "continuous": continuous,
-        "observation": observation,
-    }
+        "device": device, "game": None if game is None else os.fspath(game), "seconds": seconds,
+        "rate": rate, "capture": capture, "control": control, "actions": actions,
+        "continuous": continuous, "observation": observation,
+    }  # fmt: skip
     sections = {"reward": reward, "virtual": virtual, "care": care, **backend_settings}
     given |= {name: section or {} for name, section in sections.items()}
     settings = schema.validate(make.EnvSettings, given, "the arguments")

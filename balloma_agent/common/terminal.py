@@ -11,7 +11,7 @@ class Terminal:
     """A `quiet` one is for a second copy of something that has already said it all."""
 
     def __init__(self, as_json: bool = False, quiet: bool = False) -> None:
-        self.as_json, self._quiet = as_json, quiet
+        self.as_json, self._quiet, self._warned = as_json, quiet, set[str]()
 
     def say(self, text: str) -> None:
         if not self._quiet:
@@ -20,6 +20,11 @@ class Terminal:
     def warn(self, text: str) -> None:
         if not self._quiet:
             print(f"Warning: {text}", file=sys.stderr, flush=True)
+
+    def warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self.warn(text)
 
     def result(self, text: str, data: Mapping[str, Any]) -> None:
         print(json.dumps(data) if self.as_json else text, flush=True)

@@ -159,7 +159,6 @@ class ClusterDiscovery:
         self._probes: dict[str, Any] = {}
         self._asked: dict[str, Any] = {}
         self._phones: dict[str, list[Phone]] = {}
-        self._warned: set[str] = set()
         self._wait_s = _FIRST_LOOK_S
 
     def phones(self) -> list[Phone]:
@@ -182,7 +181,9 @@ class ClusterDiscovery:
                 never = node in hosts and node not in self._phones
                 found = "It cannot run balloma-agent. Install it beside Ray." if never else []
             if isinstance(found, str):
-                self._warn(f"No phone of the node {hosts.get(node)} can be used. {found}")
+                self._terminal.warn_once(
+                    f"No phone of the node {hosts.get(node)} can be used. {found}"
+                )
                 found = []
             here = node == ray.get_runtime_context().get_node_id()
             self._phones[node] = [Phone.of(one, node, hosts.get(node, ""), here) for one in found]
@@ -197,8 +198,3 @@ class ClusterDiscovery:
             )
         except (KeyError, ray.exceptions.RayError) as error:
             raise DeviceError(f"{phone.name} does not answer.") from error
-
-    def _warn(self, text: str) -> None:
-        if text not in self._warned:
-            self._warned.add(text)
-            self._terminal.warn(text)

@@ -34,9 +34,9 @@ class _PlayJob:
     budget: RunBudget
     policy: tuple[str, bytes] | None = None
 
-    def __call__(self, line: Channel) -> None:
+    def __call__(self, channel: Channel) -> None:
         with self.bundle.unpacked() as game:
-            work(self.settings, game, self.source, line, self.budget, self._agent)
+            work(self.settings, game, self.source, channel, self.budget, self._agent)
 
     def _agent(self, task: Task, settings: RunSettings) -> Agent:
         if self.policy is None:

@@ -33,7 +33,8 @@ class RayActor(Terminal):
 
     def __init__(self) -> None:
         super().__init__(quiet=True)
-        self.terminal, self.stopped = self, threading.Event()
+        self.terminal: Terminal = self
+        self.stopped = threading.Event()
         self._up: queue.SimpleQueue[Batch | JobResult] = queue.SimpleQueue()
         self._down: queue.SimpleQueue[Update | None] = queue.SimpleQueue()
         self._warnings: list[str] = []

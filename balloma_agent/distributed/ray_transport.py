@@ -60,12 +60,9 @@ class RayTransport:
         self._slots: list[_Slot] = []
         self._inbox: queue.SimpleQueue[tuple[_Slot, Any, Any]] = queue.SimpleQueue()
         self._shared: tuple[object, Any] = None, None  # an actor state, and Ray's copy of it
-        self._warned: set[str] = set()
         self._closing, self._news = threading.Event(), True
         self.ends: dict[str, JobResult] = {}
-        self._discoverer = threading.Thread(
-            target=self._keep_looking, name="discovery", daemon=True
-        )
+        self._discoverer = threading.Thread(target=self._discover, name="discovery", daemon=True)
         self._heartbeat = cluster.Heartbeat(self._closing)
         if self._once:
             self._start_due()
@@ -109,10 +106,10 @@ class RayTransport:
         import ray
 
         self._closing.set()
-        transport = [slot.actor for slot in self._slots if slot.actor]
-        leaving = [actor.stop.remote() for actor in transport]
+        actors = [slot.actor for slot in self._slots if slot.actor]
+        leaving = [actor.stop.remote() for actor in actors]
         ray.wait(leaving, num_returns=len(leaving), timeout=LEAVING_S)
-        for actor in transport:
+        for actor in actors:
             ray.kill(actor)
         if self._discoverer.is_alive():
             self._discoverer.join(LEAVING_S)
@@ -127,7 +124,7 @@ class RayTransport:
                 f"No phone has played for {idle_s:,.0f} s. See to them, and go on with --resume."
             )
 
-    def _keep_looking(self) -> None:
+    def _discover(self) -> None:
         while not self._closing.wait(_DISCOVERY_EVERY_S):
             with suppress(Exception):  # such as an adb server or a node that is restarting
                 self._phones = self._shelf.phones()
@@ -144,7 +141,7 @@ class RayTransport:
         for name, phone in phones.items():
             if phone.fix:
                 if name not in slots and name not in self._shelf.found:
-                    self._warn(f"{name} cannot be used. {phone.fix}")
+                    self._terminal.warn_once(f"{name} cannot be used. {phone.fix}")
                 continue
             if (slot := slots.get(name)) is None:
                 self._slots.append(slot := _Slot(phone, len(self._slots)))
@@ -180,7 +177,7 @@ class RayTransport:
             gone = "Its worker has died, or its computer has left the cluster."
             message, warnings = JobResult(error=DeviceError(gone)), []
         for warning in warnings:
-            self._warn(warning if name in warning else f"{name}: {warning}")
+            self._terminal.warn_once(warning if name in warning else f"{name}: {warning}")
         if isinstance(message, JobResult):
             return self._ended(slot, message)
         if message.steps:
@@ -202,11 +199,6 @@ class RayTransport:
         if not (self._once or self._played_s) and len(self.ends) == len(self._slots):
             raise end.error
         return Batch(events=[Event(LEFT, str(end.error), time.time())])
-
-    def _warn(self, text: str) -> None:
-        if text not in self._warned:
-            self._warned.add(text)
-            self._terminal.warn(text)
 
 
 @contextmanager

@@ -11,7 +11,6 @@ import numpy as np
 from agents.core import Agent, Task
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.worker import Batch, Update
-from balloma_agent.rollout.evaluation import EvaluationResult
 from balloma_agent.rollout.step import RunBudget, Step
 from balloma_agent.rollout.supervisor import Supervisor
 
@@ -111,9 +110,7 @@ class RemoteRunner:
     def _update(self, agent: Agent, supervisor: Supervisor, source: int, batch: Batch) -> Update:
         if trial := supervisor.trial(source):
             unsent = {} if trial.step == batch.trial else trial.weights
-            trial = EvaluationResult(
-                trial.step, {name: tensor.numpy() for name, tensor in unsent.items()}
-            )
+            trial = replace(trial, weights={name: one.numpy() for name, one in unsent.items()})
         if not self._real_time or time.monotonic() - self._actor_state[0] > _SYNC_EVERY_S:
             self._actor_state = time.monotonic(), agent.actor_state()
         return Update(self._actor_state[1], trial, supervisor.lesson, supervisor.stop.paused)

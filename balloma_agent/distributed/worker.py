@@ -13,6 +13,7 @@ from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.loggers.clips import Clips
+from balloma_agent.rollout.actors import Collector
 from balloma_agent.rollout.background import quick_switching
 from balloma_agent.rollout.build import build_agent, open_session
 from balloma_agent.rollout.evaluation import EvaluationResult
@@ -31,7 +32,7 @@ _LONGEST_WAIT_S = 4
 
 @dataclass
 class Batch:
-    """`load` is the agent's own `batch`. `trial` is the one whose weights the sender has."""
+    """`load` is from the agent's `pack`. `trial` is the one whose weights the sender has."""
 
     steps: list[Step] = field(default_factory=list)
     load: Any = None
@@ -56,25 +57,22 @@ class WorkerStopped(Exception):
 class Channel(Protocol):
     """A worker's way to its learner."""
 
-    @property
-    def terminal(self) -> Terminal: ...
-
-    @property
-    def stopped(self) -> threading.Event: ...
+    terminal: Terminal
+    stopped: threading.Event
 
     def exchange(self, batch: Batch) -> Update:
         """Waits for the answer, or raises `WorkerStopped`."""
 
 
 class WorkerClient(Supervisor):
-    """The learner and the supervisor, as a distant worker has them.
+    """The supervisor as a distant worker has it. It sends up what its `collector` is shown.
 
     A worker that keeps real time cannot wait for the answer, so a thread does that for it.
     """
 
     def __init__(self, agent: Agent, channel: Channel, real_time: bool) -> None:
         self._agent, self._channel = agent, channel
-        self._transitions: list[Transition] = []
+        self.collector = Collector()
         self._batch, self._clips = Batch(), Clips()
         self._trial: EvaluationResult | None = None
         super().__init__(Stop(), self._send_event)
@@ -87,12 +85,6 @@ class WorkerClient(Supervisor):
         if real_time:
             self._outbox = queue.Queue(_MOST_BATCHES)
             threading.Thread(target=self._keep_sending, name="worker client", daemon=True).start()
-
-    def observe(self, transition: Transition) -> None:
-        self._transitions.append(transition)
-
-    def learn(self, most: int | None = None) -> dict[str, float]:
-        return {}
 
     def trial(self, source: int) -> EvaluationResult | None:
         return self._trial
@@ -124,7 +116,7 @@ class WorkerClient(Supervisor):
         if self._error:
             raise self._error
         self._sent_s = time.monotonic()
-        batch, self._batch, self._transitions = (self._batch, self._transitions), Batch(), []
+        batch, self._batch = (self._batch, self.collector.take()), Batch()
         if self._outbox:
             self._outbox.put(batch)
         else:
@@ -183,5 +175,5 @@ def work(
         agent = agent_for(session.task, settings)
         client = stack.enter_context(closing(WorkerClient(agent, channel, session.real_time)))
         actor = training_actor(agent, client, source)
-        for step in run_episodes(session, actor, budget, client, client, source):
+        for step in run_episodes(session, actor, budget, client, client.collector, source):
             client.add(step)

@@ -1,11 +1,11 @@
-"""Actors that do not learn: the practice game's script, and one that only watches."""
+"""In an agent's place: the practice game's script, an idle actor, and a collecting learner."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from agents.core import Actor
+from agents.core import Actor, Transition
 from device_env.common.errors import InputError
 from device_env.controls.swipe import SwipeControl
 from device_env.env import GameEnv
@@ -38,3 +38,20 @@ class ScriptedActor(Actor):
             right, down = push or (0, 0)
             return np.array([right, down, 0], np.float32) / max(1.0, math.hypot(right, down))
         return 0 if push is None else self._control.towards(*push)
+
+
+class Collector:
+    """A learner that only keeps what it is shown."""
+
+    def __init__(self) -> None:
+        self._kept: list[Transition] = []
+
+    def observe(self, transition: Transition) -> None:
+        self._kept.append(transition)
+
+    def learn(self, most: int | None = None) -> dict[str, float]:
+        return {}
+
+    def take(self) -> list[Transition]:
+        taken, self._kept = self._kept, []
+        return taken

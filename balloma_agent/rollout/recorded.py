@@ -7,7 +7,7 @@ from agents.core import Transition
 from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
-from balloma_agent.rollout.actors import NoOpActor
+from balloma_agent.rollout.actors import Collector, NoOpActor
 from balloma_agent.rollout.game_session import GameSession
 from balloma_agent.rollout.loop import run_episodes
 from balloma_agent.rollout.step import RunBudget
@@ -29,19 +29,6 @@ def recordings_in(path: Path) -> list[Path]:
     return found
 
 
-class _Collector:
-    """A learner that only keeps what it is shown."""
-
-    def __init__(self) -> None:
-        self.transitions: list[Transition] = []
-
-    def observe(self, transition: Transition) -> None:
-        self.transitions.append(transition)
-
-    def learn(self, most: int | None = None) -> dict[str, float]:
-        return {}
-
-
 def transitions(
     paths: Sequence[str | Path], settings: RunSettings, game: Game, terminal: Terminal
 ) -> Iterator[Transition]:
@@ -51,7 +38,7 @@ def transitions(
         with GameSession(stored, game, Terminal(quiet=True)) as session:
             env = session.env
             assert isinstance(env, ReplayEnv) and env.sequence.header
-            header, collector, count, episodes = env.sequence.header, _Collector(), 0, 0
+            header, collector, count, episodes = env.sequence.header, Collector(), 0, 0
             if not env.knows_actions:
                 raise InputError(
                     f"{folder} holds no actions that '{settings.actions}' can make. Record with "
@@ -65,9 +52,8 @@ def transitions(
             for step in run_episodes(
                 session, NoOpActor(), RunBudget(), Supervisor(Stop()), collector
             ):
-                count, episodes = count + len(collector.transitions), step.episode
-                yield from collector.transitions
-                collector.transitions.clear()
+                count, episodes = count + len(taken := collector.take()), step.episode
+                yield from taken
         if not count:
             raise InputError(
                 f"{folder} shows no play of '{game.name}'. Check the path, and --game."
