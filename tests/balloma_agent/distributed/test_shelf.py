@@ -135,9 +135,9 @@ def test_phones_join_leave_and_die_and_the_run_resumes_on_others(run, ray, shelf
             if connection.status == psutil.CONN_LISTEN
         }
         assert listening and listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-        transport = [process for process in family if "ray::Dock" in " ".join(process.cmdline())]
-        assert len(transport) == 2 and transport[0].environ()["RAY_AUTH_MODE"] == "token"
-        max(transport, key=psutil.Process.create_time).kill()
+        actors = [process for process in family if "ray::RayActor" in " ".join(process.cmdline())]
+        assert len(actors) == 2 and actors[0].environ()["RAY_AUTH_MODE"] == "token"
+        max(actors, key=psutil.Process.create_time).kill()
         events = Path("r/events.csv")
         left = eventually(
             lambda: events.exists() and [e for e in csv_rows(events) if e["kind"] == "left"], 60
