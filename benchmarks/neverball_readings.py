@@ -20,8 +20,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from device_env.readings.digits import value_of
 from device_env.recording import footage
-from device_env.vision.numbers import value_of
 from tests.support import csv_rows, private_x_server, running_neverball
 
 FRAMES, COLUMNS, ROWS = 100, 5, 5

@@ -26,12 +26,7 @@ class ProfileBundle:
 
     @classmethod
     def of(cls, game: Game, phone: Phone | None = None) -> "ProfileBundle":
-        profile = game.profile
-        parts = (
-            part for screen in profile.screens.values() for part in (screen.template, screen.face)
-        )
-        paths = [part.image for part in parts if part]
-        paths += [game.mask_file(font, digit) for font in profile.fonts for digit in "0123456789"]
+        profile, paths = game.profile, game.profile.pictures
         pictures = {path: image for path in paths if (image := game.picture(path)) is not None}
         fit = None
         if phone:

@@ -125,7 +125,7 @@ class LiveView(Logger):
         if self._game and view.area is not None:
             size, boxes = size_of(view.area), []
             for line in self._game.profile.numbers.values():
-                read = (view.values.get(name) for name in line.fields)
+                read = (view.values.get(name) for name in line.value_names())
                 label = " / ".join("?" if value is None else f"{value:g}" for value in read)
                 boxes.append({"at": line.box.rect(size), "label": label})
             seen |= {"picture": data_url(view.area), "size": size, "boxes": boxes}

@@ -21,6 +21,9 @@ def gaps(game: Game, reader: Reader, menus: bool = True, advice: bool = True) ->
         if font.guessed:
             guessed = " ".join(map(str, font.guessed))
             found.append(f"These digits were never seen, and their masks are guesses: {guessed}.")
+    for name, line in game.profile.numbers.items():
+        if absent := [path for path in line.pictures() if game.picture(path) is None]:
+            found.append(f"'{name}' reads as unknown without the pictures {' '.join(absent)}.")
     if found and advice:
         calibrate = command("calibrate", "--game", game.original or game.reference)
         found[-1] += f" To add what is missing, run '{calibrate}'."

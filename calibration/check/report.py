@@ -34,17 +34,15 @@ class Audit:
 
     def add_screen(self, game: Game, reading: Reading, screen: str) -> None:
         """`screen` is what the frame truly shows."""
-        screens = game.profile.screens
-        outcome = {name: spec.counts_as or name for name, spec in screens.items()}
+        profile = game.profile
+        outcome = profile.counted_as(screen) if screen in profile.screens else None
         for name, score in reading.scores.items():
             if name == screen:
                 self.own_scores[name].append(score)
-            elif outcome[name] != outcome.get(screen) and (
-                name != PLAYING or screen not in screens
-            ):
+            elif outcome is None or (name != PLAYING and profile.counted_as(name) != outcome):
                 self.other_scores[name].append(score)
         if screen == PLAYING:
-            self.clipped.update(name for name, line in reading.lines.items() if line.clipped)
+            self.clipped.update(name for name, part in reading.measurements.items() if part.clipped)
 
     def add_labelled(self, reading: Reading, labels: Mapping[str, float]) -> None:
         for name, label in labels.items():
@@ -62,9 +60,8 @@ class Audit:
             unpaid = NumberTerm.model_validate({"weight": 0, "goes": goes, "leap": 4})
             term = game.profile.reward.numbers.get(name, unpaid)
             before = self._progress.get(name, Progress())
-            self._progress[name] = before.after(
-                RewardSettings(numbers={name: term}), 0, reading.values
-            )
+            settings = RewardSettings(numbers={name: term})
+            self._progress[name] = before.after(settings, 0, reading.values)
             self.misread[name] += self._progress[name].misreads - before.misreads
 
     def restart(self) -> None:

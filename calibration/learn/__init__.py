@@ -1,1 +1,1 @@
-"""From labelled frames to a profile's numbers, digits and screens."""
+"""From labelled frames to a profile's numbers, digits, screens and controls."""

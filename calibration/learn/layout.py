@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device_env.common.geometry import Box, Rect, Size
+from device_env.common.geometry import Box, Point, Rect, Size
 
 _OTHER_SHAPE = 0.04  # screens whose proportions differ by less tell nothing new
 _SHAPES = (4 / 3, 21 / 9)
@@ -13,28 +13,31 @@ _SHAPES = (4 / 3, 21 / 9)
 
 @dataclass(frozen=True)
 class Layout:
-    """`edges` has a row for each sighting. It may lie `doubt` units off on a screen unlike them."""
+    """`edges` has a row for each detection. On other screens it may lie `doubt` units off."""
 
     anchor: tuple[float, float]
     edges: np.ndarray
     doubt: tuple[float, float]
 
     def box(self, margins: Sequence[float] = (0, 0, 0, 0)) -> Box:
-        """Around every sighting, with room at the left, top, right and bottom."""
+        """Around every detection, with room at the left, top, right and bottom."""
         outer = [
             *(self.edges[:, :2].min(axis=0) - margins[:2]),
             *(self.edges[:, 2:].max(axis=0) + margins[2:]),
         ]
         return Box.model_validate({"anchor": self.anchor, "edges": np.round(outer, 4).tolist()})
 
+    def point(self) -> Point:
+        """In the middle of the detections."""
+        middle = self.edges.reshape(-1, 2).mean(axis=0).round(4).tolist()
+        return Point(anchor=self.anchor, offset=middle)
+
 
 def fit_layout(detections: Sequence[tuple[Rect, Size]]) -> Layout:
     """Each axis gets the anchor from which an edge, or the middle, lies alike on every screen."""
     units = np.array([[min(size)] for _, size in detections])
-    rects, sizes = (
-        np.array([r for r, _ in detections]) / units,
-        np.array([s for _, s in detections]) / units,
-    )
+    rects = np.array([rect for rect, _ in detections]) / units
+    sizes = np.array([size for _, size in detections]) / units
     anchor, doubt = [], []
     for axis in (0, 1):
         first, last, length = rects[:, axis], rects[:, axis + 2], sizes[:, axis]
@@ -46,12 +49,10 @@ def fit_layout(detections: Sequence[tuple[Rect, Size]]) -> Layout:
             doubt.append(round(min(0.5 * longest, 0.3), 2) if length.mean() > 1 else 0.0)
             continue
         # A share of the length is likelier than an anchor that happens to fit.
-        anchors = dict.fromkeys([by_place, 0, 0.5, 1], 0.0) | {
-            round(float(np.mean(places[2] / length)), 3): 0.004
-        }
-        anchor.append(
-            min(anchors, key=lambda a: anchors[a] + min(np.ptp(p - a * length) for p in places))
-        )
+        share = round(float(np.mean(places[2] / length)), 3)
+        penalties = dict.fromkeys([by_place, 0, 0.5, 1], 0.0) | {share: 0.004}
+        costs = {a: p + min(np.ptp(x - a * length) for x in places) for a, p in penalties.items()}
+        anchor.append(min(costs, key=costs.__getitem__))
         doubt.append(0.0)
     edges = rects - np.tile(sizes * anchor, 2)
     return Layout((anchor[0], anchor[1]), edges, (doubt[0], doubt[1]))

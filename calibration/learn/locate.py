@@ -7,10 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
+from calibration.learn.labels import Example
 from calibration.learn.masks import features, usual_holes
 from calibration.learn.text import Row
-from calibration.sources.sheet import Example
-from device_env.vision.glyphs import Shape, is_slash
+from device_env.readings.ocr.glyphs import Shape, is_slash
 
 _SAME_GLYPH = 0.13
 _MOST_SEEDS = 40
@@ -32,11 +32,8 @@ class Detection:
         right = []
         for char, glyph in zip(self.chars, self.row.glyphs, strict=True):
             shape = Shape.of(glyph)
-            build = (
-                shape.aspect < 0.8
-                if char == "1"
-                else 0.35 < shape.aspect < 1.15 and glyph.mean() < 215
-            )
+            usual = 0.35 < shape.aspect < 1.15 and glyph.mean() < 215
+            build = shape.aspect < 0.8 if char == "1" else usual
             holes = len(shape.holes) in usual_holes(char)
             right.append(is_slash(glyph) if char == "/" else build and holes)
         return 0.3 + 0.7 * float(np.mean(right))
@@ -53,24 +50,24 @@ class Place:
 def locate(labelled: Sequence[tuple[Example, str, Sequence[Row]]]) -> list[Place]:
     """Each picture comes with its label and its rows. Returns the places that fit, best first."""
     choices = [
-        [found for row in rows if (found := _spelled(example, label, row))]
+        [found for row in rows if (found := _aligned(example, label, row))]
         for example, label, rows in labelled
     ]
     richest = sorted(range(len(choices)), key=lambda i: (not choices[i], -len(set(labelled[i][1]))))
     seeds = [
-        s for i in richest[:2] for s in sorted(choices[i], key=_merit, reverse=True)[:_MOST_SEEDS]
+        s for i in richest[:2] for s in sorted(choices[i], key=_score, reverse=True)[:_MOST_SEEDS]
     ]
     places = []
     for seed in seeds:
         alike = [
             [s for s in found if _same_width(seed, s) and _same_place(seed, s)] for found in choices
         ]
-        detections = [max(found, key=_merit) for found in alike if found]
+        detections = [max(found, key=_score) for found in alike if found]
         share = len(detections) / len(labelled)
         looks = float(np.mean([detection.looks_right for detection in detections]))
         places.append(Place(detections, share**0.5 * looks * _consistency(detections)))
     places.sort(
-        key=lambda place: (round(place.fit, 2), sum(map(_merit, place.detections))), reverse=True
+        key=lambda place: (round(place.fit, 2), sum(map(_score, place.detections))), reverse=True
     )
     distinct: list[Place] = []
     for place in places:
@@ -79,7 +76,7 @@ def locate(labelled: Sequence[tuple[Example, str, Sequence[Row]]]) -> list[Place
     return distinct
 
 
-def _spelled(example: Example, label: str, row: Row) -> Detection | None:
+def _aligned(example: Example, label: str, row: Row) -> Detection | None:
     chars = label.replace(".", "").replace(":", "")
     zeros = len(row.glyphs) - len(chars)
     fits = 0 <= zeros <= (0 if "/" in chars else 5)
@@ -92,7 +89,7 @@ def _same_width(one: Detection, other: Detection) -> bool:
     return all(len(a.chars) <= len(b.chars) for a, b in pairs if a.padded)
 
 
-def _merit(detection: Detection) -> float:
+def _score(detection: Detection) -> float:
     steady = min(detection.row.steadiness, 10)
     return detection.looks_right + 0.01 * steady + 0.03 * len(detection.chars)
 
@@ -104,23 +101,20 @@ def _consistency(detections: Sequence[Detection]) -> float:
         for detection in detections[:12]
         for char, glyph in zip(detection.chars, detection.row.glyphs, strict=True)
     ]
-    verdicts: Mapping[bool, list[bool]] = {True: [], False: []}
+    passed: Mapping[bool, list[bool]] = {True: [], False: []}
     for (one, first), (other, second) in combinations(glyphs, 2):
         apart = np.abs(first - second).mean()
-        verdicts[one == other].append(
-            apart < _SAME_GLYPH if one == other else apart > 0.3 * _SAME_GLYPH
-        )
-    return float(np.prod([np.mean(found) for found in verdicts.values() if found]))
+        same = one == other
+        passed[same].append(apart < _SAME_GLYPH if same else apart > 0.3 * _SAME_GLYPH)
+    return float(np.prod([np.mean(found) for found in passed.values() if found]))
 
 
 def _same_place(one: Detection, other: Detection) -> bool:
     sizes = [np.array(s.example.size) / min(s.example.size) for s in (one, other)]
     rects = [np.array(s.row.rect) / min(s.example.size) for s in (one, other)]
     heights = [s.row.glyph_height / min(s.example.size) for s in (one, other)]
-    if (
-        not 0.8 < heights[0] / heights[1] < 1.25
-        or np.abs(one.row.colour - other.row.colour).max() > 60
-    ):
+    recoloured = np.abs(one.row.colour - other.row.colour).max() > 60
+    if recoloured or not 0.8 < heights[0] / heights[1] < 1.25:
         return False
     for axis in (0, 1):
         moves = (rects[1] - rects[0])[axis::2]

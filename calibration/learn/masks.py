@@ -1,16 +1,29 @@
-"""Makes digit masks from glyphs that were cut out of screens."""
+"""Learns a font's digit masks from glyphs that were cut out of screens."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
 
+from calibration.learn.labels import Labelled, shown
 from device_env.common.pixels import resized
 from device_env.profiles.games import Game
-from device_env.vision.glyphs import Shape, tight
+from device_env.readings.digits import DigitLine, LineReader
+from device_env.readings.ocr.glyphs import DIGITS, DigitMasks, Shape, standard, tight
+from device_env.vision.reader import load_masks
 
 _STORED_PX = 64
+_MOST_MISFITS = 1
 _HOLES = {"0": (1, 2), "4": (0, 1), "6": (1,), "8": (2,), "9": (1,)}
+
+
+def digit_lines(game: Game) -> dict[str, DigitLine]:
+    return {n: line for n, line in game.profile.numbers.items() if isinstance(line, DigitLine)}
+
+
+def line_reader(game: Game, line: DigitLine) -> LineReader:
+    return LineReader(line, game.profile.fonts[line.font], DigitMasks(load_masks(game, line.font)))
 
 
 def features(glyph: np.ndarray) -> np.ndarray:
@@ -37,12 +50,10 @@ def typical(glyphs: Sequence[np.ndarray]) -> np.ndarray:
 def with_masks(game: Game, font: str, masks: Mapping[str, np.ndarray]) -> Game:
     """A draft in which these digits are no longer missing or guessed."""
     spec = game.profile.fonts[font]
-    lists = {
-        key: [d for d in getattr(spec, key) if str(d) not in masks]
-        for key in ("guessed", "withdrawn")
-    }
-    pictures = {game.mask_file(font, digit): mask for digit, mask in masks.items()}
-    return game.draft({"fonts": {font: lists}}, pictures)
+    lists = {"guessed": spec.guessed, "withdrawn": spec.withdrawn}
+    left = {key: [d for d in digits if str(d) not in masks] for key, digits in lists.items()}
+    pictures = {spec.mask_file(digit): mask for digit, mask in masks.items()}
+    return game.draft({"fonts": {font: left}}, pictures)
 
 
 def guesses(masks: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -54,11 +65,8 @@ def guesses(masks: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     for wanted, turned in (("9", "6"), ("6", "9")):
         if wanted not in have and turned in have:
             have[wanted] = np.ascontiguousarray(have[turned][::-1, ::-1])
-    if (
-        "5" not in have
-        and (two := have.get("2")) is not None
-        and np.mean(two != two[::-1, ::-1]) < 0.1
-    ):
+    two = have.get("2")
+    if "5" not in have and two is not None and np.mean(two != two[::-1, ::-1]) < 0.1:
         have["5"] = np.ascontiguousarray(two[:, ::-1])  # a square font
     for wanted, upper, lower in (("8", "9", "6"), ("5", "6", "3")):
         if wanted not in have and upper in have and lower in have:
@@ -67,3 +75,64 @@ def guesses(masks: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
             whole[: height // 2] = have[upper][: height // 2]
             have[wanted] = whole
     return {digit: mask for digit, mask in have.items() if digit not in masks}
+
+
+def add_digits(game: Game, name: str, labelled: Labelled, insist: bool = False) -> Game:
+    """Cuts masks for the digits that the font lacks, or no longer reads. It guesses at the rest.
+
+    A glyph that is known as another digit is taken for a mistake in the label, unless `insist`.
+    """
+    line = digit_lines(game)[name]
+    font, masks = game.profile.fonts[line.font], load_masks(game, line.font)
+    masks = {digit: mask for digit, mask in masks.items() if int(digit) not in font.guessed}
+    known, segmenter = DigitMasks(masks), LineReader(line, font, DigitMasks({}))
+    samples = defaultdict(list)
+    for example, texts in labelled:
+        label = "".join(shown(texts[value], form) for value, form in line.fields.items())
+        digits = "".join(filter(str.isdigit, label))
+        marks = segmenter.glyphs(example.area, len(digits))
+        for digit, mark in zip(digits.zfill(len(marks)), marks, strict=False):
+            samples[digit].append(mark.mask)
+    fresh, withdrawn = {}, set(font.withdrawn)
+    for digit, glyphs in samples.items():
+        glyph = standard(mask := typical(glyphs))
+        taken_for = known.identify(glyph)
+        too_open = len(glyphs) == 1 and len(Shape.of(glyph).holes) > max(usual_holes(digit))
+        if taken_for is None and not too_open:
+            fresh[digit] = mask
+        elif insist and taken_for not in (None, digit) and not too_open:
+            fresh[digit] = mask
+            withdrawn.add(int(str(taken_for)))
+    masks = {digit: mask for digit, mask in masks.items() if int(digit) not in withdrawn}
+    guessed = guesses(masks | fresh)
+    lost = sorted(withdrawn | set(font.guessed))
+    game = game.draft({"fonts": {line.font: {"withdrawn": lost}}})
+    game = with_masks(game, line.font, fresh | guessed)
+    return game.draft({"fonts": {line.font: {"guessed": sorted(map(int, guessed))}}})
+
+
+def wanted_digits(game: Game, font: str) -> list[str]:
+    """Those that have no mask, or only a guess."""
+    masks, guessed = load_masks(game, font), game.profile.fonts[font].guessed
+    return [digit for digit in DIGITS if digit not in masks or int(digit) in guessed]
+
+
+def with_all_digits(game: Game, font: str, masks: Mapping[str, np.ndarray]) -> Game:
+    """A draft. The masks that the font has stay, unless the game has changed its font."""
+    known, wanted = DigitMasks(load_masks(game, font)), wanted_digits(game, font)
+    misfits = sum(known.identify(standard(masks[d])) != d for d in DIGITS if d not in wanted)
+    fresh = DIGITS if misfits > _MOST_MISFITS else wanted
+    return with_masks(game, font, {digit: masks[digit] for digit in fresh})
+
+
+def distinct(glyphs: list[np.ndarray]) -> list[np.ndarray]:
+    """A typical glyph of each shape, the commonest shape first: scenery seldom repeats."""
+    groups: list[tuple[DigitMasks, list[np.ndarray]]] = []
+    for glyph in glyphs:
+        group = next((members for masks, members in groups if masks.identify(glyph)), None)
+        if group is None:
+            groups.append((DigitMasks({"0": glyph}), [glyph]))
+        else:
+            group.append(glyph)
+    ranked = sorted((members for _, members in groups), key=len, reverse=True)
+    return [standard(typical(members)) for members in ranked]

@@ -1,47 +1,32 @@
 """Learns a line of numbers from pictures of it: its place, form, colour and digits."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from calibration.learn.labels import Labelled, disagreements, form_of, shown
 from calibration.learn.layout import fit_layout
 from calibration.learn.locate import Place, locate
-from calibration.learn.masks import guesses, typical, usual_holes, with_masks
+from calibration.learn.masks import (
+    add_digits,
+    digit_lines,
+    line_reader,
+)
 from calibration.learn.text import ink_of, rows_in
-from calibration.sources.sheet import Example
 from device_env.common.errors import InputError
+from device_env.common.geometry import Box
 from device_env.common.pixels import Ink
 from device_env.profiles.games import Game
-from device_env.profiles.profile import CLOCK, NumberLine
-from device_env.reward import Values
-from device_env.vision.glyphs import DIGITS, DigitMasks, Shape, standard
-from device_env.vision.numbers import LineReader, value_of
-from device_env.vision.reader import Reader, load_masks
-
-Labelled = Sequence[tuple[Example, Mapping[str, str]]]  # each picture, and its text by value's name
+from device_env.readings.digits import CLOCK, DigitLine, LineReader, value_of
+from device_env.readings.ocr.glyphs import DIGITS
+from device_env.vision.reader import Reader
 
 _SPARE_DIGITS = 3
 _TOLERANCES = (26, 45, None)  # the tightest that reads every example is kept
-
-
-def form_of(texts: Sequence[str]) -> str:
-    """A spreadsheet drops the .0 of some rows, or adds it to all."""
-    if any(":" in text for text in texts):
-        return CLOCK
-    places = max(len(text.partition(".")[2]) for text in texts)
-    return f".{places}f" if places else ""
-
-
-def shown(text: str, form: str) -> str:
-    """The label in that form, with any leading zeros that it was typed with."""
-    if form == CLOCK:
-        return "{}:{:02}".format(*divmod(round(value_of(text)), 60))
-    zeros = len(text.partition(".")[0])
-    whole, point, places = f"{value_of(text):{form or '.0f'}}".partition(".")
-    return whole.zfill(zeros) + point + places
+_GROWTH = ((0, 1), (1, 0), (0, 2), (1, 1), (0, 3), (2.5, 0), (0, 5))  # left, right; glyph heights
+_SPARE = 0.35  # so that a wider digit than these fits too
 
 
 def find_line(names: Sequence[str], labelled: Labelled) -> tuple[Place, str] | None:
@@ -49,21 +34,17 @@ def find_line(names: Sequence[str], labelled: Labelled) -> tuple[Place, str] | N
     exact = [form_of([texts[name] for _, texts in labelled]) for name in names]
     whole = all(value_of(text) % 1 == 0 for _, texts in labelled for text in texts.values())
     rows = [rows_in(example.area, example.boxes.get(names[0])) for example, _ in labelled]
-    found = []
-    for forms in dict.fromkeys(
-        [tuple(exact), tuple("" if whole and f != CLOCK else f for f in exact)]
-    ):
+    pictures, found = [example for example, _ in labelled], []
+    rounded = ["" if whole and form != CLOCK else form for form in exact]
+    for forms in dict.fromkeys([tuple(exact), tuple(rounded)]):
         labels = ["/".join(map(shown, (texts[n] for n in names), forms)) for _, texts in labelled]
-        fields = " / ".join(
-            f"{{{n}:{f}}}" if f else f"{{{n}}}" for n, f in zip(names, forms, strict=True)
-        )
-        pictures = [example for example, _ in labelled]
-        found += [
-            (place, fields) for place in locate(list(zip(pictures, labels, rows, strict=True)))
-        ]
+        parts = (f"{{{n}:{f}}}" if f else f"{{{n}}}" for n, f in zip(names, forms, strict=True))
+        fields = " / ".join(parts)
+        places = locate(list(zip(pictures, labels, rows, strict=True)))
+        found += [(place, fields) for place in places]
     found.sort(key=lambda pair: -pair[0].fit)
-    rivals = [p for p, fields in found if fields == found[0][1] and p.fit > 0.95 * found[0][0].fit]
-    if len(rivals) > 1 and not any(names[0] in example.boxes for example, _ in labelled):
+    tied = [p for p, fields in found if fields == found[0][1] and p.fit > 0.95 * found[0][0].fit]
+    if len(tied) > 1 and not any(names[0] in example.boxes for example in pictures):
         raise InputError(
             f"Several places could be '{names[0]}'. Add pictures in which it has other "
             f"values, or a column box_{names[0]} with its left, top, right and bottom."
@@ -81,16 +62,8 @@ def add_line(
     ink = ink_of([s.row for s in detections])
     font = _font_for(game, name, ink)
     fonts: list[dict[str, Any]] = [{}]
-    if _only_user(game, font, name):
-        known = game.profile.fonts.get(font)
-        folders = ("digits", f"digits-{font}", *(f"digits-{font}-{n}" for n in range(2, 99)))
-        used = {other.folder for other in game.profile.fonts.values()}
-        free = (
-            f
-            for f in folders
-            if f not in used and all(game.picture(f"{f}/{d}.png") is None for d in DIGITS)
-        )
-        folder = known.folder if known else next(free)
+    if all(n == name for n, other in game.profile.numbers.items() if font in other.font_names()):
+        folder = _folder_for(game, font)
         fonts = [{font: {"folder": folder, "ink": ink, "tolerance": t}} for t in _TOLERANCES]
     lefts, rights = layout.edges[:, 0], layout.edges[:, 2]
     left_aligned = np.ptp(lefts) < 0.3 * height < np.ptp(rights)
@@ -113,56 +86,36 @@ def add_line(
     return min(drafts, key=lambda draft: len(misreadings(draft, name, labelled)))
 
 
-def add_digits(game: Game, name: str, labelled: Labelled, insist: bool = False) -> Game:
-    """Cuts masks for the digits that the font lacks, or no longer reads. It guesses at the rest.
-
-    A glyph that is known as another digit is taken for a slip in the label, unless `insist`.
-    """
-    line = game.profile.numbers[name]
-    font, masks = game.profile.fonts[line.font], load_masks(game, line.font)
-    masks = {digit: mask for digit, mask in masks.items() if int(digit) not in font.guessed}
-    known, cutter = DigitMasks(masks), LineReader(line, font, DigitMasks({}))
-    piles = defaultdict(list)
-    for example, texts in labelled:
-        digits = "".join(filter(str.isdigit, _text(line, texts)))
-        marks = cutter.glyphs(example.area, len(digits))
-        for digit, mark in zip(digits.zfill(len(marks)), marks, strict=False):
-            piles[digit].append(mark.mask)
-    fresh, withdrawn = {}, set(font.withdrawn)
-    for digit, pile in piles.items():
-        glyph = standard(mask := typical(pile))
-        taken_for = known.identify(glyph)
-        too_open = len(pile) == 1 and len(Shape.of(glyph).holes) > max(usual_holes(digit))
-        if taken_for is None and not too_open:
-            fresh[digit] = mask
-        elif insist and taken_for not in (None, digit) and not too_open:
-            fresh[digit] = mask
-            withdrawn.add(int(str(taken_for)))
-    masks = {digit: mask for digit, mask in masks.items() if int(digit) not in withdrawn}
-    guessed = guesses(masks | fresh)
-    lost = sorted(withdrawn | set(font.guessed))
-    game = with_masks(
-        game.draft({"fonts": {line.font: {"withdrawn": lost}}}), line.font, fresh | guessed
-    )
-    return game.draft({"fonts": {line.font: {"guessed": sorted(map(int, guessed))}}})
-
-
 def misreadings(game: Game, name: str, labelled: Labelled) -> list[str]:
-    reader = Reader(game).lines[name]
+    read = line_reader(game, digit_lines(game)[name]).read
     return [
         fault
         for example, texts in labelled
-        for fault in disagreements(example, texts, reader.read(example.area).values)
+        for fault in disagreements(example, texts, read(example.area).values)
     ]
 
 
-def disagreements(example: Example, texts: Mapping[str, str], values: Values) -> list[str]:
-    wrong = []
-    for field, text in texts.items():
-        if (value := values[field]) != value_of(text):
-            read = "cannot be read" if value is None else f"reads as {value:g}"
-            wrong.append(f"{example.source}: {field} is labelled {text}, but {read}")
-    return wrong
+def widen_clipped(game: Game, area: np.ndarray) -> tuple[Game, list[str]]:
+    """A draft in which the lines that `area` shows have room to spare, and those that changed."""
+    reader, changes = Reader(game), {}
+
+    def fits(line: DigitLine, before: float, after: float) -> bool:
+        trial = line.model_copy(update={"box": _grown(line, before, after - _SPARE)})
+        found = LineReader(trial, game.profile.fonts[line.font], reader.fonts[line.font]).read(area)
+        # Scenery can pass for a glyph, but not for a known digit.
+        known = bool(reader.missing_digits(line.font)) or None not in found.values.values()
+        return found.present and known
+
+    for name, line in digit_lines(game).items():
+        if not fits(line, 0, 0) and (more := next((g for g in _GROWTH if fits(line, *g)), None)):
+            changes[name] = {"box": {"edges": _grown(line, more[0], more[1] + 1).edges}}
+    return game.draft({"numbers": changes}), list(changes)
+
+
+def _grown(line: DigitLine, before: float, after: float) -> Box:
+    left, top, right, bottom = line.box.edges
+    left, right = round(left - before * line.height, 4), round(right + after * line.height, 4)
+    return line.box.model_copy(update={"edges": (left, top, right, bottom)})
 
 
 def _icon_before(place: Place, ink: Ink) -> bool:
@@ -175,19 +128,20 @@ def _icon_before(place: Place, ink: Ink) -> bool:
     return bool(np.median(shares) > 0.03)
 
 
-def _text(line: NumberLine, texts: Mapping[str, str]) -> str:
-    return "/".join(shown(texts[name], form) for name, form in line.fields.items())
-
-
 def _font_for(game: Game, name: str, ink: str | tuple[str, str]) -> str:
     """Numbers of one colour are taken to share a font."""
     profile = game.profile
-    if name in profile.numbers:
-        return profile.numbers[name].font
+    if line := digit_lines(game).get(name):
+        return line.font
     middle = Ink(ink).middle[None, None]
     alike = (n for n, font in profile.fonts.items() if Ink(font.ink).distance(middle).max() < 20)
     return next(alike, name if profile.fonts else "hud")
 
 
-def _only_user(game: Game, font: str, name: str) -> bool:
-    return all(other == name for other, line in game.profile.numbers.items() if line.font == font)
+def _folder_for(game: Game, font: str) -> str:
+    if known := game.profile.fonts.get(font):
+        return known.folder
+    used = {other.folder for other in game.profile.fonts.values()}
+    names = ("digits", f"digits-{font}", *(f"digits-{font}-{n}" for n in range(2, 99)))
+    unused = (folder for folder in names if folder not in used)
+    return next(f for f in unused if all(game.picture(f"{f}/{d}.png") is None for d in DIGITS))

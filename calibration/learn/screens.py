@@ -2,25 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
+import cv2
 import numpy as np
 
+from calibration.learn.labels import Example
 from calibration.learn.layout import fit_layout
-from calibration.learn.templates import cut_out
 from calibration.learn.text import ink_of, rows_in
-from calibration.sources.sheet import Example
 from device_env.common.errors import InputError
-from device_env.common.geometry import Box, Rect
+from device_env.common.geometry import Box, Rect, size_of
 from device_env.common.pictures import decode_picture, jpeg
-from device_env.common.pixels import shrunk
+from device_env.common.pixels import Ink, shrunk, zoomed
 from device_env.profiles.games import Game
 from device_env.profiles.profile import Template
+from device_env.readings.ocr.marks import blobs_of
 from device_env.vision.templates import TemplateMatcher
 
 _MOST_GUESSES = 8
 _LEAST_GAP = 0.2  # between the scores of its own screen and of the others
 _THRESHOLDS = (0.6, 0.8)
 _MOST_OTHERS = 30
+_STORED_UNIT_PX = 480
+_INK_TOLERANCE = 40
+_LEAST_LETTERS = 3
 
 
 @dataclass(frozen=True)
@@ -35,21 +40,17 @@ def add_screen(
     game: Game, name: str, own: Sequence[Example], others: Sequence[Example], any_shape: bool = True
 ) -> Game:
     """With `any_shape`, it is also looked for where it may be on screens of unseen shapes."""
-    boxed = [example for example in own if name in example.boxes]
+    boxed = [example for example in own if example.screen in example.boxes]
     source = max(boxed or own, key=lambda example: min(example.size))
     others = others[:: len(others) // _MOST_OTHERS + 1]
-    image = (
-        screen.template.image
-        if (screen := game.profile.screens.get(name)) and screen.template
-        else f"{name}.png"
-    )
-    trials = (
-        _trials(image, source, source.boxes[name], own, others, any_shape, name) if boxed else []
-    )
+    known = game.profile.screens.get(name)
+    image = known.template.image if known and known.template else f"{name}.png"
+    try_box = partial(_trials, image, source, own, others, any_shape)
+    trials = try_box(source.boxes[source.screen], boxed=True) if boxed else []
     # Several screens may share the button that was boxed, and differ only in their titles.
     if not boxed or (any_shape and all(t.own - t.others < _LEAST_GAP for t in trials)):
         for rect in _titles(source):
-            trials += _trials(image, source, rect, own, others, any_shape, "")
+            trials += try_box(rect, boxed=False)
     if not trials:
         raise InputError(
             f"No lettering or shape was found that marks the '{name}' screen. Give a box around "
@@ -70,9 +71,79 @@ def add_screen(
     return game.draft({"screens": {name: {"template": template}}}, {image: best.picture})
 
 
+def recapture(
+    game: Game, name: str, area: np.ndarray, again: np.ndarray, others: Sequence[np.ndarray]
+) -> Game | None:
+    """A draft with the screen's template cut from `area`, if it matches `again` and no `others`."""
+    given = game.profile.screens[name].template
+    assert given is not None
+    box = lettering_box(given, area) or given.box
+    picture = cut_out(box, area)
+    # The profile's ink is only a guess until the screen has been seen.
+    for ink in dict.fromkeys((given.ink, None)):
+        template = given.model_copy(update={"ink": ink, "box": box})
+        matcher = TemplateMatcher(template, picture)
+        if matcher.blank or matcher.score(again) < template.threshold:
+            continue
+        if all(matcher.score(other) < template.threshold - 0.1 for other in others):
+            changes = {"screens": {name: {"template": template.model_dump()}}}
+            return game.draft(changes, {template.image: picture})
+    return None
+
+
+def lettering_box(template: Template, area: np.ndarray) -> Box | None:
+    """The template's box, or one like it within its reach, that holds lettering in its ink."""
+    if template.ink is None:
+        return None
+    ink, size = Ink(template.ink), size_of(area)
+    inside, with_border = (
+        ink.mask(template.box.rect(size, margin).crop(area), _INK_TOLERANCE) for margin in (0, 0.04)
+    )
+    pixels = cv2.countNonZero(inside)
+    if word := _word_near(template, ink, area):
+        pad = 0.12 * word.size[1]
+        edges = word.left - pad, word.top - pad, word.right + pad, word.bottom + pad
+        found = Box.around(edges, size, template.box.anchor)
+        if not np.allclose(found.edges, template.box.edges, atol=0.035):
+            return found
+    fills = 0.1 < pixels / inside.size < 0.7 and cv2.countNonZero(with_border) < 1.25 * pixels
+    _, _, width, _ = cv2.boundingRect(inside)
+    return template.box if word or (fills and width > 0.6 * inside.shape[1]) else None
+
+
+def cut_out(box: Box, area: np.ndarray) -> np.ndarray:
+    picture = box.rect(size_of(area)).crop(area)
+    return zoomed(picture, min(1.0, _STORED_UNIT_PX / min(size_of(area))))
+
+
+def _word_near(template: Template, ink: Ink, area: np.ndarray) -> Rect | None:
+    """A row of letters that would about fill the template's box."""
+    width, height = template.box.rect(size_of(area)).size
+    region = template.box.rect(size_of(area), template.reach)
+    mask = ink.mask(region.crop(area), _INK_TOLERANCE)
+    letters = [
+        blob
+        for blob in blobs_of(mask)
+        if blob.whole and 0.4 < blob.mask.shape[0] / height < 1.1 and blob.mask.shape[1] < width / 2
+    ]
+    for first in letters:
+        row = [b for b in letters if abs(b.bottom - first.bottom) < 0.3 * height]
+        left, right = min(b.left for b in row), max(b.right for b in row)
+        top, bottom = min(b.top for b in row), max(b.bottom for b in row)
+        covered = sum(b.right - b.left for b in row) / (right - left)
+        if len(row) >= _LEAST_LETTERS and covered > 0.5 and 0.8 < (right - left) / width < 1.1:
+            x, y = region[:2]
+            return Rect(x + left, y + top, x + right, y + bottom)
+    return None
+
+
 def _titles(example: Example) -> list[Rect]:
     """Its largest lettering that is not just a number's few glyphs."""
-    rows = [row for row in rows_in(example.area) if len(row.glyphs) >= 3 and row.steadiness > 1]
+    rows = [
+        row
+        for row in rows_in(example.area)
+        if len(row.glyphs) >= _LEAST_LETTERS and row.steadiness > 1
+    ]
     rects: list[Rect] = []
     for row in sorted(rows, key=lambda row: -row.rect.size[0] * row.glyph_height):
         left, top, right, bottom = row.rect
@@ -83,21 +154,21 @@ def _titles(example: Example) -> list[Rect]:
 
 
 def _trials(
-    image: str, source: Example, rect: Rect, own: Sequence[Example], others: Sequence[Example],
-    any_shape: bool, name: str,
+    image: str, source: Example, own: Sequence[Example], others: Sequence[Example],
+    any_shape: bool, rect: Rect, boxed: bool,
 ) -> list[_Trial]:  # fmt: skip
-    first = fit_layout([(rect, source.size)])
-    picture = cut_out(first.box(), source.area)
+    first = fit_layout([(rect, source.size)]).box()
+    picture = cut_out(first, source.area)
     words = [row for row in rows_in(source.area, rect) if row.glyph_height > 0.5 * rect.size[1]]
     word = max(words, key=lambda row: (len(row.glyphs), row.steadiness), default=None)
     trials = []
-    for ink in [ink_of([word]), None] if word and len(word.glyphs) >= 3 else [None]:
-        loose = Template(image=image, box=first.box(), ink=ink, threshold=0.6, reach=(0.35, 0.35))
+    for ink in [ink_of([word]), None] if word and len(word.glyphs) >= _LEAST_LETTERS else [None]:
+        loose = Template(image=image, box=first, ink=ink, threshold=0.6, reach=(0.35, 0.35))
         if (matcher := TemplateMatcher(loose, picture)).blank:
             continue
-        layout = fit_layout(
-            [(e.boxes.get(name) or _found(matcher, loose.box, e), e.size) for e in own]
-        )
+        given = [e.boxes.get(e.screen) if boxed else None for e in own]
+        found = zip(given, own, strict=True)
+        layout = fit_layout([(at or _found(matcher, loose.box, e), e.size) for at, e in found])
         # The box is the picture's own, so that it is compared at its own size.
         box = Box.around(rect, source.size, layout.anchor)
         centres = (layout.edges[:, :2] + layout.edges[:, 2:]) / 2
@@ -106,10 +177,10 @@ def _trials(
         template = loose.model_copy(update={"box": box, "reach": (x, y)})
         matcher = TemplateMatcher(template, picture)
         worst = min(matcher.score(area) for e in own for area in (e.area, _degraded(e.area)))
-        rivals = [matcher.score(example.area) for example in others]
-        if (twin := matcher.score(_other_words(source.area, rect))) < 0.85:  # unless symmetrical
-            rivals.append(twin)
-        trials.append(_Trial(template, picture, worst, max(rivals, default=0)))
+        negatives = [matcher.score(example.area) for example in others]
+        if (mirrored := matcher.score(_mirrored(source.area, rect))) < 0.85:  # unless symmetrical
+            negatives.append(mirrored)
+        trials.append(_Trial(template, picture, worst, max(negatives, default=0)))
     return trials
 
 
@@ -125,8 +196,8 @@ def _degraded(area: np.ndarray) -> np.ndarray:
     return decoded
 
 
-def _other_words(area: np.ndarray, rect: Rect) -> np.ndarray:
+def _mirrored(area: np.ndarray, rect: Rect) -> np.ndarray:
     """A look-alike: the same screen with what the box holds turned round."""
-    twin = area.copy()
-    rect.crop(twin)[:] = rect.crop(area)[:, ::-1]
-    return twin
+    mirrored = area.copy()
+    rect.crop(mirrored)[:] = rect.crop(area)[:, ::-1]
+    return mirrored

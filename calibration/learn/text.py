@@ -8,7 +8,7 @@ import numpy as np
 
 from device_env.common.geometry import Rect, size_of
 from device_env.common.pixels import colour_name, zoomed
-from device_env.vision.marks import Blob, blobs_of
+from device_env.readings.ocr.marks import Blob, blobs_of
 
 _SEARCH_UNIT_PX = 480
 _LEAST_PX = 6
@@ -33,42 +33,27 @@ class Row:
 
 def rows_in(image: np.ndarray, within: Rect | None = None) -> list[Row]:
     """Text is a row of like blobs that stay apart from the background over several thresholds."""
-    size = size_of(image)
     if within:
         pad = max(3, within.size[1] // 4)
         left, top = max(within.left - pad, 0), max(within.top - pad, 0)
         part = image[top : within.bottom + pad, left : within.right + pad]
-        zoom, tallest = 96 / part.shape[0], 96.0
+        zoom, lowest, tallest = 96 / part.shape[0], 14, 96.0
     else:
         left, top, part = 0, 0, image
-        zoom = _SEARCH_UNIT_PX / min(size)
-        tallest = 0.25 * _SEARCH_UNIT_PX
+        zoom = _SEARCH_UNIT_PX / min(size_of(image))
+        lowest, tallest = _LEAST_PX, 0.25 * _SEARCH_UNIT_PX
     small = zoomed(part, zoom)
     blue, _, red = cv2.split(small)
     grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
     planes = [grey, 255 - grey, cv2.subtract(red, blue), cv2.subtract(blue, red), blue]
     found: dict[tuple[int, ...], list[list[Blob]]] = {}
     for number, plane in enumerate(planes):
-        keys: dict[int, list[tuple[int, ...]]] = {}
+        keys: dict[int, list[Rect]] = {}
         for level in range(16, 250, 10 if within else 18):
-            blobs = _glyph_like(
-                (plane > level) * np.uint8(255), 14 if within else _LEAST_PX, tallest
-            )
+            blobs = _glyph_like((plane > level) * np.uint8(255), lowest, tallest)
             for row in (part for whole in _grouped(blobs) for part in _parts(whole)):
-                key = (len(row), *_edges(row))
-                slack = max(2, 0.15 * (key[4] - key[2]))
-                rivals = keys.setdefault(len(row), [])
-                same = next(
-                    (
-                        k
-                        for k in rivals
-                        if all(abs(a - b) <= slack for a, b in zip(k, key, strict=True))
-                    ),
-                    None,
-                )
-                if same is None:
-                    rivals.append(key)
-                found.setdefault((number, *(same or key)), []).append(row)
+                edges = _same_edges(_edges(row), keys.setdefault(len(row), []))
+                found.setdefault((number, len(row), *edges), []).append(row)
     rows = []
     for alike in found.values():
         if len(alike) > 1:
@@ -125,13 +110,19 @@ def _parts(row: list[Blob]) -> list[list[Blob]]:
     return [row[first:last] for first, last in stretches]
 
 
-def _edges(row: list[Blob]) -> tuple[int, int, int, int]:
-    return (
-        row[0].left,
-        min(b.top for b in row),
-        max(b.right for b in row),
-        max(b.bottom for b in row),
-    )
+def _edges(row: list[Blob]) -> Rect:
+    top, bottom = min(blob.top for blob in row), max(blob.bottom for blob in row)
+    return Rect(row[0].left, top, max(blob.right for blob in row), bottom)
+
+
+def _same_edges(edges: Rect, seen: list[Rect]) -> Rect:
+    """The first of `seen` that is nearly the same; if none is, `edges` joins them."""
+    slack = max(2, 0.15 * edges.size[1])
+    for other in seen:
+        if all(abs(a - b) <= slack for a, b in zip(other, edges, strict=True)):
+            return other
+    seen.append(edges)
+    return edges
 
 
 def _core(image: np.ndarray, blob: Blob) -> np.ndarray:

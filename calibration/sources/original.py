@@ -16,7 +16,7 @@ from device_env.common.pictures import read_picture
 from device_env.common.pixels import Ink
 from device_env.profiles.games import Game
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS
-from device_env.vision.glyphs import DIGITS, tight
+from device_env.readings.ocr.glyphs import DIGITS, tight
 from device_env.vision.templates import TemplateMatcher
 
 # Its file does not say so, but boxes are on the frame and taps on the screen of a Galaxy S8+.
@@ -83,12 +83,11 @@ def import_original(game: Game, config_path: Path) -> Game:
         ours = profile.screens[name].button
         if not (ours and math.dist(ours.pixel(_SCREEN), tap) < _SAME_BUTTON_PX):
             screens[name] = {"button": _moved(ours, tap)}
+    font = profile.fonts["hud"]
     for digit in DIGITS:
         path = _beside(config_path, scores.digits_mask_addr) / f"{digit}.png"
         if path.is_file():
-            pictures[game.mask_file("hud", digit)] = _digit_mask(
-                path, Ink(profile.fonts["hud"].ink)
-            )
+            pictures[font.mask_file(digit)] = _digit_mask(path, Ink(font.ink))
     if not pictures:
         raise InputError(
             f"None of the images that {config_path} names was found. Keep its 'data' folder "
@@ -115,12 +114,9 @@ def import_original(game: Game, config_path: Path) -> Game:
 
 
 def _beside(config_path: Path, relative: str) -> Path:
-    path = Path(relative)
-    return (
-        path
-        if path.is_absolute()
-        else config_path.parent.joinpath(*PureWindowsPath(relative).parts)
-    )
+    if Path(relative).is_absolute():
+        return Path(relative)
+    return config_path.parent.joinpath(*PureWindowsPath(relative).parts)
 
 
 def _box(anchor: tuple[float, float], rows: _Rows) -> dict[str, Any]:
@@ -140,9 +136,7 @@ def _offset(anchor: tuple[float, float], pixel: _Tap, size: Size) -> list[float]
 
 def _digit_mask(path: Path, ink: Ink) -> np.ndarray:
     """Lifts the glyph off the lava that it was cut out with, and smooths its steps."""
-    likeness = cv2.copyMakeBorder(
-        ink.likeness(read_picture(path), 8, 70), 1, 1, 1, 1, cv2.BORDER_CONSTANT
-    )
+    likeness = np.pad(ink.likeness(read_picture(path), 8, 70), 1)
     large = cv2.resize(likeness, None, fx=_MASK_ZOOM, fy=_MASK_ZOOM, interpolation=cv2.INTER_LINEAR)
     count, labels, stats, _ = cv2.connectedComponentsWithStats((large > 0.45).astype(np.uint8))
     if count < 2:

@@ -5,12 +5,14 @@ from pathlib import Path
 
 from calibration.check.picture import draw_fit
 from calibration.check.report import Audit, Report
-from calibration.learn.boxes import widen_clipped
+from calibration.learn.masks import wanted_digits, with_all_digits
+from calibration.learn.numbers import widen_clipped
+from calibration.learn.timer import timers
 from calibration.sources import digits
-from calibration.sources.blind_play import BlindPlay
 from calibration.sources.prompter import Prompter
 from calibration.sources.screen_learner import ScreenLearner
-from calibration.sources.speed import pass_over_black_streams, table, try_methods
+from calibration.sources.scripted_play import ScriptedPlay
+from calibration.sources.speed import skip_black_streams, table, try_methods
 from device_env.backends.android.methods import PhoneMethods
 from device_env.common.pictures import write_picture
 from device_env.profiles.fit import Fit, save_fit
@@ -19,7 +21,7 @@ from device_env.recovery.menus import MenuNavigator
 from device_env.vision.perception import Snapshot
 
 _REACTION_S = 2.5
-_BLIND_PLAY_S = 30
+_PLAY_S = 30
 _PUSHES_PER_DIRECTION = 15
 _REQUESTS = {FAIL: "Lose a game", SUCCESS: "Win a game"}
 
@@ -47,11 +49,11 @@ class _Calibration:
         self, navigator: MenuNavigator, prompter: Prompter, only: tuple[str | None, str | None]
     ) -> None:
         self._navigator, self._prompter, self._only = navigator, prompter, only
-        self._screen_learner, self._audit = ScreenLearner(navigator, prompter), Audit()
-        self._seen = self._screen_learner.seen
-        self._play = BlindPlay(navigator, self._screen_learner)
+        self._learner, self._audit = ScreenLearner(navigator, prompter), Audit()
+        self._seen = self._learner.seen
+        self._play = ScriptedPlay(navigator, self._learner)
         self._reacted = False
-        navigator.learn_unknown = self._screen_learner.learn_unknown
+        navigator.learn_unknown = self._learner.learn_unknown
 
     @property
     def _touch_confirmed(self) -> bool:
@@ -60,7 +62,7 @@ class _Calibration:
     def run(self) -> Result:
         methods = self._navigator.device.methods
         if methods and not self._only[0]:
-            pass_over_black_streams(methods)
+            skip_black_streams(methods)
         self._reach_play()
         viewport = self._seen[PLAYING].viewport
         (left, top), (right, bottom) = (
@@ -84,21 +86,19 @@ class _Calibration:
         elif self._touch_confirmed and not self._play.stuck:
             self._navigator.restart()  # or a countdown could run out before training begins
 
-        game = self._navigator.game
+        game, reader = self._navigator.game, self._navigator.perception.reader
         shares = [round(edge / viewport.frame[i % 2], 5) for i, edge in enumerate(viewport.area)]
         found = {"device": self._navigator.device.name, "screen": viewport.touch, "area": shares}
         fit = Fit.model_validate({**found, **chosen, "touch_confirmed": self._touch_confirmed})
         fit_file = save_fit(game, fit)
         write_picture(fit_file.with_suffix(".png"), draw_fit(game.profile, self._seen))
         for name, snapshot in self._seen.items():
-            self._audit.add_screen(
-                game, self._navigator.perception.reader.read(snapshot.area), name
-            )
-        report = self._audit.report(game, self._screen_learner.stale)
+            self._audit.add_screen(game, reader.read(snapshot.area), name)
+        report = self._audit.report(game, self._learner.stale)
         return Result(fit, fit_file, fit_file.with_suffix(".png"), report)
 
     def _try_other_touch(self, methods: PhoneMethods) -> None:
-        """A server can drop every touch without a word."""
+        """A server can drop every touch silently."""
         control = methods.control
         if len(control.names) > 1 and not self._play.stuck:
             control.fall_back(f"The game reacted to no touch by {control.names[0]}.")
@@ -129,10 +129,10 @@ class _Calibration:
                 snapshot = navigator.known_snapshot(menus)
                 break
             navigator.wait_for_focus()
-        self._seen[PLAYING] = (
-            snapshot if snapshot.screen == PLAYING else self._play.restart_from(snapshot)
-        )
-        self._widen_boxes(self._seen[PLAYING])
+        if snapshot.screen != PLAYING:
+            snapshot = self._play.restart_from(snapshot)
+        self._seen[PLAYING] = snapshot
+        self._widen_boxes(snapshot)
 
     def _widen_boxes(self, snapshot: Snapshot) -> None:
         game, names = widen_clipped(self._navigator.game, snapshot.area)
@@ -143,14 +143,14 @@ class _Calibration:
 
     def _try_pause(self) -> None:
         """Leaves play by its button, which shows that touches arrive and brings up any menu."""
-        navigator, screen_learner = self._navigator, self._screen_learner
+        navigator, learner = self._navigator, self._learner
         screens, before = navigator.game.profile.screens, navigator.look()
         menu = screens[PLAYING].leads_to
         if not screens[PLAYING].has_way_out or before.screen != PLAYING:
             return
         navigator.use_way_out(PLAYING, before)
         left = navigator.look_until(lambda snapshot: snapshot.screen != PLAYING, _REACTION_S)
-        snapshot = screen_learner.settled()
+        snapshot = learner.settled()
         if snapshot.screen not in (PLAYING, UNKNOWN):
             self._play.restart_from(snapshot)
         elif menu == PLAYING:
@@ -158,49 +158,43 @@ class _Calibration:
             navigator.known_snapshot()
         elif not navigator.perception.reader.knows(menu) and screens[menu].has_way_out:
             # The menu is not known yet, so its button has to show that it was there.
-            again = screen_learner.settled()
+            again = learner.settled()
             navigator.use_way_out(menu, again)
-            screen_learner.settled()
+            learner.settled()
             after = navigator.known_snapshot()
-            came_and_went = screen_learner.could_be(menu, snapshot) and after.screen == PLAYING
+            came_and_went = learner.could_be(menu, snapshot) and after.screen == PLAYING
             if came_and_went:
-                screen_learner.learn(menu, snapshot, again, after)
+                learner.learn(menu, snapshot, again, after)
             self._reacted |= came_and_went or _rewound(snapshot, after)
-        elif navigator.perception.reader.knows(menu) and screen_learner.has_lettering(
-            menu, snapshot
-        ):
-            screen_learner.stale.add(menu)
-            if self._prompter.interactive and self._prompter.agrees(
-                f"Is that the '{menu}' screen?"
-            ):
-                screen_learner.learn(menu, snapshot, screen_learner.settled())
+        elif navigator.perception.reader.knows(menu) and learner.has_lettering(menu, snapshot):
+            learner.stale.add(menu)
+            question = f"Is that the '{menu}' screen?"
+            if self._prompter.interactive and self._prompter.agrees(question):
+                learner.learn(menu, snapshot)
             navigator.use_way_out(menu, snapshot)
-            screen_learner.settled()
+            learner.settled()
 
     def _learn_digits(self) -> None:
         navigator, prompter = self._navigator, self._prompter
         for font in navigator.game.profile.fonts:
-            for name in digits.timers(navigator.game, font):
-                line = navigator.look().reading.lines[name]
-                unreadable = line.present and None in line.values.values()
-                if digits.wanted_digits(navigator, font) or unreadable:
+            lines = {n: line for n, line in timers(navigator.game).items() if line.font == font}
+            for name, line in lines.items():
+                found = navigator.look().reading.measurements[name]
+                unreadable = found.present and None in found.values.values()
+                if wanted_digits(navigator.game, font) or unreadable:
                     prompter.say("Watching the timer run, to learn its digits.")
-                    if masks := digits.watch_timer(navigator, self._play, name):
-                        navigator.adopt(digits.with_taught(navigator, font, masks).save())
+                    if masks := digits.watch_timer(navigator, self._play, line):
+                        navigator.adopt(with_all_digits(navigator.game, font, masks).save())
                         prompter.say("Learned the digits 0 to 9.")
-            request = "Play, so that the numbers change"
-            if (
-                digits.wanted_digits(navigator, font)
-                and prompter.interactive
-                and prompter.ready(request)
-            ):
+            asks = prompter.interactive and wanted_digits(navigator.game, font)
+            if asks and prompter.ready("Play, so that the numbers change"):
                 navigator.adopt(digits.ask_for_digits(navigator, self._play, font, prompter))
 
     def _play_to_the_end(self) -> None:
         """Pushes one way until the game ends, which brings up an end screen and its button."""
         play, game, restarts = self._play, self._navigator.game, self._play.restarts
-        self._prompter.say(f"Playing for up to {_BLIND_PLAY_S} s, to see the game end.")
-        for pushes, snapshot in enumerate(play.watch(_BLIND_PLAY_S, 1 / game.profile.rate_hz)):
+        self._prompter.say(f"Playing for up to {_PLAY_S} s, to see the game end.")
+        for pushes, snapshot in enumerate(play.watch(_PLAY_S, 1 / game.profile.rate_hz)):
             if play.restarts != restarts:
                 break
             self._audit.add_played(game, snapshot.reading)
@@ -208,19 +202,16 @@ class _Calibration:
             paid = [name for name in game.profile.reward.numbers if name not in TIMERS]
             self._reacted |= any(len({earlier[name], now[name]} - {None}) == 2 for name in paid)
             play.push(pushes // _PUSHES_PER_DIRECTION, snapshot)
-        play.let_go()
+        play.release()
 
     def _ask_for_screens(self) -> None:
-        navigator, screen_learner = self._navigator, self._screen_learner
+        navigator, learner = self._navigator, self._learner
         for name in navigator.perception.reader.missing_screens():
             request = f"{_REQUESTS.get(name, 'Use the game')}, so that the '{name}' screen shows"
             while not navigator.perception.reader.knows(name) and self._prompter.ready(request):
                 navigator.wait_for_focus()
                 snapshot = navigator.look()
-                if not (
-                    screen_learner.could_be(name, snapshot)
-                    and screen_learner.learn(name, snapshot, screen_learner.settled())
-                ):
+                if not (learner.could_be(name, snapshot) and learner.learn(name, snapshot)):
                     self._prompter.say(
                         f"That looks like '{snapshot.screen}', or is moving. Try again."
                     )

@@ -16,15 +16,18 @@ class Prompter(Protocol):
 
     def ready(self, request: str) -> bool:
         """Asks the user to do something on the phone. False if they skip it."""
+        return False
 
-    def agrees(self, question: str) -> bool: ...
+    def agrees(self, question: str) -> bool:
+        return False
 
     def name_digit(self, glyph: np.ndarray, choices: list[str]) -> str | None:
         """Shows a glyph's mask, and asks which of `choices` it is."""
+        return None
 
 
 @dataclass
-class Unattended:
+class Unattended(Prompter):
     """A prompter with nobody to ask."""
 
     tell: Callable[[str], None]
@@ -32,12 +35,3 @@ class Unattended:
 
     def say(self, text: str) -> None:
         self.tell(text)
-
-    def ready(self, request: str) -> bool:
-        return False
-
-    def agrees(self, question: str) -> bool:
-        return False
-
-    def name_digit(self, glyph: np.ndarray, choices: list[str]) -> str | None:
-        return None

@@ -1,8 +1,8 @@
-"""Learns the screens that play leads to, the first time that each comes up."""
+"""Labels the screens that play leads to as each first comes up, and has them learned."""
 
 from collections.abc import Sequence
 
-from calibration.learn.templates import learn_screen, lettering_box
+from calibration.learn.screens import lettering_box, recapture
 from calibration.sources.prompter import Prompter
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.recovery.menus import MenuNavigator
@@ -26,9 +26,9 @@ class ScreenLearner:
         """Learns the unknown screen that shows now, if it has the lettering of one of `names`."""
         snapshot = self._navigator.look()
         fitting = [name for name in names if self.has_lettering(name, snapshot)]
-        screens = self._navigator.game.profile.screens
-        if snapshot.screen == UNKNOWN and len({screens[n].counts_as or n for n in fitting}) == 1:
-            self.learn(fitting[0], snapshot, self.settled())
+        outcomes = set(map(self._navigator.game.profile.counted_as, fitting))
+        if snapshot.screen == UNKNOWN and len(outcomes) == 1:
+            self.learn(fitting[0], snapshot)
 
     def learn_ending(self) -> None:
         """As `learn_unknown`, for a screen that play has just ended in. The user may be asked."""
@@ -39,16 +39,16 @@ class ScreenLearner:
         if navigator.look().screen != UNKNOWN:
             return
         self.stale |= {n for n in endings if n not in missing and self.has_lettering(n, snapshot)}
-        screens = navigator.game.profile.screens
+        profile = navigator.game.profile
         if prompter.interactive and prompter.agrees("Play has stopped. Has the game ended?"):
             outcome = SUCCESS if prompter.agrees("Was that a win?") else FAIL
-            names = [n for n in (*self.stale, *missing, *endings) if screens[n].template]
-            if name := next((n for n in names if (screens[n].counts_as or n) == outcome), None):
-                self.learn(name, navigator.look(), self.settled())
+            names = [n for n in (*self.stale, *missing, *endings) if profile.screens[n].template]
+            if name := next((n for n in names if profile.counted_as(n) == outcome), None):
+                self.learn(name, navigator.look())
         elif not (prompter.interactive or self.stale) and FAIL in missing:
-            template = screens[FAIL].template
-            if template and template.ink is None:  # blind play is next to certain to lose
-                self.learn(FAIL, navigator.look(), self.settled())
+            template = profile.screens[FAIL].template
+            if template and template.ink is None:  # scripted play is next to certain to lose
+                self.learn(FAIL, navigator.look())
 
     def has_lettering(self, name: str, snapshot: Snapshot) -> bool:
         template = self._navigator.game.profile.screens[name].template
@@ -59,20 +59,21 @@ class ScreenLearner:
         lettered = snapshot.screen == PLAYING and self.has_lettering(name, snapshot)
         return snapshot.screen == UNKNOWN or lettered
 
-    def learn(self, name: str, snapshot: Snapshot, again: Snapshot, *unlike: Snapshot) -> bool:
+    def learn(
+        self, name: str, snapshot: Snapshot, again: Snapshot | None = None, *unlike: Snapshot
+    ) -> bool:
+        """The template must also match `again`, which by default is taken once it has settled."""
+        again = again or self.settled()
         others = [*unlike, *(other for screen, other in self.seen.items() if screen != name)]
-        areas = [other.area for other in others]
-        game = (
-            learn_screen(self._navigator.game, name, snapshot.area, again.area, areas)
-            if self._learning
-            else None
-        )
-        if game:
-            self._navigator.adopt(game)
-            self.seen[name] = again
-            self.stale.discard(name)
-            self._prompter.say(f"Captured the '{name}' screen.")
-        return game is not None
+        game, areas = self._navigator.game, [other.area for other in others]
+        draft = recapture(game, name, snapshot.area, again.area, areas) if self._learning else None
+        if draft is None:
+            return False
+        self._navigator.adopt(draft.save())
+        self.seen[name] = again
+        self.stale.discard(name)
+        self._prompter.say(f"Captured the '{name}' screen.")
+        return True
 
     def settled(self) -> Snapshot:
         """A snapshot from after any menu has finished sliding or fading in."""

@@ -4,11 +4,9 @@ import csv
 import logging
 import re
 import unicodedata
-from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
-import numpy as np
-
+from calibration.learn.labels import Example, number_text
 from device_env.common import files, tables
 from device_env.common.errors import InputError
 from device_env.common.geometry import Rect, Size, size_of
@@ -19,27 +17,8 @@ from device_env.vision.area import find_area
 
 _log = logging.getLogger(__name__)
 _KEPT_UNIT_PX = 720
-_NUMBER = r"\d+(\.\d+|:\d\d)?"
 _NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NO_SCREEN = {"other", UNKNOWN}
-
-
-@dataclass(frozen=True)
-class Example:
-    """`area` is the picture's game area, and `boxes` lie in it, by a number's or screen's name.
-
-    `numbers` are as the screen shows them, such as `7`, `13.5`, `1:05` or `3/7`.
-    """
-
-    source: str
-    area: np.ndarray = field(repr=False)
-    screen: str
-    numbers: dict[str, str] = field(default_factory=dict)
-    boxes: dict[str, Rect] = field(default_factory=dict)
-
-    @property
-    def size(self) -> Size:
-        return size_of(self.area)
 
 
 def read_examples(path: Path) -> list[Example]:
@@ -74,15 +53,6 @@ def read_examples(path: Path) -> list[Example]:
     if not any(example.screen == PLAYING for example in examples):
         raise InputError(f"{path} has no row whose screen is '{PLAYING}'. Add a picture of play.")
     return examples
-
-
-def number_text(cell: str) -> str | None:
-    """The digits of a label, with a point for a decimal comma; None if it is no number."""
-    text = re.sub(r"\s+", "", unicodedata.normalize("NFKC", cell)).lstrip("'")
-    if re.fullmatch(r"[1-9]\d{0,2}([,']\d{3})+", text):
-        text = re.sub("[,']", "", text)
-    text = text.replace(",", ".")
-    return text if re.fullmatch(f"{_NUMBER}(/{_NUMBER})?", text, re.ASCII) else None
 
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:

@@ -1,4 +1,4 @@
-"""Tries each way to capture and to touch a phone, and ranks them by how soon a touch is seen."""
+"""Tries each way to capture and to touch a phone, and ranks them by touch-to-screen latency."""
 
 from dataclasses import dataclass
 from statistics import median
@@ -21,7 +21,7 @@ _TIE_MS = 30  # within this, the order of preference decides
 
 @dataclass(frozen=True)
 class Trial:
-    """A still screen gives a stream no frame rate, and a game with no pause button no delay."""
+    """A still screen gives a stream no frame rate, and a game with no pause button no latency."""
 
     capture: str
     control: str
@@ -30,7 +30,7 @@ class Trial:
     problem: str | None = None
 
 
-def pass_over_black_streams(methods: PhoneMethods) -> None:
+def skip_black_streams(methods: PhoneMethods) -> None:
     """Some phones' encoders give only black, and no error."""
     capture = methods.capture
     while not capture.names[0].startswith("screencap") and methods.grab().image.max() < _BLACK:
@@ -43,11 +43,9 @@ def pass_over_black_streams(methods: PhoneMethods) -> None:
 def try_methods(
     navigator: MenuNavigator, methods: PhoneMethods, capture: str | None, control: str | None
 ) -> tuple[list[Trial], Trial]:
-    """Every trial, and the best, which `methods` is left using. A method given has no rivals."""
-    trials = []
-    touch = methods.control.names[0]
-    for name in [capture] if capture else CAPTURES:
-        trials.append(_trial(navigator, methods, name, touch))
+    """Every trial, and the best, which `methods` is left using. No other is tried for one given."""
+    touch, captures = methods.control.names[0], [capture] if capture else CAPTURES
+    trials = [_trial(navigator, methods, name, touch) for name in captures]
     best = best_of(trials)
     others = [name for name in ([control] if control else CONTROLS) if name != touch]
     trials += [_trial(navigator, methods, best.capture, name) for name in others]
@@ -80,7 +78,7 @@ def best_of(trials: list[Trial]) -> Trial:
         return 1000 / (trial.fps or 1) if trial.capture.startswith("screencap") else 0
 
     if len({trial.capture for trial in working}) == 1 and any(t.delay_ms is None for t in working):
-        return working[0]  # only a delay can tell two ways to touch apart
+        return working[0]  # only latency can tell two ways to touch apart
     least = min(map(cost_ms, working))
     return next(trial for trial in working if cost_ms(trial) <= least + _TIE_MS)
 
@@ -91,14 +89,12 @@ def _trial(navigator: MenuNavigator, methods: PhoneMethods, capture: str, contro
     methods.control.use([control])
     try:
         methods.can(Tap)
-        screen = navigator.look_until(
-            lambda snapshot: snapshot.screen != UNKNOWN, _REACTION_S
-        ).screen
+        screen = navigator.look_until(lambda now: now.screen != UNKNOWN, _REACTION_S).screen
         if screen == UNKNOWN:
             raise DeviceError("The game is not recognised in its pictures.")
         if screen != PLAYING:
             navigator.restart()
-        return Trial(capture, control, _frame_rate(navigator), _delay_ms(navigator))
+        return Trial(capture, control, _frame_rate(navigator), _latency_ms(navigator))
     except DeviceError as error:
         return Trial(capture, control, problem=str(error))
 
@@ -115,21 +111,19 @@ def _frame_rate(navigator: MenuNavigator) -> float | None:
     return (len(stamps) - 1) / (max(stamps) - min(stamps)) if len(stamps) > 2 else None
 
 
-def _delay_ms(navigator: MenuNavigator) -> float | None:
-    """From tapping pause until a picture of the menu is in hand, the game's reaction included."""
+def _latency_ms(navigator: MenuNavigator) -> float | None:
+    """From tapping pause until a picture of the menu has arrived, the game's reaction included."""
     playing, clock = navigator.game.profile.screens[PLAYING], navigator.device.clock
     if playing.button is None or not navigator.perception.reader.knows(playing.leads_to):
         return None
-    delays_s: list[float] = []
-    while len(delays_s) < _TAPS and sum(delays_s) < _ENOUGH_S:
+    latencies_s: list[float] = []
+    while len(latencies_s) < _TAPS and sum(latencies_s) < _ENOUGH_S:
         snapshot = navigator.look()
         started_s = clock.now()
         navigator.tap(playing.button, snapshot, wait=navigator.device.controller.slow)
-        if (
-            navigator.look_until(lambda now: now.screen != PLAYING, _REACTION_S, 0.004).screen
-            == PLAYING
-        ):
+        after = navigator.look_until(lambda now: now.screen != PLAYING, _REACTION_S, 0.004)
+        if after.screen == PLAYING:
             raise DeviceError("A tap on pause changed nothing.")
-        delays_s.append(clock.now() - started_s)
+        latencies_s.append(clock.now() - started_s)
         navigator.restart()
-    return 1000 * median(delays_s)
+    return 1000 * median(latencies_s)

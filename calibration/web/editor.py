@@ -7,12 +7,15 @@ import numpy as np
 
 from calibration.learn import numbers
 from calibration.learn.blank import BLANK, shown_in_play
+from calibration.learn.controls import add_control
+from calibration.learn.labels import Example, number_text
 from calibration.learn.layout import fit_layout
+from calibration.learn.masks import add_digits, digit_lines
 from calibration.learn.screens import add_screen
-from calibration.sources.sheet import Example, number_text
 from calibration.web import requests
 from device_env.common.errors import InputError
-from device_env.common.geometry import Rect, size_of
+from device_env.common.geometry import Box, Rect, size_of
+from device_env.controls.registry import CONTROLS
 from device_env.profiles.games import Game
 from device_env.profiles.profile import PLAYING
 
@@ -35,7 +38,7 @@ class Draft:
             case requests.MarkZone():
                 changes = self._zone(edit, area)
             case requests.PickControl():
-                return self._control(edit, area)
+                return replace(self, game=self._control(edit, area))
             case requests.SetTerm():
                 term = edit.term.model_dump(exclude_unset=True)
                 changes = {"reward": {"numbers": {edit.name: term}}}
@@ -48,10 +51,8 @@ class Draft:
     def _screen(self, edit: requests.MarkScreen, area: np.ndarray) -> "Draft":
         name = edit.name.lower()
         example = Example("this picture", area, name, boxes={name: _rect(edit.drag, area)})
-        others = [other for other in self.examples if other.screen != name]
-        game = add_screen(
-            self.game, name, [example], [] if name == PLAYING else others, any_shape=False
-        )
+        others = [other for other in self.examples if name not in (other.screen, PLAYING)]
+        game = add_screen(self.game, name, [example], others, any_shape=False)
         return Draft(game, (*self.examples, example))
 
     def _number(self, edit: requests.MarkNumber, area: np.ndarray) -> "Draft":
@@ -59,16 +60,14 @@ class Draft:
             raise InputError(
                 "Type the number as the picture shows it, such as 120, 07.5, 1:05 or 3/7."
             )
-        line, parts = self.game.profile.numbers.get(edit.name), text.split("/")
-        kept = line and len(line.fields) == len(parts)
-        names = (
-            list(line.fields) if line and kept else [edit.name, f"{edit.name}_total"][: len(parts)]
-        )
+        line, parts = digit_lines(self.game).get(edit.name), text.split("/")
+        kept = line.value_names() if line and len(line.fields) == len(parts) else None
+        names = kept or [edit.name, f"{edit.name}_total"][: len(parts)]
         boxes = {names[0]: _rect(edit.drag, area)} if edit.drag else {}
         example = Example("This picture", area, PLAYING, boxes=boxes)
         labelled = [(example, dict(zip(names, parts, strict=True)))]
         if not edit.drag and kept:
-            game = numbers.add_digits(self.game, edit.name, labelled, insist=True)
+            game = add_digits(self.game, edit.name, labelled, insist=True)
         elif edit.drag and (found := numbers.find_line(names, labelled)):
             game = numbers.add_line(self.game, edit.name, *found, labelled, live=True)
         else:
@@ -98,27 +97,18 @@ class Draft:
         hidden = [*(old.model_dump() for old in view.hide), box]
         return {"observations": {name: {"hide": hidden} if edit.use == "hide" else {"box": box}}}
 
-    def _control(self, edit: requests.PickControl, area: np.ndarray) -> "Draft":
-        """The control becomes the default. A new game's stand-in goes."""
-        control: dict[str, Any] = {"kind": edit.kind}
-        if edit.kind == "keys":
+    def _control(self, edit: requests.PickControl, area: np.ndarray) -> Game:
+        control, keys = CONTROLS[edit.kind], dict[str, Any]()
+        if "choices" in control.model_fields:
             if not edit.choices:
                 raise InputError("Type the keys to choose among, such as left, right, up+space.")
-            control["choices"] = edit.choices
-        elif edit.kind != "tilt":
+            keys["choices"] = edit.choices
+        if key := control.place_key:
             if edit.drag is None:
                 raise InputError("Mark in the picture where the finger goes.")
-            key = {"swipe": "start", "tap": "box", "press": "at", "joystick": "centre"}[edit.kind]
-            control[key] = (_box if edit.kind == "tap" else _point)(edit.drag, area)
-        old, stand_in = self.game.profile.actions, self.game.draft({"actions": BLANK["actions"]})
-        gone = {"tap": None} if old.get("tap") == stand_in.profile.actions["tap"] else {}
-        name = (
-            edit.kind
-            if edit.kind not in old or old[edit.kind].kind == edit.kind
-            else f"my_{edit.kind}"
-        )
-        changes = {"actions": gone | {name: control}, "default_actions": name}
-        return replace(self, game=self.game.draft(changes))
+            is_box = control.model_fields[key].annotation is Box
+            keys[key] = (_box if is_box else _point)(edit.drag, area)
+        return add_control(self.game, edit.kind, keys)
 
     def _removal(self, edit: requests.Remove) -> dict[str, Any]:
         profile, name = self.game.profile, edit.name
@@ -137,22 +127,19 @@ class Draft:
         if edit.part == "numbers" and (line := profile.numbers.get(name)):
             playing = profile.screens[PLAYING]
             shows = [shown for shown in playing.shows if shown != name]
-            stand_in = BLANK["screens"][PLAYING] if not (shows or playing.template) else {}
-            changes["screens"] = {PLAYING: {"shows": shows, **stand_in}}
-            changes["reward"] = {"numbers": dict.fromkeys(line.fields)}
-            if not any(
-                n != name and other.font == line.font for n, other in profile.numbers.items()
-            ):
-                changes["fonts"] = {line.font: None}
+            placeholder = BLANK["screens"][PLAYING] if not (shows or playing.template) else {}
+            changes["screens"] = {PLAYING: {"shows": shows, **placeholder}}
+            changes["reward"] = {"numbers": dict.fromkeys(line.value_names())}
+            others = (other for n, other in profile.numbers.items() if n != name)
+            used = {font for other in others for font in other.font_names()}
+            changes["fonts"] = {font: None for font in line.font_names() if font not in used}
         return changes
 
 
 def _rect(drag: requests.Drag, area: np.ndarray) -> Rect:
     width, height = size_of(area)
     (left, right), (top, bottom) = sorted(drag[::2]), sorted(drag[1::2])
-    rect = Rect(
-        round(left * width), round(top * height), round(right * width), round(bottom * height)
-    )
+    rect = Rect(*map(round, (left * width, top * height, right * width, bottom * height)))
     if min(rect.size) < max(4, 0.01 * min(width, height)):
         raise InputError("Drag in the picture to draw a box.")
     return rect
@@ -164,5 +151,4 @@ def _box(drag: requests.Drag, area: np.ndarray) -> dict[str, Any]:
 
 def _point(drag: requests.Drag, area: np.ndarray) -> dict[str, Any]:
     x, y = (round((drag[i] + drag[i + 2]) / 2 * size_of(area)[i]) for i in (0, 1))
-    layout = fit_layout([(Rect(x, y, x, y), size_of(area))])
-    return {"anchor": layout.anchor, "offset": layout.edges[0, :2].round(4).tolist()}
+    return fit_layout([(Rect(x, y, x, y), size_of(area))]).point().model_dump()

@@ -5,14 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from calibration.learn.timer import TimerSample, label_digits
 from device_env.common.errors import InputError
 from device_env.common.frame import Frame
 from device_env.common.geometry import size_of
 from device_env.common.pixels import shrunk
-from device_env.profiles.games import Game
 from device_env.recording import footage
-from device_env.vision.perception import Perception
 
 _MOST_FRAMES = 400
 _SHORT_SIDE_PX = 720
@@ -22,7 +19,7 @@ class FrameCursor:
     """Keeps a few hundred frames, evenly spread, however long the recording is."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._frames: list[tuple[float, np.ndarray]] = []
         stride = 1
         for count, shot in enumerate(footage.shots(path)):
@@ -43,18 +40,3 @@ class FrameCursor:
         image = cv2.imdecode(packed, cv2.IMREAD_COLOR)
         assert image is not None
         return Frame(image, time_s, size_of(image))
-
-    def timer_digits(self, game: Game, name: str) -> dict[str, np.ndarray] | None:
-        """The masks that the first long enough stretch of the timer `name` teaches."""
-        perception, samples, episode = Perception(game), list[TimerSample](), None
-        for shot in footage.shots(self._path):
-            if shot.row and shot.row.episode != episode:
-                samples, episode = [], shot.row.episode
-            area = perception.see(Frame(shot.image, 0, size_of(shot.image))).area
-            if shot.time_s is not None and (marks := perception.reader.lines[name].glyphs(area)):
-                samples.append(TimerSample.of(shot.time_s, [mark.mask for mark in marks]))
-                if len(samples) % 5 == 0 and (
-                    masks := label_digits(game.profile.numbers[name], samples)
-                ):
-                    return masks
-        return None

@@ -7,7 +7,9 @@ from pydantic import Field
 from device_env.common.geometry import Share
 from device_env.common.schema import Model
 from device_env.controls.keys import Chord, Key
-from device_env.profiles.profile import PLAYING, Name
+from device_env.controls.registry import CONTROLS
+from device_env.profiles.profile import PLAYING
+from device_env.readings.settings import Name
 from device_env.reward import NumberTerm
 
 Drag = tuple[Share, Share, Share, Share]  # from x, y to x, y
@@ -59,7 +61,7 @@ class MarkZone(Model):
 
 class PickControl(Model):
     do: Literal["control"]
-    kind: Literal["swipe", "tap", "press", "joystick", "tilt", "keys"]
+    kind: Literal[*CONTROLS]  # type: ignore[valid-type]
     drag: Drag | None = None
     choices: tuple[Chord, ...] = ()
 

@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from calibration.check.report import Audit, Report
-from calibration.learn.timer import is_timer
+from calibration.learn.labels import Example
+from calibration.learn.masks import with_all_digits
+from calibration.learn.timer import timers
 from calibration.sources import digits
-from calibration.sources.blind_play import BlindPlay
 from calibration.sources.prompter import Unattended
 from calibration.sources.screen_learner import ScreenLearner
-from calibration.sources.sheet import Example
+from calibration.sources.scripted_play import ScriptedPlay
 from calibration.web import requests
 from calibration.web.editor import Draft
 from calibration.web.frame_cursor import FrameCursor
-from calibration.web.server import Site
+from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import LiveReward, live_view, profile_view
 from device_env.common import schema
 from device_env.common.errors import BallomaError, InputError
@@ -29,13 +30,14 @@ from device_env.recovery.menus import MenuNavigator
 from device_env.vision.perception import Snapshot
 
 _PAGE = Path(__file__).parent / "page"
+_FILES = (_PAGE / "calibrate.html", _PAGE / "calibrate.js", PAGE_CSS, PAGE_JS)
 _PERIOD_S = 0.12
 _REMEMBERED = 16  # frames, so that the one on the user's screen can still be held
 _TAP_SLOP, _PRESS_MS = 0.015, 250
 
 
 class CalibrationSession:
-    """Shows `cursor` if there is one, and else the player's device."""
+    """Shows `cursor` if there is one, and else the navigator's device."""
 
     def __init__(self, navigator: MenuNavigator, cursor: FrameCursor | None = None) -> None:
         self._navigator, self._cursor = navigator, cursor
@@ -47,13 +49,7 @@ class CalibrationSession:
         self._reward, self._audit = LiveReward(), Audit()
         self._state: dict[str, Any] = {}
         self._finished = False
-        self.site = Site(
-            tuple(
-                _PAGE / name for name in ("calibrate.html", "calibrate.js", "page.css", "page.js")
-            ),
-            lambda: self._state,
-            self._command,
-        )
+        self.site = Site(_FILES, lambda: self._state, self._command)
         self._publish(self._look())
 
     @property
@@ -87,18 +83,15 @@ class CalibrationSession:
         return f"Saved in {draft.game.local.parent}."
 
     def report(self) -> Report:
-        game, examples = self._navigator.game, self._drafts[-1].examples
-        for example in examples:
-            self._audit.add_screen(
-                game, self._navigator.perception.reader.read(example.area), example.screen
-            )
+        game, reader = self._navigator.game, self._navigator.perception.reader
+        for example in self._drafts[-1].examples:
+            self._audit.add_screen(game, reader.read(example.area), example.screen)
         return self._audit.report(game)
 
     def _command(self, data: dict[str, Any]) -> dict[str, Any]:
         future: Future[str] = Future()
-        self._jobs.put(
-            (schema.validate(requests.Envelope, {"request": data}, "the form").request, future)
-        )
+        envelope = schema.validate(requests.Envelope, {"request": data}, "the form")
+        self._jobs.put((envelope.request, future))
         return {"message": future.result()}
 
     def _carry_out(self, request: Any) -> str:
@@ -112,7 +105,7 @@ class CalibrationSession:
             case "release" | "seek":
                 self._held = None
             case "timer":
-                self._adopt(self._taught_by_timer())
+                self._adopt(self._digits_from_timer())
                 return "Learned the digits 0 to 9."
             case "undo":
                 if not self.unsaved:
@@ -144,35 +137,32 @@ class CalibrationSession:
         start, end = request.drag[:2], request.drag[2:]
         gesture: Gesture = Swipe(start, end, max(request.duration_ms, 50))
         if math.dist(start, end) < _TAP_SLOP:
-            gesture = (
-                Press(start, request.duration_ms) if request.duration_ms > _PRESS_MS else Tap(start)
-            )
+            held = request.duration_ms > _PRESS_MS
+            gesture = Press(start, request.duration_ms) if held else Tap(start)
         if self._cursor or not self._newest.frame.in_front:
             raise InputError(
                 "This picture cannot be played. Use the game's own window, or the slider."
             )
         self._navigator.do(gesture, self._newest)
 
-    def _taught_by_timer(self) -> Draft:
+    def _digits_from_timer(self) -> Draft:
         navigator, draft = self._navigator, self._drafts[-1]
-        name = next((n for n, line in draft.game.profile.numbers.items() if is_timer(line)), None)
-        if name is None:
+        line = next(iter(timers(draft.game).values()), None)
+        if line is None:
             raise InputError("First mark the timer as a number named 'time' or 'time_left'.")
         self._held = None
         if self._cursor:
-            masks = self._cursor.timer_digits(draft.game, name)
+            masks = digits.watch_recorded_timer(self._cursor.path, draft.game, line)
         else:
             navigator.look_until(lambda snapshot: snapshot.frame.in_front, 10)
-            screen_learner = ScreenLearner(navigator, Unattended(lambda text: None), learning=False)
-            screen_learner.seen[PLAYING] = self._newest
-            masks = digits.watch_timer(navigator, BlindPlay(navigator, screen_learner), name)
+            screens = ScreenLearner(navigator, Unattended(lambda text: None), learning=False)
+            screens.seen[PLAYING] = self._newest
+            masks = digits.watch_timer(navigator, ScriptedPlay(navigator, screens), line)
         if not masks:
             raise InputError(
                 "The timer was not seen to run for 12 s. Start a level, and try again."
             )
-        return replace(
-            draft, game=digits.with_taught(navigator, draft.game.profile.numbers[name].font, masks)
-        )
+        return replace(draft, game=with_all_digits(navigator.game, line.font, masks))
 
     def _adopt(self, draft: Draft) -> None:
         self._navigator.adopt(draft.game)
@@ -185,9 +175,8 @@ class CalibrationSession:
             perception.forget()
             return perception.see(self._cursor.frame())
         # A fast-forwarded clock moves only when it is waited on.
-        return perception.see(
-            device.source.grab(None if device.real_time else device.clock.now() + _PERIOD_S)
-        )
+        due_s = None if device.real_time else device.clock.now() + _PERIOD_S
+        return perception.see(device.source.grab(due_s))
 
     def _refresh(self) -> None:
         try:
@@ -209,14 +198,12 @@ class CalibrationSession:
             self._audit.add_played(game, snapshot.reading)
         elif snapshot.screen != UNKNOWN:
             self._audit.restart()
+        shown, cursor = perception.see(self._held.frame) if self._held else snapshot, self._cursor
         self._state = {
             "frame": number,
             "held": self._held is not None,
             "unsaved": self.unsaved,
-            "reel": self._cursor
-            and {"position": self._cursor.position, "frames": len(self._cursor)},
-            "live": live_view(
-                game, perception.see(self._held.frame) if self._held else snapshot, self._reward
-            ),
+            "cursor": cursor and {"position": cursor.position, "frames": len(cursor)},
+            "live": live_view(game, shown, self._reward),
             "profile": profile_view(game, perception.reader),
         }

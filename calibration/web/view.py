@@ -7,9 +7,11 @@ import numpy as np
 
 from calibration.check.gaps import gaps
 from calibration.check.places import places
-from device_env.common.geometry import Box, Size, size_of
+from calibration.learn.masks import digit_lines
+from device_env.common.geometry import Box, Point, Size, size_of
 from device_env.common.pictures import jpeg
 from device_env.common.pixels import shrunk
+from device_env.controls.registry import CONTROLS
 from device_env.profiles.games import Game
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.reward import Progress, RewardSettings, reward_terms
@@ -32,10 +34,8 @@ class LiveReward:
             self.progress = Progress().after(settings, 0, snapshot.reading.values)
         elif self._began_s is not None and snapshot.screen != UNKNOWN:
             values = snapshot.reading.values if playing else {}
-            before, self.progress = (
-                self.progress,
-                self.progress.after(settings, now_s - self._began_s, values),
-            )
+            before = self.progress
+            self.progress = before.after(settings, now_s - self._began_s, values)
             outcome = snapshot.screen if snapshot.screen in (SUCCESS, FAIL) else None
             for name, paid in reward_terms(settings, before, self.progress, outcome).items():
                 self.terms[name] = self.terms.get(name, 0) + paid
@@ -54,29 +54,16 @@ def live_view(game: Game, snapshot: Snapshot, reward: LiveReward) -> dict[str, A
         for name, score in reading.scores.items()
         if (template := screens[name].template)
     }
-    shapes = (
-        [
-            {
-                "use": use,
-                "label": label,
-                "at": _shares(
-                    place.rect(size) if isinstance(place, Box) else place.pixel(size), size
-                ),
-            }
-            for use, label, place in places(game.profile, reading.seen)
-        ]
-        if reading.seen != UNKNOWN
-        else []
-    )
+    drawn = places(game.profile, reading.seen) if reading.seen != UNKNOWN else ()
     return {
         "picture": data_url(snapshot.area),
         "screen": reading.screen,
         "values": reading.values,
-        "clipped": [name for name, line in reading.lines.items() if line.clipped],
+        "clipped": [name for name, line in reading.measurements.items() if line.clipped],
         "margins": margins,
         "terms": {name: round(paid, 3) for name, paid in reward.terms.items()},
         "misreads": reward.progress.misreads,
-        "shapes": shapes,
+        "shapes": [{"use": use, "label": text, "at": _shares(at, size)} for use, text, at in drawn],
     }
 
 
@@ -84,15 +71,11 @@ def profile_view(game: Game, reader: Reader) -> dict[str, Any]:
     profile, parts = game.profile, []
     for name, screen in profile.screens.items():
         way = f", on to {screen.leads_to}" if screen.has_way_out else ", no button"
-        parts.append(
-            ("screens", name, "Screen" + (way if reader.knows(name) else ", not marked yet"))
-        )
-    parts += [("numbers", name, f"Number {line.format}") for name, line in profile.numbers.items()]
+        state = way if reader.knows(name) else ", not marked yet"
+        parts.append(("screens", name, f"Screen{state}"))
+    parts += [("numbers", n, f"Number {line.caption()}") for n, line in profile.numbers.items()]
     default = profile.default_actions or next(iter(profile.actions))
-    parts += [
-        ("actions", name, "Control" + ", the default" * (name == default))
-        for name in profile.actions
-    ]
+    parts += [("actions", n, "Control" + ", the default" * (n == default)) for n in profile.actions]
     parts += [("no_touch", name, "No-touch zone") for name in profile.no_touch]
     if hidden := next(iter(profile.observations.values())).hide:
         parts.append(("hide", "hidden", f"Areas hidden from the agent: {len(hidden)}"))
@@ -104,12 +87,14 @@ def profile_view(game: Game, reader: Reader) -> dict[str, Any]:
         "name": game.name,
         "parts": [dict(zip(("part", "name", "text"), part, strict=True)) for part in parts],
         "screens": list(dict.fromkeys([*profile.screens, FAIL, SUCCESS, "pause"])),
-        "lines": list(profile.numbers),
+        "lines": list(digit_lines(game)),
+        "controls": list(CONTROLS),
         "values": profile.value_names,
         "ends": profile.reward.model_dump(include={"success", "fail", "time_weight"}),
         "gaps": gaps(game, reader, advice=False),
     }
 
 
-def _shares(pixels: tuple[float, ...], size: Size) -> list[float]:
+def _shares(place: Box | Point, size: Size) -> list[float]:
+    pixels = place.rect(size) if isinstance(place, Box) else place.pixel(size)
     return [round(at / size[i % 2], 4) for i, at in enumerate(pixels)]

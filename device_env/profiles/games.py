@@ -31,7 +31,7 @@ BUILT_IN = next(p for p in (_PACKAGE / "templates", _PACKAGE.parent / "templates
 class Game:
     """A profile, and the folders that its pictures may lie in, the first to be searched first.
 
-    A draft also has `unsaved` pictures. A passing copy has the `reference` of its `original`.
+    A draft also has `unsaved` pictures. A temporary copy has the `reference` of its `original`.
     """
 
     name: str
@@ -69,9 +69,6 @@ class Game:
     def _own(self, path: Path) -> Path:
         return path if path.is_relative_to(BUILT_IN) else files.inside(self.local.parent, path)
 
-    def mask_file(self, font: str, digit: str) -> str:
-        return f"{self.profile.fonts[font].folder}/{digit}.png"
-
     def draft(self, changes: Mapping[str, Any], pictures: Mapping[str, np.ndarray] = {}) -> "Game":
         """This game with `changes` and `pictures` laid over it, in memory."""
         data = schema.merged(self.profile.model_dump(), changes)
@@ -90,17 +87,14 @@ class Game:
             taken = any((home / relative).exists() for relative in self.unsaved)
             path, folder = home / PROFILE_FILE, folder if taken else home
         else:
-            path, saved = (
-                folder / PROFILE_FILE,
-                load_game(self.reference).profile.model_dump(mode="json"),
-            )
+            path = folder / PROFILE_FILE
+            saved = load_game(self.reference).profile.model_dump(mode="json")
             layer = files.read_versioned(path, PROFILE_VERSION) if path.is_file() else {}
-            if not (home / PROFILE_FILE).is_file() or home in _built_in():
+            if not (home / PROFILE_FILE).is_file() or _is_built_in(home):
                 layer.setdefault("extends", self.name)
             data = schema.merged(layer, schema.difference(saved, data))
-            if schema.merged(data, layer) != data or any(
-                (folder / p).exists() for p in self.unsaved
-            ):
+            overwrites = any((folder / relative).exists() for relative in self.unsaved)
+            if overwrites or schema.merged(data, layer) != data:
                 self._back_up()
         for relative, image in self.unsaved.items():
             write_picture(self._own(folder / relative), image)
@@ -110,9 +104,8 @@ class Game:
     def _back_up(self) -> None:
         places = (self.local / _BACKUPS / str(number) for number in itertools.count(1))
         ignore = shutil.ignore_patterns(_BACKUPS, "phones")
-        shutil.copytree(
-            self.local, next(p for p in places if not p.exists()), symlinks=True, ignore=ignore
-        )
+        free = next(place for place in places if not place.exists())
+        shutil.copytree(self.local, free, symlinks=True, ignore=ignore)
 
 
 def load_game(game: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Game:
@@ -131,10 +124,10 @@ def load_game(game: str | os.PathLike[str], changes: Mapping[str, Any] | None = 
     if not (home / PROFILE_FILE).is_file():
         base = base or home.name
     if base is not None:
-        if not isinstance(base, str) or base not in [folder.name for folder in _built_in()]:
+        if base not in _built_in():
             raise InputError(
                 f"The profile in {home} extends '{base}', which is not a built-in profile. "
-                f"Name one of: {', '.join(folder.name for folder in _built_in())}."
+                f"Name one of: {', '.join(_built_in())}."
             )
         folders.append(BUILT_IN / base)
         layers.append(files.read_versioned(BUILT_IN / base / PROFILE_FILE, PROFILE_VERSION))
@@ -149,18 +142,15 @@ def load_game(game: str | os.PathLike[str], changes: Mapping[str, Any] | None = 
 
 def game_names() -> list[str]:
     """The profiles that can be named: the user's, then the built-in ones."""
-    mine = [
-        *_user_root().glob(f"*/{PROFILE_FILE}"),
-        *_user_root().glob(f"*/{_LOCAL}/{PROFILE_FILE}"),
-    ]
-    names = sorted(path.relative_to(_user_root()).parts[0] for path in mine)
-    return list(dict.fromkeys([*names, *(folder.name for folder in _built_in())]))
+    root = _user_root()
+    mine = [*root.glob(f"*/{PROFILE_FILE}"), *root.glob(f"*/{_LOCAL}/{PROFILE_FILE}")]
+    names = sorted(path.relative_to(root).parts[0] for path in mine)
+    return list(dict.fromkeys([*names, *_built_in()]))
 
 
 def first_game(wanted: Callable[[Profile], bool]) -> str | None:
     """The name of such a profile. A built-in name comes before users' variants of it."""
-    built_in = [folder.name for folder in _built_in()]
-    for name in sorted(game_names(), key=lambda name: name not in built_in):
+    for name in sorted(game_names(), key=lambda name: name not in _built_in()):
         try:
             if wanted(load_game(name).profile):
                 return name
@@ -191,8 +181,12 @@ def _profile(data: Mapping[str, Any], source: str) -> Profile:
     return schema.validate(Profile, schema.without_nulls(data), source)
 
 
-def _built_in() -> list[Path]:
-    return sorted(path.parent for path in BUILT_IN.glob(f"*/{PROFILE_FILE}"))
+def _built_in() -> list[str]:
+    return sorted(path.parent.name for path in BUILT_IN.glob(f"*/{PROFILE_FILE}"))
+
+
+def _is_built_in(folder: Path) -> bool:
+    return folder.parent == BUILT_IN and folder.name in _built_in()
 
 
 def _user_root() -> Path:
@@ -205,5 +199,5 @@ def _find_home(game: str) -> Path | None:
     path = Path(game).expanduser().resolve()
     folder = path.parent if path.name == PROFILE_FILE else path
     if game and any((f / PROFILE_FILE).is_file() for f in (folder, folder / _LOCAL)):
-        return _user_root() / folder.name if folder in _built_in() else folder
+        return _user_root() / folder.name if _is_built_in(folder) else folder
     return None

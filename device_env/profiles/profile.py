@@ -1,8 +1,5 @@
 """What a game profile says. docs/profiles.md describes each key."""
 
-import re
-import string
-from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Self
 
 import pydantic
@@ -14,32 +11,15 @@ from device_env.controls.gestures import Tilt
 from device_env.controls.keys import Key
 from device_env.controls.registry import Control
 from device_env.observation import ObservationSettings
+from device_env.readings.ocr.glyphs import DIGITS
+from device_env.readings.registry import AnyReading
+from device_env.readings.settings import Colour, Font, LocalPath, Name
 from device_env.reward import RewardSettings
 
 PLAYING, SUCCESS, FAIL, UNKNOWN = "playing", "success", "fail", "unknown"
-CLOCK = "m:ss"
 TIMERS = {"time": 1, "time_left": -1}  # values that are known to count seconds, and which way
 
 
-def _inside_the_profile(path: str) -> str:
-    if PureWindowsPath(path).anchor or ".." in PureWindowsPath(path).parts:
-        raise ValueError("must be a path inside the profile's folder")
-    if not path.isprintable() or ":" in path or len(path) > 200:
-        raise ValueError("must be a plain file name, or a short path of them")
-    return str(PurePosixPath(*PureWindowsPath(path).parts))
-
-
-def _ink(text: object) -> object:
-    colours = text if isinstance(text, list | tuple) and len(text) == 2 else [text]
-    if not all(isinstance(c, str) and re.fullmatch(r"#[0-9a-fA-F]{6}", c) for c in colours):
-        raise ValueError('must be a colour in quotes, such as "#ffbf8f", or a list of two')
-    return text
-
-
-Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")]
-LocalPath = Annotated[str, pydantic.AfterValidator(_inside_the_profile)]
-Colour = Annotated[str | tuple[str, str], pydantic.BeforeValidator(_ink)]
-Digit = Annotated[int, Field(ge=0, le=9)]
 Reach = Annotated[float, Field(ge=0, le=2)]
 
 
@@ -62,7 +42,7 @@ class Face(Model):
 
 
 class Screen(Model):
-    """Known by its template, or by any of the lines of numbers that it `shows`."""
+    """Known by its template, or by any of the readings that it `shows`."""
 
     template: Template | None = None
     shows: tuple[Name, ...] = ()
@@ -77,50 +57,13 @@ class Screen(Model):
         return bool(self.button or self.key)
 
 
-class Font(Model):
-    """A folder of masks named 0.png to 9.png, and the colour that its digits are drawn in."""
-
-    folder: LocalPath
-    ink: Colour
-    tolerance: float | None = Field(None, gt=0, le=255)
-    guessed: tuple[Digit, ...] = ()
-    withdrawn: tuple[Digit, ...] = ()
-
-
-class NumberLine(Model):
-    """A line of text in the HUD, such as `{diamonds} / {diamonds_total}` or `{time:.1f}`."""
-
-    box: Box
-    format: str
-    height: float = Field(gt=0.005, le=0.5)
-    font: Name = "hud"
-    grows: float = Field(1, ge=1, le=3)
-
-    @property
-    def fields(self) -> dict[str, str]:
-        """Each value's name and its form (empty, `.1f` or `m:ss`), from left to right."""
-        return {
-            name: form or "" for _, name, form, _ in string.Formatter().parse(self.format) if name
-        }
-
-    @pydantic.field_validator("format")
-    @classmethod
-    def _known_form(cls, text: str) -> str:
-        field = r"\s*\{[A-Za-z]\w*(:\.[1-9]f|:m:ss)?\}\s*"
-        if not re.fullmatch(f"{field}(/{field})*", text):
-            raise ValueError(
-                'must be in quotes, like "{score}", "{time:.1f}", "{time:m:ss}" or "{got} / {all}"'
-            )
-        return text
-
-
 class Profile(Model):
     app: str | None = Field(None, pattern=r"^[A-Za-z][A-Za-z0-9_]*(\.[A-Za-z][A-Za-z0-9_]*)+$")
     window: str | None = Field(None, min_length=1)
     rate_hz: float = Field(5, gt=0, le=120)
     screens: dict[Name, Screen] = Field(max_length=64)
     fonts: dict[Name, Font] = Field({}, max_length=16)
-    numbers: dict[Name, NumberLine] = Field({}, max_length=32)
+    numbers: dict[Name, AnyReading] = Field({}, max_length=32)
     reward: RewardSettings = RewardSettings()
     actions: dict[Name, Control] = Field(min_length=1)
     default_actions: Name | None = None
@@ -129,12 +72,23 @@ class Profile(Model):
 
     @property
     def value_names(self) -> list[str]:
-        return [name for line in self.numbers.values() for name in line.fields]
+        return [name for line in self.numbers.values() for name in line.value_names()]
+
+    @property
+    def pictures(self) -> list[str]:
+        """The path of each that it names, whether or not the file exists."""
+        screens = self.screens.values()
+        paths = [part.image for s in screens for part in (s.template, s.face) if part]
+        paths += [font.mask_file(digit) for font in self.fonts.values() for digit in DIGITS]
+        return paths + [path for line in self.numbers.values() for path in line.pictures()]
+
+    def counted_as(self, screen: str) -> str:
+        return self.screens[screen].counts_as or screen
 
     @property
     def endings(self) -> list[str]:
         """The screens that end an episode."""
-        return [n for n, s in self.screens.items() if (s.counts_as or n) in (SUCCESS, FAIL)]
+        return [name for name in self.screens if self.counted_as(name) in (SUCCESS, FAIL)]
 
     @property
     def lobbies(self) -> list[str]:
@@ -159,7 +113,8 @@ class Profile(Model):
             for shown in screen.shows:
                 _require(f"screens.{name}.shows", shown, list(self.numbers))
         for name, line in self.numbers.items():
-            _require(f"numbers.{name}.font", line.font, list(self.fonts))
+            for font in line.font_names():
+                _require(f"numbers.{name}.font", font, list(self.fonts))
         if self.default_actions:
             _require("default_actions", self.default_actions, list(self.actions))
         touches = [name for name, control in self.actions.items() if control.needs is not Tilt]

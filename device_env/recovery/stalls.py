@@ -27,10 +27,10 @@ class StallDetector:
     """
 
     def __init__(self, profile: Profile, step_s: float) -> None:
-        forms = {name: f for line in profile.numbers.values() for name, f in line.fields.items()}
-        self._timer = next((name for name in TIMERS if name in forms), None)
-        form = forms.get(self._timer or "", "")
-        self._tick_s = 10 ** -int(form[1]) if form.endswith("f") else 1
+        lines = profile.numbers.values()
+        places = {name: line.decimals(name) for line in lines for name in line.value_names()}
+        self._timer = next((name for name in TIMERS if name in places), None)
+        self._tick_s = 10 ** -places.get(self._timer or "", 0)
         self._step_s = step_s
         self._endings = Counter[bool]()  # by whether the picture had stopped before them
         self._prompt_starts = 0  # episodes in a row whose timer ran from the first touch, or sooner

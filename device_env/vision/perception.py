@@ -1,4 +1,4 @@
-"""Looks at a game: finds its area in each frame, and reads it."""
+"""Finds the game area in each frame, and reads it."""
 
 from dataclasses import dataclass
 from functools import cached_property

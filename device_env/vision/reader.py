@@ -8,8 +8,8 @@ import numpy as np
 from device_env.common.errors import InputError
 from device_env.profiles.games import Game
 from device_env.profiles.profile import PLAYING, UNKNOWN
-from device_env.vision.glyphs import DIGITS, DigitMasks
-from device_env.vision.numbers import LineReader, LineReading
+from device_env.readings.base import Assets, Measurement
+from device_env.readings.ocr.glyphs import DIGITS, DigitMasks
 from device_env.vision.templates import TemplateMatcher
 
 
@@ -26,7 +26,7 @@ class Reading:
     scores: dict[str, float] = field(default_factory=dict)
     seen: str = UNKNOWN
     shift: tuple[float, float] = (0, 0)
-    lines: dict[str, LineReading] = field(default_factory=dict, compare=False, repr=False)
+    measurements: dict[str, Measurement] = field(default_factory=dict, compare=False, repr=False)
 
 
 class Reader:
@@ -45,10 +45,8 @@ class Reader:
                     )
                 self._matchers[name] = (matcher, screen.template.threshold)
         self.fonts = {name: DigitMasks(load_masks(game, name)) for name in profile.fonts}
-        self.lines = {
-            name: LineReader(line, profile.fonts[line.font], self.fonts[line.font])
-            for name, line in profile.numbers.items()
-        }
+        assets = Assets(game.picture, profile.fonts, self.fonts)
+        self._readers = {name: spec.reader(assets) for name, spec in profile.numbers.items()}
 
     def knows(self, screen: str) -> bool:
         return self.has_template(screen) or bool(self._profile.screens[screen].shows)
@@ -69,27 +67,26 @@ class Reader:
         # A menu can leave the HUD showing, so any other screen outranks playing.
         seen = max(matched, key=lambda name: (name != PLAYING, scores[name]), default=UNKNOWN)
         shift = matches[seen].shift if matched else (0, 0)
-        lines = {name: line.read(area) for name, line in self.lines.items()}
-        values = {name: value for line in lines.values() for name, value in line.values.items()}
+        found = {name: read(area) for name, read in self._readers.items()}
+        values = {name: value for part in found.values() for name, value in part.values.items()}
         screens = self._profile.screens
         if seen == UNKNOWN:
-            shown = [n for n, s in screens.items() if any(lines[line].present for line in s.shows)]
+            shown = [n for n, s in screens.items() if any(found[part].present for part in s.shows)]
             seen = max(shown, key=lambda name: name != PLAYING, default=UNKNOWN)
         if seen == UNKNOWN:
-            return Reading(UNKNOWN, dict.fromkeys(values), scores, lines=lines)
-        return Reading(screens[seen].counts_as or seen, values, scores, seen, shift, lines)
+            return Reading(UNKNOWN, dict.fromkeys(values), scores, measurements=found)
+        return Reading(self._profile.counted_as(seen), values, scores, seen, shift, found)
 
 
-def load_masks(game: Game, font: str) -> dict[str, np.ndarray]:
-    masks = {}
+def load_masks(game: Game, name: str) -> dict[str, np.ndarray]:
+    font, masks = game.profile.fonts[name], {}
     for digit in DIGITS:
-        if int(digit) in game.profile.fonts[font].withdrawn:
-            continue
-        if (image := game.picture(game.mask_file(font, digit))) is not None:
+        path = font.mask_file(digit)
+        if int(digit) not in font.withdrawn and (image := game.picture(path)) is not None:
             masks[digit] = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
             if masks[digit].max() < 128:
                 raise InputError(
-                    f"The mask {game.mask_file(font, digit)} of '{game.name}' is blank. "
+                    f"The mask {path} of '{game.name}' is blank. "
                     "Draw the digit in white on black, or delete the file."
                 )
     return masks

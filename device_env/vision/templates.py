@@ -1,4 +1,4 @@
-"""Looks for one template near its box, at a range of scales."""
+"""Template matching: looks for one template near its box, at a range of scales."""
 
 import math
 from typing import NamedTuple
@@ -61,7 +61,7 @@ class TemplateMatcher:
             return Match(best)
         left, top, right, bottom = (edge / zoom for edge in place)
         if not self._ink and best > self._spec.threshold - 0.15:
-            best = min(best, self._closer_look(region, (left, top, right, bottom), zoom))
+            best = min(best, self._fine_score(region, (left, top, right, bottom), zoom))
         usual = box.rect(size)
         across = rect.left + (left + right - usual.left - usual.right) / 2
         down = rect.top + (top + bottom - usual.top - usual.bottom) / 2
@@ -82,7 +82,7 @@ class TemplateMatcher:
                 break
         return best, place
 
-    def _closer_look(self, region: np.ndarray, edges: tuple[float, ...], zoom: float) -> float:
+    def _fine_score(self, region: np.ndarray, edges: tuple[float, ...], zoom: float) -> float:
         """Two buttons of one shape differ only in lettering, which the search is too coarse for."""
         left, top, right, bottom = edges
         zoom = min(zoom * _FINER, self._image.shape[1] / (right - left))

@@ -13,12 +13,14 @@ from balloma_agent.workflows.calibration.in_browser import edit_in_browser
 from balloma_agent.workflows.calibration.prompter import TerminalPrompter
 from balloma_agent.workflows.calibration.shelf import calibrate_shelf
 from calibration.check.gaps import gaps
-from calibration.sources.examples import learn_from_examples
+from calibration.learn.blank import BLANK
+from calibration.learn.examples import learn_from_examples
 from calibration.sources.original import import_original
+from calibration.sources.sheet import read_examples
 from device_env.backends.android.scrcpy_file import RELEASE_URL, download_server, find_server
 from device_env.backends.registry import backend_of
 from device_env.common.errors import DeviceError, InputError
-from device_env.profiles.games import DEFAULT_GAME, load_game
+from device_env.profiles.games import DEFAULT_GAME, load_game, load_or_start
 from device_env.vision.reader import Reader
 
 _OFFER = f"scrcpy makes a phone several times faster. Download its server from {RELEASE_URL}?"
@@ -38,7 +40,8 @@ def learn_from_files(
     if examples:
         if not game:
             raise InputError("--examples needs --game NAME, the profile to make or add to.")
-        learned, report = learn_from_examples(game, examples, terminal.say)
+        start = load_or_start(game, BLANK)
+        learned, report = learn_from_examples(start, read_examples(examples), terminal.say)
         show_report(report, terminal)
         terminal.say(f"Saved in {learned.local.parent}. Next: {train_command(game, None)}")
     if (original or examples) and not on_device:

@@ -95,6 +95,7 @@ function drawProfile(profile) {
   for (const list of ["screens", "lines", "values"]) {
     $(`#${list}`).replaceChildren(...profile[list].map((name) => new Option(name)));
   }
+  if (!shownProfile) $("#controls").append(...profile.controls.map((kind) => new Option(kind)));
   for (const [name, value] of Object.entries(profile.ends)) $("#ends").elements[name].value = value;
 }
 
@@ -108,8 +109,8 @@ async function refresh() {
   shownProfile = profile;
   $("#saved").textContent = state.unsaved ? "Not saved yet" : "";
   $("#release").hidden = !state.held;
-  $("#reel").hidden = !state.reel;
-  if (state.reel) $("#position").max = state.reel.frames - 1;
+  $("#slider").hidden = !state.cursor;
+  if (state.cursor) $("#position").max = state.cursor.frames - 1;
   if (state.trouble) say(state.trouble, true);
 }
 

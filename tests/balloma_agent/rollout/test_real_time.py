@@ -43,7 +43,7 @@ def test_calibrate_keeps_the_fastest_and_measures_a_late_touch(run, shelf, scrcp
 def test_calibrate_passes_over_a_method_that_fails_in_silence(
     run, shelf, scrcpy_file, monkeypatch, fault, job, notice
 ):
-    monkeypatch.setattr("calibration.sources.phone._BLIND_PLAY_S", 1)
+    monkeypatch.setattr("calibration.sources.phone._PLAY_S", 1)
     serial, _ = shelf.attach(**{fault: True}, lacks=("minicap",))
     assert notice in run("calibrate", "--yes").err
     fit = load_fit(load_game("practice"), serial)

@@ -149,7 +149,7 @@ def test_only_its_own_page_is_answered(serve):
     assert ask(url)[0] == 200
     for path in ("/", "/state", base[:-2] + "/state", "/%C3%A9/"):
         assert ask(url, path=path)[0] == 403
-    assert ask(url, path=base + "../studio.py")[0] == 404
+    assert ask(url, path=base + "../session.py")[0] == 404
     assert ask(url, Host="example.test")[0] == 403
     release = {"method": "POST", "path": base + "command", "body": '{"do": "release"}'}
     for origin, status in (("http://example.test", 403), ("null", 403), (f"http://{host}", 200)):

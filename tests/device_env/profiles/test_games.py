@@ -46,6 +46,12 @@ def test_a_calibrated_folder_can_be_moved_and_renamed():
     assert (load_game("elsewhere").profile.rate_hz, load_game("balloma").profile.rate_hz) == (9, 5)
 
 
+def test_a_line_of_digits_is_written_without_its_kind():
+    named = load_game("practice", {"numbers": {"timer": {"kind": "digits"}}}).profile
+    assert named == load_game("practice").profile
+    assert "kind" not in named.model_dump()["numbers"]["timer"]
+
+
 def test_balloma_ships_no_artwork():
     shipped = [p.name for p in (BUILT_IN / "balloma").iterdir() if p.name != "local"]
     assert shipped == ["profile.yaml"]
@@ -68,6 +74,8 @@ def test_balloma_ships_no_artwork():
         ("image: fail.png", "image: 'C:\\fail.png'", "inside the profile's folder"),
         ('ink: "#ffc496"', "ink: peach", "colour in quotes"),
         ("shows: [counter, timer]", "shows: [score]", "names 'score'"),
+        ("  timer:", "  timer:\n    kind: dial", "numbers.timer: kind must be one of: digits"),
+        ("  timer:", "  timer:\n    grow: 2", "numbers.timer.grow: unknown key .did you mean"),
         ("{time:.1f}", "{time.__class__}", "must be in quotes, like"),
         ("[0.16, 0.085, 0.52, 0.185]", "[0.52, 0.085, 0.16, 0.185]", "left, top, right, bottom"),
     ],

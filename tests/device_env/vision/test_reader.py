@@ -8,11 +8,11 @@ import pytest
 
 from device_env.common.geometry import Rect
 from device_env.profiles.games import load_game
+from device_env.readings.digits import LineReader
+from device_env.readings.ocr.glyphs import DIGITS, DigitMasks
 from device_env.simulator.game import overlay, sprites
 from device_env.simulator.game.app import PracticeGame
 from device_env.vision.area import find_area
-from device_env.vision.glyphs import DIGITS, DigitMasks
-from device_env.vision.numbers import LineReader
 from device_env.vision.perception import Perception
 from tests.support import jpeg, see
 

@@ -1,18 +1,24 @@
-"""Reads one line of the HUD, such as `3 / 7`, `13.5` or `1:05`."""
+"""A line of digits in the HUD, such as `3 / 7`, `13.5` or `1:05`, read by OCR."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import string
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
+from typing import Literal
 
 import cv2
 import numpy as np
+from pydantic import Field, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from device_env.common.geometry import Rect, size_of
 from device_env.common.pixels import Ink, zoomed
-from device_env.profiles.profile import CLOCK, Font, NumberLine
-from device_env.vision.glyphs import DIGITS, GLYPH_HEIGHT_PX, DigitMasks, is_slash
-from device_env.vision.marks import SMUDGE, STRANGE, Cutter, Line, Mark
+from device_env.readings.base import Assets, BaseReading, Measurement
+from device_env.readings.ocr.glyphs import DIGITS, GLYPH_HEIGHT_PX, DigitMasks, is_slash
+from device_env.readings.ocr.marks import SMUDGE, UNREAD, Identify, Line, Mark, Segmenter
+from device_env.readings.settings import Font, Name
+
+CLOCK = "m:ss"
 
 _SHIFT = 0.03  # how far, in units, the text may reach outside its box
 # Colour tolerances, tried in turn: the usual, two for compression, one for a background
@@ -24,27 +30,61 @@ _THIN_SHARE = 0.125  # of its glyph's height; such a stroke breaks, and holes op
 _SMALL_PX = 36
 
 
-@dataclass(frozen=True)
-class LineReading:
-    """`present` says that the line's layout was seen, whether or not its digits are known."""
+class DigitLine(BaseReading):
+    """A line of text in the HUD, such as `{diamonds} / {diamonds_total}` or `{time:.1f}`."""
 
-    values: dict[str, float | None]
-    present: bool = False
-    clipped: bool = False
+    # The default kind is never written, so older releases can load the profile.
+    kind: SkipJsonSchema[Literal["digits"]] = Field("digits", exclude=True)
+    format: str
+    height: float = Field(gt=0.005, le=0.5)
+    font: Name = "hud"
+    grows: float = Field(1, ge=1, le=3)
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """Each value's name and its form (empty, `.1f` or `m:ss`), from left to right."""
+        return {
+            name: form or "" for _, name, form, _ in string.Formatter().parse(self.format) if name
+        }
+
+    @field_validator("format")
+    @classmethod
+    def _known_form(cls, text: str) -> str:
+        field = r"\s*\{[A-Za-z]\w*(:\.[1-9]f|:m:ss)?\}\s*"
+        if not re.fullmatch(f"{field}(/{field})*", text):
+            raise ValueError(
+                'must be in quotes, like "{score}", "{time:.1f}", "{time:m:ss}" or "{got} / {all}"'
+            )
+        return text
+
+    def value_names(self) -> list[str]:
+        return list(self.fields)
+
+    def reader(self, assets: Assets) -> Callable[[np.ndarray], Measurement]:
+        return LineReader(self, assets.fonts[self.font], assets.masks[self.font]).read
+
+    def font_names(self) -> list[str]:
+        return [self.font]
+
+    def caption(self) -> str:
+        return self.format
+
+    def decimals(self, name: str) -> int:
+        return int(form[1]) if (form := self.fields[name]).startswith(".") else 0
 
 
 class LineReader:
-    def __init__(self, spec: NumberLine, font: Font, masks: DigitMasks) -> None:
+    def __init__(self, spec: DigitLine, font: Font, masks: DigitMasks) -> None:
         self._spec, self._font, self._masks, self._ink = spec, font, masks, Ink(font.ink)
         self._names, forms = list(spec.fields), list(spec.fields.values())
         self._pattern = re.compile("/".join(map(_pattern, forms)))
         separator = ":" if CLOCK in forms else "." if any(forms) else ""
-        self._cutter = Cutter(masks, separator, spec.grows)
+        self._segmenter = Segmenter(masks, separator, spec.grows)
         self._plain = forms == [""]
         # Most glyphs are, pixel for pixel, ones that an earlier frame had.
-        self._identify_pixels = lru_cache(maxsize=4096)(self._identify_afresh)
+        self._identify_pixels = lru_cache(maxsize=4096)(self._identify_uncached)
 
-    def read(self, area: np.ndarray) -> LineReading:
+    def read(self, area: np.ndarray) -> Measurement:
         values: dict[str, float | None] = dict.fromkeys(self._names)
         present = clipped = False
         for line in self._lines(area):
@@ -54,11 +94,11 @@ class LineReader:
                 continue
             present = True
             for name, text in zip(self._names, match.groups(), strict=True):
-                if values[name] is None and STRANGE not in text and SMUDGE not in text:
+                if values[name] is None and UNREAD not in text and SMUDGE not in text:
                     values[name] = value_of(text)
             if None not in values.values():
                 break
-        return LineReading(values, present, clipped and not present)
+        return Measurement(values, present, clipped and not present)
 
     def glyphs(self, area: np.ndarray, least: int = 1) -> list[Mark]:
         """The line's digits, known or not, cut as masks are; none unless there are `least`."""
@@ -72,8 +112,8 @@ class LineReader:
 
     def _lines(self, area: np.ndarray, soft_only: bool = False) -> Iterator[Line]:
         """The line as each way of telling ink from background finds it, the likeliest first."""
-        size, masks = size_of(area), self._masks
-        rect, height_px = self._spec.box.rect(size, _SHIFT), self._spec.height * min(size)
+        size, spec, masks = size_of(area), self._spec, self._masks
+        rect, height_px = spec.box.rect(size, _SHIFT), spec.height * min(size)
         zoom = GLYPH_HEIGHT_PX / height_px
         region = zoomed(rect.crop(area), zoom)
         # The screen's own edge cuts nothing off.
@@ -83,18 +123,16 @@ class LineReader:
         thin = masks.stroke * height_px < _THIN_PX or masks.stroke < _THIN_SHARE
         if not (soft_only or (masks.digits and (thin or masks.in_pieces))):
             for tolerance in _TOLERANCES:
-                line = self._cutter.cut(self._ink.mask(region, tolerance), self._identify)
-                yield self._true_to_ink(line, region, height_px)
-        inner = [
-            round((edge - rect[i % 2]) * zoom) for i, edge in enumerate(self._spec.box.rect(size))
-        ]
+                line = self._segmenter.cut(self._ink.mask(region, tolerance), self._identify)
+                yield self._colour_checked(line, region, height_px)
+        inner = [round((edge - rect[i % 2]) * zoom) for i, edge in enumerate(spec.box.rect(size))]
         box, count = Rect(inner[0] + left, inner[1], inner[2] + left, inner[3]), 0
         for line in self._soft_lines(region, box, height_px, thin):
             if self._pattern.fullmatch(line.text):
                 glyphs = len(line.text.replace(SMUDGE, ""))
                 if glyphs < (count := count or glyphs):
                     continue  # this way has lost a digit that an earlier one saw
-            yield self._true_to_ink(line, region, height_px)
+            yield self._colour_checked(line, region, height_px)
 
     def _soft_lines(
         self, region: np.ndarray, box: Rect, height_px: float, thin: bool
@@ -117,13 +155,12 @@ class LineReader:
             shares = cover
             if behind < 255:
                 shares = cv2.min(cover, 255 - cv2.convertScaleAbs(paleness, alpha=255 / behind))
-            blurred = thin and len(masks.digits) == len(DIGITS)
-            identify = (
-                partial(self._identify_blurred, shares, height_px) if blurred else self._identify
-            )
-            yield self._cutter.cut((shares >= level) * np.uint8(255), identify, bridged, pure)
+            identify: Identify = self._identify
+            if thin and len(masks.digits) == len(DIGITS):
+                identify = partial(self._identify_blurred, shares, height_px)
+            yield self._segmenter.cut((shares >= level) * np.uint8(255), identify, bridged, pure)
 
-    def _true_to_ink(self, line: Line, region: np.ndarray, height_px: float) -> Line:
+    def _colour_checked(self, line: Line, region: np.ndarray, height_px: float) -> Line:
         """No line, if its colour is off: a dialog often dims the HUD, and leaves it readable."""
         digits = [mark for mark in line.marks if mark.char.isdigit()]
         if self._font.tolerance is None or not digits:
@@ -143,18 +180,18 @@ class LineReader:
     def _identify(self, mark: Mark) -> str:
         return self._identify_pixels(mark.mask.tobytes(), mark.mask.shape)
 
-    def _identify_afresh(self, pixels: bytes, shape: tuple[int, ...]) -> str:
+    def _identify_uncached(self, pixels: bytes, shape: tuple[int, ...]) -> str:
         mask = np.frombuffer(pixels, np.uint8).reshape(shape)
         if digit := self._masks.identify(mask):
             return digit
-        return "/" if len(self._names) > 1 and is_slash(mask) else STRANGE
+        return "/" if len(self._names) > 1 and is_slash(mask) else UNREAD
 
     def _identify_blurred(self, cover: np.ndarray, height_px: float, mark: Mark) -> str:
         if len(self._names) > 1 and is_slash(mark.mask):
             return "/"
         height, width = mark.mask.shape
         if width / height > 1.3 * self._masks.widest:
-            return STRANGE
+            return UNREAD
         margin = round(height / 8)
         near = cv2.dilate(np.pad(mark.mask, margin), np.ones((2 * margin + 1,) * 2, np.uint8))
         if mark.touching[0]:
@@ -163,7 +200,7 @@ class LineReader:
             near[:, 1 - margin :] = 0
         centre = ((mark.left + mark.right - 1) / 2, (mark.top + mark.bottom - 1) / 2)
         patch = cv2.min(cv2.getRectSubPix(cover, size_of(near), centre), near)
-        return self._masks.identify_blurred(patch, height_px * height / GLYPH_HEIGHT_PX) or STRANGE
+        return self._masks.identify_blurred(patch, height_px * height / GLYPH_HEIGHT_PX) or UNREAD
 
 
 def value_of(text: str) -> float:

@@ -92,9 +92,9 @@ class DigitMasks:
         same_holes = len(known.holes) == len(shape.holes) and all(
             abs(a - b) < _HOLE_SHIFT for a, b in zip(known.holes, shape.holes, strict=True)
         )
-        rivals = [e for e, i in ranked[1:] if len(self._shapes[i].holes) == len(shape.holes)]
+        others = [e for e, i in ranked[1:] if len(self._shapes[i].holes) == len(shape.holes)]
         local = cv2.norm(cv2.blur(known.grid - shape.grid, (5, 5)), cv2.NORM_INF)
-        clear = local < _LOCAL_ERROR and not (rivals and rivals[0] < _LEAD * error)
+        clear = local < _LOCAL_ERROR and not (others and others[0] < _LEAD * error)
         return self.digits[index] if same_holes and clear else None
 
     def identify_blurred(self, cover: np.ndarray, height_px: float) -> str | None:
@@ -112,9 +112,8 @@ class DigitMasks:
 
         def compare(digit: str, pattern: np.ndarray) -> None:
             if all(a <= b for a, b in zip(pattern.shape, picture.shape, strict=True)):
-                _, product, _, place = cv2.minMaxLoc(
-                    cv2.matchTemplate(picture, pattern, cv2.TM_CCORR)
-                )
+                products = cv2.matchTemplate(picture, pattern, cv2.TM_CCORR)
+                _, product, _, place = cv2.minMaxLoc(products)
                 misfit = 1 - product / (energy * cv2.norm(pattern))
                 if digit not in fits or misfit < fits[digit][0]:
                     fits[digit] = misfit, pattern, tuple(place)
@@ -132,9 +131,8 @@ class DigitMasks:
         rest[y : y + pattern.shape[0], x : x + pattern.shape[1]] -= pattern
         local_error, lead = _BLURRED_LIMITS if height_px > _TINY_PX else _TINY_LIMITS
         whole = cv2.norm(rest, cv2.NORM_INF) < local_error * pattern.max()
-        return (
-            best if whole and misfit < _BLURRED_ERROR and fits[second][0] > lead * misfit else None
-        )
+        clear = misfit < _BLURRED_ERROR and fits[second][0] > lead * misfit
+        return best if whole and clear else None
 
     def _patterns(self, height_px: int) -> dict[str, list[np.ndarray]]:
         """Each digit as blurred as such a glyph, at its usual size and then at those nearby."""

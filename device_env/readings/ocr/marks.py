@@ -1,4 +1,4 @@
-"""Cuts a picture of ink into one line of marks: glyphs, separators, and smudges."""
+"""Segments a picture of ink into one line of marks: glyphs, separators, and smudges."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from device_env.common.geometry import Rect
-from device_env.vision.glyphs import GLYPH_HEIGHT_PX, DigitMasks
+from device_env.readings.ocr.glyphs import GLYPH_HEIGHT_PX, DigitMasks
 
-STRANGE, SMUDGE = "?", "#"  # a glyph that fits no mask; ink that could be hiding one
+UNREAD, SMUDGE = "?", "#"  # a glyph that fits no mask; ink that could be hiding one
 
 # In glyph heights.
 _WIDEST_GAP, _WIDEST_SPACE = 0.85, 1.5  # between two digits, and beside a slash or a separator
@@ -73,7 +73,7 @@ Identify = Callable[[Mark], str]
 
 
 @dataclass(frozen=True)
-class Cutter:
+class Segmenter:
     """`separator` is the point or colon that the line has, if any. Glyphs may swell by `grows`."""
 
     masks: DigitMasks
@@ -99,11 +99,11 @@ class Cutter:
         for blob in blobs:
             size = blob.mask.shape[0] / GLYPH_HEIGHT_PX
             if blob.whole and _LOWEST < size < _TALLEST_SLASH * self.grows:
-                marks = self._glyphs(Mark(STRANGE, blob.left, blob.top, blob.mask), identify)
-                if id(blob) in faint and any(mark.char == STRANGE for mark in marks):
+                marks = self._glyphs(Mark(UNREAD, blob.left, blob.top, blob.mask), identify)
+                if id(blob) in faint and any(mark.char == UNREAD for mark in marks):
                     continue
                 if id(blob) in faint and marks[0].char == "1":
-                    marks[0].char = STRANGE  # any sliver looks like one
+                    marks[0].char = UNREAD  # any sliver looks like one
                 if size < _TALLEST * self.grows or marks[0].char == "/":
                     tall.append((blob, marks))
         digits = [t for t in tall if any(mark.char.isdigit() for mark in t[1])]
@@ -131,14 +131,12 @@ class Cutter:
         if _may_go_on(glyphs, rest, top, bottom, ink.shape[1]):
             return Line(clipped=True)
         dots = [d for d in dots if glyphs[0].right - 3 <= d.left and d.right <= glyphs[-1].left + 3]
-        gaps = {
-            sum(glyph.left + glyph.right < d.left + d.right for glyph in glyphs): d for d in dots
-        }
+        gaps = {sum(g.left + g.right < dot.left + dot.right for g in glyphs): dot for dot in dots}
         marks = glyphs + [Mark(self.separator, d.left, d.top, d.mask) for d in gaps.values()]
         least = 0.6 * self.masks.least_ink * height**2
         # A digit that has fallen to pieces leaves only small ones.
         stray = [blob for blob in rest if blob.pixels > 0.25 * least and blob not in dots]
-        marks += _loose_ends(glyphs, found, rest, top, bottom)
+        marks += _doubtful_ends(glyphs, found, rest, top, bottom)
         if pure is not None:
             marks += _traces(pure[top:bottom], glyphs, top)
         if stray:
@@ -149,22 +147,21 @@ class Cutter:
         """One mark for the blob, or several if it is glyphs that touch."""
         height, width = mark.mask.shape
         mark.char = identify(mark)
-        if mark.char != STRANGE or not 1.3 * self.masks.widest < width / height < 5:
+        if mark.char != UNREAD or not 1.3 * self.masks.widest < width / height < 5:
             return [mark]
         first, last = round(0.25 * height), min(round(0.95 * height), width - height // 4)
         columns = np.count_nonzero(mark.mask[:, first:last], axis=0)
         # The foot of a 1 is as thin as any join, so a tie goes to an even share.
         share = width / max(2, round(width / height / self.masks.widest))
         costs = columns + 0.25 * np.abs(np.arange(first, last) - share)
-        cuts = (
-            [first + int(costs.argmin())] if columns.size and columns.min() < 0.6 * height else []
-        )
+        has_join = columns.size and columns.min() < 0.6 * height
+        cuts = [first + int(costs.argmin())] if has_join else []
         ways = []
         for cut in dict.fromkeys([*cuts, round(share)] if self.masks.digits else cuts):
             pieces = _piece(mark, 0, cut), _piece(mark, cut + 1, width)
             if all(piece.mask.shape[0] > 0.8 * height for piece in pieces):
                 glyphs = [glyph for piece in pieces for glyph in self._glyphs(piece, identify)]
-                if all(glyph.char != STRANGE for glyph in glyphs):
+                if all(glyph.char != UNREAD for glyph in glyphs):
                     return glyphs
                 ways += [glyphs] * (cut in cuts)
         return ways[0] if ways else [mark]
@@ -204,7 +201,7 @@ def _piece(mark: Mark, first: int, last: int) -> Mark:
     x, y, width, height = cv2.boundingRect(columns)
     touching = mark.touching[0] or first > 0, mark.touching[1] or last < mark.mask.shape[1]
     mask = columns[y : y + height, x : x + width]
-    return Mark(STRANGE, mark.left + first + x, mark.top + y, mask, touching)
+    return Mark(UNREAD, mark.left + first + x, mark.top + y, mask, touching)
 
 
 def _may_go_on(glyphs: list[Mark], blobs: list[Blob], top: int, bottom: int, width: int) -> bool:
@@ -224,9 +221,8 @@ def _longest_run(marks: list[Mark], dots: list[Blob], height: int) -> list[Mark]
     for mark in sorted(marks, key=lambda mark: mark.left):
         if runs:
             last = runs[-1][-1]
-            spaced = "/" in (last.char, mark.char) or any(
-                last.right <= d.left < mark.left for d in dots
-            )
+            dotted = any(last.right <= dot.left < mark.left for dot in dots)
+            spaced = dotted or "/" in (last.char, mark.char)
             gap = mark.left - last.right - _spare(last, height) - _spare(mark, height)
             if gap < (_WIDEST_SPACE if spaced else _WIDEST_GAP) * height:
                 runs[-1].append(mark)
@@ -236,10 +232,10 @@ def _longest_run(marks: list[Mark], dots: list[Blob], height: int) -> list[Mark]
         near = runs[i][0].left - runs[i - 1][-1].right < _WIDEST_SPACE * height
         if near and len(runs[i]) % 3 == 0 and all(m.char.isdigit() for m in runs[i - 1] + runs[i]):
             runs[i - 1] += runs.pop(i)
-    return max(runs, key=lambda run: (sum(m.char != STRANGE for m in run), len(run)), default=[])
+    return max(runs, key=lambda run: (sum(m.char != UNREAD for m in run), len(run)), default=[])
 
 
-def _loose_ends(
+def _doubtful_ends(
     glyphs: list[Mark], others: list[Mark], rest: list[Blob], top: int, bottom: int
 ) -> list[Mark]:
     """A smudge at an end that has a digit just beyond it, or a comma or a minus before it."""
@@ -248,18 +244,18 @@ def _loose_ends(
     before = any(0 <= start - mark.right < _WIDEST_SPACE * height for mark in digits)
     after = any(0 <= mark.left - end < _WIDEST_SPACE * height for mark in digits)
     for blob in rest:
-        if (
-            blob.whole
-            and -3 <= start - blob.right < 0.55 * height
-            and blob.pixels > 0.5 * blob.mask.size
-        ):
+        near = -3 <= start - blob.right < 0.55 * height
+        if near and blob.whole and blob.pixels > 0.5 * blob.mask.size:
             (tall, wide), down = np.divide(blob.mask.shape, height), (blob.top - top) / height
             minus = 0.3 < down < 0.7 and 0.06 < tall < 0.3 and max(0.25, 1.5 * tall) < wide < 1
-            before |= bool(
-                minus or (0.65 < down < 0.95 and 0.25 < tall < 0.6 and 0.12 < wide < 0.42)
-            )
+            comma = 0.65 < down < 0.95 and 0.25 < tall < 0.6 and 0.12 < wide < 0.42
+            before |= bool(minus or comma)
     places = [start - 1] * before + [end] * after
-    return [Mark(SMUDGE, left, top, np.zeros((1, 1), np.uint8)) for left in places]
+    return [_smudge(left, left + 1, top) for left in places]
+
+
+def _smudge(left: int, right: int, top: int) -> Mark:
+    return Mark(SMUDGE, left, top, np.zeros((1, right - left), np.uint8))
 
 
 def _spare(mark: Mark, height: int) -> int:
@@ -271,25 +267,19 @@ def _smudges(
     stray: list[Blob], glyphs: list[Mark], top: int, bottom: int, least: float
 ) -> list[Mark]:
     """A smudge for each gap, or end of the line, that holds enough stray ink to make a digit."""
-    reach = round(0.9 * (bottom - top))
-    lefts = [
-        glyphs[0].left - reach - _spare(glyphs[0], bottom - top),
-        *(glyph.right for glyph in glyphs),
-    ]
-    rights = [
-        *(glyph.left for glyph in glyphs),
-        glyphs[-1].right + reach + _spare(glyphs[-1], bottom - top),
-    ]
+    height = bottom - top
+    before, after = (round(0.9 * height) + _spare(glyphs[end], height) for end in (0, -1))
+    lefts = [glyphs[0].left - before, *(glyph.right for glyph in glyphs)]
+    rights = [*(glyph.left for glyph in glyphs), glyphs[-1].right + after]
     smudges = []
     for left, right in zip(lefts, rights, strict=True):
         pixels = 0
         for blob in stray:
             rows = blob.mask[max(top - blob.top, 0) : max(bottom - blob.top, 0)]
-            pixels += (
-                int(rows[:, max(left - blob.left, 0) : max(right - blob.left, 0)].sum()) // 255
-            )
+            columns = slice(max(left - blob.left, 0), max(right - blob.left, 0))
+            pixels += int(np.count_nonzero(rows[:, columns]))
         if pixels > least:
-            smudges.append(Mark(SMUDGE, left, top, np.zeros((1, right - left), np.uint8)))
+            smudges.append(_smudge(left, right, top))
     return smudges
 
 
@@ -299,7 +289,7 @@ def _traces(pure: np.ndarray, glyphs: list[Mark], top: int) -> list[Mark]:
     usual = cv2.countNonZero(pure[:, start:end]) / len(glyphs)
     near, far = round(0.2 * height), round(0.9 * height)
     return [
-        Mark(SMUDGE, left, top, np.zeros((1, right - left), np.uint8))
+        _smudge(left, right, top)
         for left, right in ((max(start - far, 0), start - near), (end + near, end + far))
         if np.count_nonzero(pure[:, left:right]) > 0.3 * usual
     ]
