@@ -108,9 +108,8 @@ def open_env(settings: EnvSettings, game: Game, render_mode: str | None = None) 
     if "OPENCV_FOR_THREADS_NUM" not in os.environ:
         cv2.setNumThreads(1)  # on pictures this small its threads cost more than they save
     profile, navigator = game.profile, open_navigator(settings, game)
-    control = profile.actions[settings.actions]
-    if not navigator.device.controller.can(control.needs):
-        controller = navigator.device.controller
+    control, controller = profile.actions[settings.actions], navigator.device.controller
+    if not controller.can(control.needs):
         others = [name for name, other in profile.actions.items() if controller.can(other.needs)]
         navigator.device.close()
         fix = f", or give --actions one of: {', '.join(others)}" if others else ""

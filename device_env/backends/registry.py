@@ -44,6 +44,7 @@ def is_shelf(device: str | None) -> bool:
 
 
 def backend_of(settings: "DeviceSettings", name: str | None = None) -> "Backend":
-    """That of the device `name`, or else of the settings' own. Of a shelf, its first device's."""
-    name = listed_devices(str(settings.device))[0] if name is None else name
+    """That of the device `name`, or else of the settings' own. Of a shelf, its first device's;
+    and of a device that is yet to be chosen, a phone's."""
+    name = listed_devices(settings.device or "")[0] if name is None else name
     return _entry(name).load()(name, settings)

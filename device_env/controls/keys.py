@@ -33,7 +33,7 @@ class KeysControl(BaseControl):
     """Discrete: rest, then each of `choices`. Continuous: a number for each key, down above 0."""
 
     needs, release = Keys, Keys()
-    if_unsupported = "has no keys. Use --device desktop"
+    if_unsupported = "has no keys. Use a desktop window or a web page as --device"
     kind: Literal["keys"]
     choices: tuple[Chord, ...] = Field(min_length=1, max_length=64)
 

@@ -1,6 +1,7 @@
 """Watches a device while it is played: which app is in front, its heat and its battery."""
 
 import threading
+from contextlib import suppress
 
 from pydantic import Field
 
@@ -34,15 +35,13 @@ class HealthMonitor:
         self._checked_s = -float("inf")
         self._found: Fault | None = None
         self._asking, self._closed = threading.Lock(), threading.Event()
-        self._thread: threading.Thread | None = None
+        self._thread = threading.Thread(target=self._keep_asking, name="health", daemon=True)
 
     def start_thread(self) -> None:
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._keep_asking, name="health", daemon=True)
-            self._thread.start()
+        self._thread.start()
 
     def newest(self) -> Fault | None:
-        return self._found if self._thread else self.ask()
+        return self._found if self._thread.ident else self.ask()
 
     def ask(self, thoroughly: bool = False) -> Fault | None:
         """A screen that is off leaves no other sign on some phones, and costs more to ask about."""
@@ -55,17 +54,15 @@ class HealthMonitor:
             if thoroughly and not outranked:
                 found = system.locked() or found
             self._found = found
-            return found
+        return found
 
     def close(self) -> None:
         self._closed.set()
 
     def _keep_asking(self) -> None:
         while not self._closed.wait(FOCUS_EVERY_S):
-            try:
+            with suppress(DeviceError):  # capture reports a phone that is gone
                 self.ask()
-            except DeviceError:
-                continue  # capture reports a phone that is gone
 
     def _health_fault(self, health: Health) -> Fault | None:
         resting = self._unhealthy.kind if self._unhealthy else None

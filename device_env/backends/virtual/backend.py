@@ -135,13 +135,12 @@ class VirtualDevice:
         output = self._shell.dispatch(list(words))
         return Result((output.stdout + output.stderr).decode(), output.status)
 
-    def reconnect(self) -> None:
-        self._check_cable()
-
     def _check_cable(self) -> None:
         self.phone.catch_up()
         if self.phone.faults.active == "cable":
             raise DeviceError("The virtual phone's cable is out.")
+
+    reconnect = _check_cable  # there is nothing to open again
 
     def renew(self) -> None:
         self._breaks += 1
