@@ -20,7 +20,9 @@ from balloma_agent.commands import cli
 from benchmarks import web_arcade
 from benchmarks.real_time import bench
 from device_env.backends.web.session import WebSession
+from device_env.common.frame import Frame
 from device_env.env import GameEnv
+from device_env.vision.perception import Perception, Snapshot
 from tests.support import csv_rows
 
 JUDGED = [sys.executable, "-m", "benchmarks.web_game", "judged"]
@@ -28,9 +30,17 @@ STEP_LOG = "judged.jsonl"
 BITS, BAR_SHARE = 24, 0.03  # 16 for the score, 1 for play, 7 for the count of ends
 
 
+def truth_in(snapshot: Snapshot) -> tuple[int, int, int]:
+    grey = cv2.cvtColor(snapshot.frame.image, cv2.COLOR_BGR2GRAY)
+    cells = np.array_split(grey[round((1 - BAR_SHARE / 2) * len(grey))], BITS)
+    code = sum(int(np.median(cell) > 150) << bit for bit, cell in enumerate(cells))
+    return code >> 8, code >> 7 & 1, code & 127
+
+
 def judged() -> None:
     """Runs the command line that follows."""
-    screenshot, advance = WebSession.screenshot, GameEnv.advance
+    screenshot, advance, see = WebSession.screenshot, GameEnv.advance, Perception.see
+    seen: list[Snapshot] = []
 
     def stamped(session: WebSession) -> np.ndarray:
         image = screenshot(session)
@@ -41,18 +51,23 @@ def judged() -> None:
             cell[:] = 230 if code >> bit & 1 else 70
         return image
 
+    def noted(perception: Perception, frame: Frame) -> Snapshot:
+        seen.append(see(perception, frame))
+        return seen[-1]
+
     def logged(env: GameEnv, action: object) -> tuple:
+        """A step that cannot read its frame waits for another, so its first one is judged."""
+        seen.clear()
         result = advance(env, action)
-        grey = cv2.cvtColor(env.snapshot.frame.image, cv2.COLOR_BGR2GRAY)
-        cells = np.array_split(grey[round((1 - BAR_SHARE / 2) * len(grey))], BITS)
-        code = sum(int(np.median(cell) > 150) << bit for bit, cell in enumerate(cells))
-        step = {"episode": env.episodes, "screen": result[4].screen, "outcome": result[4].outcome}
-        step |= {"read": result[4].values.get("score"), "score": code >> 8}
+        first = seen[0] if seen else env.snapshot
+        (score, playing, _), (_, goes_on, ends) = truth_in(first), truth_in(env.snapshot)
+        step = {"read": first.reading.values.get("score"), "score": score, "playing": playing}
+        step |= {"outcome": result[4].outcome, "over": not goes_on, "ends": ends}
         with Path(STEP_LOG).open("a") as log:
-            print(json.dumps(step | {"playing": code >> 7 & 1, "ends": code & 127}), file=log)
+            print(json.dumps(step), file=log)
         return result
 
-    WebSession.screenshot, GameEnv.advance = stamped, logged
+    WebSession.screenshot, GameEnv.advance, Perception.see = stamped, logged, noted
     del sys.argv[1]
     cli.main()
 
@@ -69,7 +84,7 @@ def train(name: str, device: str, episodes: int, scratch: Path) -> None:
     unread = sum(step["read"] is None for step in in_play)
     last = [step for step in steps if step["outcome"]]
     outcomes = [step["outcome"] for step in last]
-    noticed = sum(step["outcome"] == "fail" and not step["playing"] for step in last)
+    noticed = sum(step["outcome"] == "fail" and step["over"] for step in last)
     # An end that is missed, or comes between two episodes, shows in the page's own count.
     ends = steps[-1]["ends"] - steps[0]["ends"]
     logged = {row["episode"] for row in csv_rows(scratch / name / "steps.csv")}
