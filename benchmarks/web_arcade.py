@@ -64,9 +64,11 @@ def environment() -> dict[str, str]:
 
 def make_profile(page: str, scratch: Path) -> Path:
     """Runs `calibrate --examples`, then names the control, which pictures cannot show."""
-    clock = FastClock()
-    with closing(WebSession(page, WebSettings(), clock, real_time=False, seed=1000)) as session:
-        rows = list(_examples(session, clock, scratch))
+    rows = []
+    for height in (780, 640):  # two shapes tell it how things move, so it has less to search
+        clock, settings = FastClock(), WebSettings(height=height)
+        with closing(WebSession(page, settings, clock, real_time=False, seed=height)) as session:
+            rows += _examples(session, clock, scratch)
     with (scratch / "examples.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("file", "screen", "score", "box"), *rows])
     command = [*PROGRAM, "calibrate", "--game", "arcade", "--examples", "examples.csv", "--yes"]
@@ -94,7 +96,7 @@ def _examples(session: WebSession, clock: FastClock, folder: Path):
         return box((width - 6 * len(text)) // 2 - 3, y - 3, len(text))
 
     def look(seconds: float, tap: bool = False) -> tuple:
-        now_s, at = clock.now(), (180, 500)
+        now_s, at = clock.now(), (180, 450)
         session.schedule(
             [(now_s, TouchEvent("down", at)), (now_s + 0.05, TouchEvent("up", at))] * tap
         )
@@ -102,23 +104,23 @@ def _examples(session: WebSession, clock: FastClock, folder: Path):
         return session.screenshot(), *session.evaluate(TRUTH)
 
     def keep(image, screen: str, score: object, place: str) -> tuple:
-        name = f"{screen}-{clock.now():07.1f}.png"
+        name = f"{screen}-{len(image)}-{clock.now():07.1f}.png"
         cv2.imwrite(str(folder / name), image)
         return name, screen, score, place
 
     rng, digits, ends = random.Random(0), Counter(), 0
     yield keep(look(1)[0], "title", "", centred(title, height // 4))
-    while ends < 4 or min(digits[digit] for digit in "0123456789") < 3:
+    while ends < 2 or min(digits[digit] for digit in "0123456789") < 2:
         if clock.now() > 1200:
             sys.exit("Random play does not show every digit in this game. Give another --game.")
         image, score, playing, _ = look(0.2, tap=True)
         shown = None
         while playing:
-            if score != shown and min(digits[digit] for digit in str(score)) < 3:
+            if score != shown and min(digits[digit] for digit in str(score)) < 2:
                 digits.update(str(shown := score))
                 yield keep(image, "playing", score, box(0, 0, len(str(score))))
             image, score, playing, _ = look(0.2, tap=rng.random() < 0.3)
-        if (ends := ends + 1) <= 4:
+        if (ends := ends + 1) <= 2:
             yield keep(look(0.1)[0], "fail", "", centred("GAME OVER", height // 2))
             yield keep(look(3)[0], "title", "", centred(title, height // 4))
         look(0.5)
