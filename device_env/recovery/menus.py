@@ -4,7 +4,7 @@ from device_env.backends.base import Device
 from device_env.controls.gestures import Keys
 from device_env.profiles.fit import Fit
 from device_env.profiles.games import Game
-from device_env.profiles.profile import PLAYING, UNKNOWN
+from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.recovery.buttons import Buttons
 from device_env.recovery.game_io import PASSING_S, GameIO
 from device_env.vision.perception import Snapshot
@@ -15,12 +15,16 @@ _MOST_TAPS = 8
 _FRESH_TIMER_S = 2
 _YOUNG_S = _REACTION_S + _FRESH_TIMER_S  # the most that a new game's timer shows when first seen
 _KEY_DOWN_S = 0.08
+_DELAY_STEP_S, _LONGEST_DELAY_S = 0.5, 1.5
 
 
 class MenuNavigator(GameIO):
     def __init__(self, device: Device, game: Game, fit: Fit | None = None) -> None:
         super().__init__(device, game, fit)
         self._carried: set[str] = set()  # counts that did not start at zero the last time
+        # How long each end screen is left before it is tapped, until that is known to work.
+        self._delay_s = dict.fromkeys((SUCCESS, FAIL), 0.0)
+        self._delay_works: set[str] = set()
 
     def adopt(self, game: Game) -> None:
         super().adopt(game)
@@ -100,6 +104,10 @@ class MenuNavigator(GameIO):
         before, screen = snapshot, screens[snapshot.reading.seen]
         if not screen.has_way_out and snapshot.screen == PLAYING:
             return snapshot, True  # a game that cannot be restarted goes on from where it is
+        if delay_s := self._delay_s.get(before.screen):
+            snapshot = self.look(snapshot.frame.time_s + delay_s)
+            if snapshot.reading.seen != before.reading.seen:
+                return snapshot, False
         self.use_way_out(before.reading.seen, snapshot)
         at_once = before.screen == screen.leads_to == PLAYING and not self._looks_new(before)
         snapshot = self.look_until(
@@ -107,6 +115,7 @@ class MenuNavigator(GameIO):
             _REACTION_S,
         )
         menu = screen.leads_to
+        self._learn_delay(before.screen, snapshot.screen in (menu, PLAYING, UNKNOWN))
         unseen = not self.perception.reader.knows(menu) and screens[menu].has_way_out
         if unseen and (before.screen == PLAYING or not self.learn_unknown):
             return self._leave_unseen_menu(menu, before)
@@ -118,6 +127,15 @@ class MenuNavigator(GameIO):
             return snapshot, young and (not (earlier and later) or later > earlier)
         snapshot = self._once_reloaded(snapshot)
         return snapshot, snapshot.screen == PLAYING
+
+    def _learn_delay(self, name: str, worked: bool) -> None:
+        """Many games ignore a tap just after the end, which then costs the whole wait for it."""
+        if name not in self._delay_s or name in self._delay_works:
+            return
+        if worked:
+            self._delay_works.add(name)
+        else:
+            self._delay_s[name] = min(self._delay_s[name] + _DELAY_STEP_S, _LONGEST_DELAY_S)
 
     def _leave_unseen_menu(self, name: str, before: Snapshot) -> tuple[Snapshot, bool]:
         """For a menu that our own tap has opened, of which the profile has only the button."""
