@@ -5,7 +5,9 @@ from pathlib import Path
 from agents.core import Settings
 from balloma_agent.config.layers import Request
 from balloma_agent.config.settings import FIXED_BY_WEIGHTS, SETTINGS_VERSION, RunSettings
+from device_env.backends.registry import backend_of
 from device_env.common import files, schema
+from device_env.common.advice import command
 from device_env.common.errors import InputError
 
 SETTINGS_FILE = "settings.yaml"
@@ -40,6 +42,11 @@ def resumed_settings(run: Path, request: Request) -> RunSettings:
         raise InputError(f"{run} holds no run to resume. Check it, or leave out --resume.")
     before = read_settings(run)
     now = request.settings(before.model_dump(exclude={"lesson"}))
+    if now.device and not request.flags.get("device") and backend_of(now).capabilities.any_server:
+        raise InputError(
+            f"{run} was played on {now.device}, and a run folder may not choose a server for the "
+            f"agent to tap on. If you trust it, add: {command(now.device, program='--device')}"
+        )
     pairs = [(key, getattr(before, key), getattr(now, key)) for key in FIXED_BY_WEIGHTS]
     if not (before.demos and now.demos):  # they may have been moved
         pairs.append(("demos", before.demos, now.demos))

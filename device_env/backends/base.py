@@ -71,6 +71,7 @@ class Capabilities:
     attended: bool = False  # a person can see it and touch it
     needs_focus: bool = False  # it takes no input while another window has the focus
     edge_gestures: bool = False  # its system takes touches near the screen's edge for itself
+    any_server: bool = False  # its name can point it at any server, so a stored one is not trusted
     levels: bool = False  # it has `Device.set_level`
     scripted: bool = False  # it has `Device.script`
 

@@ -33,7 +33,7 @@ class Url:
 def is_local(address: str) -> bool:
     """Whether the page is on this computer. It looks at the text alone, and never raises."""
     with suppress(InputError):
-        return not _is_http(address) or _is_loopback(_url(address).host)
+        return not is_url(address) or _is_loopback(_url(address).host)
     return True
 
 
@@ -41,7 +41,7 @@ def parse(address: str) -> LocalFile | Url:
     """Raises an `InputError` unless it is a well-formed URL or a page that exists."""
     if not address.strip():
         raise InputError(f"'web:' needs an address after it: {_FORMS}.")
-    if _is_http(address):
+    if is_url(address):
         return _url(address)
     try:
         return _local_file(address)
@@ -49,7 +49,7 @@ def parse(address: str) -> LocalFile | Url:
         raise InputError(f"'{address}' cannot be opened: {error}. Give {_FORMS}.") from error
 
 
-def _is_http(address: str) -> bool:
+def is_url(address: str) -> bool:
     return address.lower().startswith(("http://", "https://"))
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from device_env.backends.base import Backend, Capabilities, Device, DeviceSettings
-from device_env.backends.web.address import is_local, parse
+from device_env.backends.web.address import is_local, is_url, parse
 from device_env.backends.web.settings import WebSettings
 from device_env.common.advice import needs
 from device_env.common.clock import FastClock, RealClock
@@ -24,7 +24,9 @@ class WebBackend(Backend):
         super().__init__(name, settings)
         chosen = self.options.real_time
         real_time = not is_local(self.address) if chosen is None else chosen
-        self.capabilities = Capabilities(real_time=real_time, copyable=True)
+        self.capabilities = Capabilities(
+            real_time=real_time, copyable=True, any_server=is_url(self.address)
+        )
 
     def check(self) -> None:
         parse(self.address)

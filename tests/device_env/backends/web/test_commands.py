@@ -5,12 +5,17 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import adbutils
 import pytest
 
+from device_env import make
+from device_env.backends.registry import backend_of
+from device_env.common.clock import FastClock
+from device_env.simulator.phone.device import Hardware, VirtualPhone
+from device_env.simulator.phone.shell import Shell
 from tests.device_env.backends.web.test_browser import has_ended
 from tests.support import csv_rows, eventually
 
@@ -31,6 +36,9 @@ def test_training_goes_on_after_the_page_hangs(pages, stripes, run):
     run("train", *device, "--game", stripes, "--agent", "random", "--episodes", 2, "--out", "run")
     assert [row["done"] for row in csv_rows("run/steps.csv")].count("True") == 2
     assert [row["kind"] for row in csv_rows("run/events.csv")][-2:] == ["crashed", "resumed"]
+    settings = Path("run/settings.yaml")
+    settings.write_text(settings.read_text().replace(device[1], "web:http://127.0.0.1:9/admin"))
+    assert "may not choose a server" in run("train", "--resume", "--out", "run", status=2).err
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it signals a process group")
@@ -61,6 +69,22 @@ def test_the_same_profile_plays_through_the_phone_and_adb(
         running = browsers(phone.pid)
         phone.kill()
     eventually(lambda: all(map(has_ended, running)))
+
+
+def test_the_page_follows_the_phones_clock_and_starts_again_after_a_crash(pages):
+    clock, settings = FastClock(), make.EnvSettings(device=f"web:{pages / 'probe.html'}")
+    with closing(backend_of(settings).phone_app(0, (1280, 720))) as app:
+        phone = VirtualPhone(Hardware(panel=(720, 1280)), app, clock.now)
+
+        def frames_after(seconds):
+            clock.wait_until(clock.now() + seconds)
+            return phone.screen()[20, 20, 2]
+
+        assert frames_after(1) == 60 and app.session.evaluate("innerHeight") == 640
+        phone.act_out("crash")
+        frames_after(1)
+        Shell(phone).run(f"am start -n {app.package}/.MainActivity")
+        assert frames_after(1.5) == pytest.approx(30, abs=1)  # it loads for a second
 
 
 def test_the_phone_refuses_what_it_cannot_show(run):
