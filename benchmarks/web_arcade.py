@@ -50,7 +50,7 @@ _CANVAS = """(() => {
 def arguments(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("checkout", type=Path, help="the folder of crisp-game-lib")
-    parser.add_argument("--game", default="refbals")
+    parser.add_argument("--game", default="jujump")
     return parser
 
 

@@ -63,7 +63,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         profile = given.profile or web_arcade.make_profile(page, Path(scratch))
         rate = environment_rate(page, profile.resolve(), given.steps)
+        square = environment_rate(page, profile.resolve(), given.steps, web={"height": 360})
     print(f"environment: {rate:.1f} steps/s, {rate / web_arcade.RATE_HZ:.1f} times real time")
+    print(f"environment, with web.height=360 to fit a square game: {square:.1f} steps/s")
     print(f"plain screenshot-and-tap loop: {plain_rate(page, given.steps // 5):.1f} steps/s")
 
 

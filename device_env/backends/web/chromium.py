@@ -10,6 +10,7 @@ from device_env.common.advice import command
 from device_env.common.errors import InputError
 
 BROWSER_VARIABLE = "BALLOMA_BROWSER"
+_TOOLBAR_PX = 200
 _ON_THE_PATH = (
     "chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge",
     "microsoft-edge-stable",
@@ -84,13 +85,13 @@ def installed_places() -> list[str]:
 
 def switches(settings: WebSettings, real_time: bool, only: tuple[str, int] | None) -> list[str]:
     """With `only`, a host and a port, no other can be reached: not by name, nor by number."""
-    chosen = [*_ALWAYS, *(() if real_time else _FAST_FORWARD)]
+    # What the window does not show is drawn only once a second, so it must hold the viewport.
+    window = f"--window-size={settings.width},{settings.height + _TOOLBAR_PX}"
+    chosen = [*_ALWAYS, window, *(() if real_time else _FAST_FORWARD)]
     if only is None:
-        # Frames of other sites are drawn and touched only where the window shows them.
-        return [*chosen, f"--window-size={settings.width},{settings.height + 200}"]
+        return chosen
     host, port = only
     place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     target = f"127.0.0.1:{port}" if host == "*.localhost" else place
     rules = f"--host-resolver-rules=MAP {place} {target}, MAP * ~NOTFOUND"
-    # The viewport does not depend on the window, which costs less to draw the smaller it is.
-    return [*chosen, *_OFFLINE, rules, "--window-size=1,1"]
+    return [*chosen, *_OFFLINE, rules]
