@@ -57,6 +57,7 @@ class Request:
             "reward": "reward.form"
         }
         given = {k: v for k, v in params.items() if v is not False and v not in (None, (), [])}
+        given.pop("web", None)  # the flag asks for a page, and is not that section of the settings
         flags = {keys[k]: to_jsonable_python(v) for k, v in given.items() if k in keys}
         port = params["port"] if params.get("watch") or params.get("web") else None
         return cls(flags, params["assignments"], params.get("config"), params.get("cluster"), port)
