@@ -6,28 +6,24 @@ import sys
 from typing import Annotated
 
 import typer
+from typer import Option
 
-from balloma_agent.commands import (
-    calibrate,
-    devices,
-    export,
-    phone,
-    play,
-    read,
-    record,
-    replay,
-    report,
-    train,
-)
+from balloma_agent.commands.calibrate import calibrate
+from balloma_agent.commands.devices import devices
+from balloma_agent.commands.export import export
+from balloma_agent.commands.phone import phone
+from balloma_agent.commands.play import play
+from balloma_agent.commands.read import read
+from balloma_agent.commands.record import record
+from balloma_agent.commands.replay import replay
+from balloma_agent.commands.report import report
+from balloma_agent.commands.train import train
 from balloma_agent.common.signals import on_stop
 from balloma_agent.common.terminal import Terminal, WarningHandler
 from device_env.common.errors import BallomaError, InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    devices.devices, calibrate.calibrate, train.train, play.play,
-    read.read, record.record, replay.replay, report.report, export.export, phone.phone,
-):  # fmt: skip
+for command in (devices, calibrate, train, play, read, record, replay, report, export, phone):
     app.command()(command)
 
 
@@ -39,15 +35,11 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+_VERSION = Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+
+
 @app.callback()
-def _program(
-    _: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
-) -> None:
+def _program(_: Annotated[bool, _VERSION] = False) -> None:
     """Teaches itself an Android game from pixels alone."""
 
 

@@ -12,12 +12,7 @@ def devices(as_json: options.Json = False) -> None:
     for phone in phones:
         state = phone.state if phone.fix else "ready"
         text = f"{phone.serial:{width}}  {state}  {phone.model}".rstrip()
-        data = {
-            "serial": phone.serial,
-            "state": phone.state,
-            "model": phone.model,
-            "fix": phone.fix,
-        }
+        data = {key: getattr(phone, key) for key in ("serial", "state", "model", "fix")}
         terminal.result(f"{text}\n    {phone.fix}" if phone.fix else text, data)
     if not phones:
         terminal.say(

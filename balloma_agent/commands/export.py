@@ -27,9 +27,7 @@ def export(
         Option(metavar="N", help="For a video: a number, best (the default) or last-fail."),
     ] = None,
     latest: options.Latest = False,
-    game: Annotated[
-        str | None, Option(metavar="NAME", help="A profile's name or folder. Default: the run's.")
-    ] = None,
+    game: options.GameOfRun = None,
     env: options.Env = None,
     mongo: options.Mongo = None,
 ) -> None:

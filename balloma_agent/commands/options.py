@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -16,35 +16,24 @@ def _positive(value: float | None) -> float | None:
     return value
 
 
-Device = Annotated[
-    str | None,
-    Option(
-        metavar="SERIAL",
-        help=f"An ADB serial, or one of {FORMS}. Default: "
-        "ANDROID_SERIAL, else the one attached phone, else the virtual one.",
-    ),
-]
-Devices = Annotated[
-    list[str] | None,
-    Option(
-        "--device",
-        metavar="SERIAL",
-        help=f"An ADB serial, 'all', or one of {FORMS}. Repeatable. "
-        "Default: ANDROID_SERIAL, else the one attached phone, else the virtual one.",
-    ),
-]
+def _game(default: str) -> Any:
+    return Option(metavar="NAME", help=f"A profile's name or folder. Default: {default}.")
+
+
+_DEFAULT_DEVICE = "Default: ANDROID_SERIAL, else the one attached phone, else the virtual one."
+_DEVICE = f"An ADB serial, or one of {FORMS}. {_DEFAULT_DEVICE}"
+_DEVICES = f"An ADB serial, 'all', or one of {FORMS}. Repeatable. {_DEFAULT_DEVICE}"
+Device = Annotated[str | None, Option(metavar="SERIAL", help=_DEVICE)]
+Devices = Annotated[list[str] | None, Option("--device", metavar="SERIAL", help=_DEVICES)]
 Cluster = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="A Ray cluster's HOST:PORT, for the phones of all its nodes."),
 ]
 Game = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="A profile's name or folder. Default: the foreground app's, else balloma; "
-        "practice on the virtual phone.",
-    ),
+    str | None, _game("the foreground app's, else balloma; practice on the virtual phone")
 ]
+GameOfRun = Annotated[str | None, _game("the run's")]
+GameOfRecording = Annotated[str | None, _game("a recording's own, else balloma")]
 Env = Annotated[
     str | None,
     Option(metavar="ID", help="A Gymnasium task, such as CartPole-v1, in place of a game."),

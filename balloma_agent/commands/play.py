@@ -20,9 +20,7 @@ def play(
     cluster: options.Cluster = None,
     capture: options.Capture = None,
     control: options.Control = None,
-    game: Annotated[
-        str | None, Option(metavar="NAME", help="A profile's name or folder. Default: the run's.")
-    ] = None,
+    game: options.GameOfRun = None,
     seconds: options.Seconds = None,
     rate: Annotated[
         float | None, Option(metavar="HZ", help="Steps a second. Default: the run's.")

@@ -13,13 +13,7 @@ def replay(
         Path,
         Argument(metavar="RECORDING", help="A recording, a video file or a folder of screenshots."),
     ],
-    game: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="A profile's name or folder. Default: the recording's, else balloma.",
-        ),
-    ] = None,
+    game: options.GameOfRecording = None,
     rate: Annotated[
         float | None,
         Option(

@@ -11,11 +11,8 @@ from typing import Any
 @contextmanager
 def on_stop(handler: Callable[..., Any] | signal.Handlers) -> Iterator[None]:
     """For SIGINT and its like. The others stay ignored if they are, as under nohup."""
-    stops = [
-        getattr(signal, n)
-        for n in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
-        if hasattr(signal, n)
-    ]
+    names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    stops = [getattr(signal, name) for name in names if hasattr(signal, name)]
     stops = [n for n in stops if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
     if threading.current_thread() is not threading.main_thread():
         stops = []

@@ -27,9 +27,8 @@ def action_names(settings: RunSettings, game: Game | None) -> list[str]:
 
 
 def described(gesture: Gesture | None) -> dict[str, Any]:
-    return (
-        {"kind": type(gesture).__name__.lower()} | asdict(gesture) if gesture else {"kind": "rest"}
-    )
+    kind = type(gesture).__name__.lower()
+    return {"kind": kind} | asdict(gesture) if gesture else {"kind": "rest"}
 
 
 def _named(gesture: Gesture | None) -> str:

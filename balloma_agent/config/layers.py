@@ -1,6 +1,6 @@
 """Lays the settings that were given over each other: stored ones, a YAML file, then flags."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -53,9 +53,8 @@ class Request:
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
         """From all of a command's parameters. One that is named like a setting gives that."""
-        keys = {key: key for key in (*RunSettings.model_fields, *_HOMES)} | {
-            "reward": "reward.form"
-        }
+        keys = {key: key for key in (*RunSettings.model_fields, *_HOMES)}
+        keys["reward"] = "reward.form"
         given = {k: v for k, v in params.items() if v is not False and v not in (None, (), [])}
         given.pop("web", None)  # the flag asks for a page, and is not that section of the settings
         flags = {keys[k]: to_jsonable_python(v) for k, v in given.items() if k in keys}
@@ -77,10 +76,8 @@ def gather(
     A limit that is given replaces all those of `base`.
     """
     given: dict[str, Any] = {}
-    for key, value in [
-        *map(_assignment, assignments),
-        *(flag for flag in flags.items() if flag[1] is not None),
-    ]:
+    set_flags = [flag for flag in flags.items() if flag[1] is not None]
+    for key, value in [*map(_assignment, assignments), *set_flags]:
         for part in reversed(key.split(".")):
             value = {part: value}
         given = schema.merged(given, _nested(value))
@@ -119,8 +116,7 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
     data = _nested(data)
     flat = {key: data.pop(key) for key in list(data) if key in RunSettings.model_fields}
     for key in data.keys() - _Sections.model_fields.keys():
-        hint = schema.suggest(str(key), [*_Sections.model_fields, *RunSettings.model_fields])
-        raise InputError(f"Correct {path}: {key}: unknown key{hint}.")
+        raise _unknown_key(path, "", str(key), [*_Sections.model_fields, *RunSettings.model_fields])
     sections = schema.validate(_Sections, data, path)
     default = schema.merged(flat, sections.default)
     schema.validate(RunSettings, default, path)
@@ -139,9 +135,7 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
     mine = sections.agents.get(pick("agent", for_game) or "dqn", {})
     general = schema.merged(default, mine)
     if pick("env", for_game, mine):
-        general = {
-            key: v for key, v in general.items() if key not in OF_GAMES or key == "continuous"
-        }
+        general = {k: v for k, v in general.items() if k not in OF_GAMES or k == "continuous"}
     return schema.merged(general, for_game)
 
 
@@ -152,9 +146,7 @@ def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:
     for kind, names in known.items():
         for name, section in getattr(sections, kind).items():
             if name not in names and not (kind == "games" and (":" in name or Path(name).is_dir())):
-                raise InputError(
-                    f"Correct {path}: {kind}.{name}: unknown key{schema.suggest(name, names)}."
-                )
+                raise _unknown_key(path, f"{kind}.", name, names)
             source = f"{kind}.{name} of {path}"
             schema.validate(RunSettings, schema.merged(default, section), source)
             if learner := section.get("learner"):
@@ -166,11 +158,13 @@ def _check_learner(learner: Mapping[str, Any], agents: Sequence[str], source: st
     models = [AGENTS[agent].settings_class() for agent in agents]
     known = {key for model in models for key in (*model.model_fields, "preset")}
     for key in learner.keys() - known:
-        raise InputError(
-            f"Correct {source}: learner.{key}: unknown key{schema.suggest(key, known)}."
-        )
+        raise _unknown_key(source, "learner.", key, known)
     if len(models) == 1:
         schema.validate(models[0], learner, source)
+
+
+def _unknown_key(source: object, prefix: str, key: str, known: Iterable[str]) -> InputError:
+    return InputError(f"Correct {source}: {prefix}{key}: unknown key{schema.suggest(key, known)}.")
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -32,10 +32,9 @@ def _one_text(devices: Any) -> Any:
         return devices
     if len(devices) > 1 and any(len(listed_devices(f"{d},")) == 1 for d in devices):
         raise ValueError("only phones can be given several at a time")
-    copies = (
-        len(set(devices)) == 1 and backend_of(DeviceSettings(), devices[0]).capabilities.copyable
-    )
-    return ",".join(devices if copies else dict.fromkeys(devices))
+    if len(set(devices)) == 1 and backend_of(DeviceSettings(), devices[0]).capabilities.copyable:
+        return ",".join(devices)
+    return ",".join(dict.fromkeys(devices))
 
 
 class EvaluationSettings(schema.Model):

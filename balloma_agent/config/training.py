@@ -38,10 +38,9 @@ def resolve_training(
             f"{given.agent} takes only discrete actions. Leave out --continuous, or give --agent "
             f"one of: {', '.join(fitting)}."
         )
-    continuous = given.continuous if fixed is None else fixed
-    settings, game = resolve(
-        given.model_copy(update={"continuous": continuous}), terminal, kept, shelf
-    )
+    if fixed is not None:
+        given = given.model_copy(update={"continuous": fixed})
+    settings, game = resolve(given, terminal, kept, shelf)
     able = _GYMNASIUM if game is None else backend_of(settings).capabilities
     free = able.live and not able.real_time
     changes: dict[str, Any] = {"learner": learner}
@@ -49,10 +48,8 @@ def resolve_training(
         settings = settings.or_limited(episodes=_CLONE_EPISODES)
     elif settings.env:
         settings = settings.or_limited(steps=_GYMNASIUM_STEPS)
-        set_by_user = given.evaluation.model_dump(exclude_unset=True)
-        changes["evaluation"] = given.evaluation.model_copy(
-            update=_GYMNASIUM_EVALUATION | set_by_user
-        )
+        evaluation = _GYMNASIUM_EVALUATION | given.evaluation.model_dump(exclude_unset=True)
+        changes["evaluation"] = given.evaluation.model_copy(update=evaluation)
     elif free:
         settings = settings.or_limited(steps=_FAST_STEPS.get(given.agent, _OTHERS_FAST_STEPS))
     unset = not {"updates_per_step", "preset"} & set(given.learner)
@@ -61,11 +58,8 @@ def resolve_training(
     if game and given.care.patience_s is None:
         changes["care"] = given.care.model_copy(update={"patience_s": _PATIENCE_S})
     if given.agent == "a3c" and not given.workers:
-        changes["workers"] = (
-            _WORKERS
-            if free and able.copyable and given.envs == 1 and not (given.record or shelf)
-            else 1
-        )
+        parallel = free and able.copyable and given.envs == 1 and not (given.record or shelf)
+        changes["workers"] = _WORKERS if parallel else 1
     settings = settings.model_copy(update=changes)
     if shelf and (settings.record or settings.copies > 1):
         raise InputError(

@@ -10,7 +10,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -37,12 +37,10 @@ _ALONE = {
 _HEAD_SILENCE_S = 25  # at 60, Ray ends this process without a save
 
 
-@contextmanager
-def started() -> Iterator[None]:
+def started() -> AbstractContextManager[None]:
     """A Ray of this computer alone, with a token that is never stored."""
     options = {"include_dashboard": False, "object_store_memory": _STORE_BYTES, "num_gpus": 0}
-    with _connected("local", _ALONE, options):
-        yield
+    return _connected("local", _ALONE, options)
 
 
 @contextmanager
@@ -67,9 +65,8 @@ def actor_on(node: str | None, kind: type) -> Any:
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
     place = NodeAffinitySchedulingStrategy(node or ray.get_runtime_context().get_node_id(), False)
-    return (
-        ray.remote(kind).options(num_cpus=0, max_concurrency=2, scheduling_strategy=place).remote()
-    )
+    remote: Any = ray.remote(kind)
+    return remote.options(num_cpus=0, max_concurrency=2, scheduling_strategy=place).remote()
 
 
 @contextmanager
@@ -169,10 +166,8 @@ class ClusterDiscovery:
             self._probes[node] = self._probes.get(node) or actor_on(node, NodeProbe)
             self._asked[node] = self._probes[node].phones.remote(self._version)
         asked = list(self._asked.values())
-        ready, self._wait_s = (
-            ray.wait(asked, num_returns=len(asked), timeout=self._wait_s)[0],
-            _LOOK_S,
-        )
+        ready, _ = ray.wait(asked, num_returns=len(asked), timeout=self._wait_s)
+        self._wait_s = _LOOK_S
         for node in [node for node, answer in self._asked.items() if answer in ready]:
             try:
                 found = ray.get(self._asked.pop(node))
@@ -180,21 +175,18 @@ class ClusterDiscovery:
                 del self._probes[node]
                 never = node in hosts and node not in self._phones
                 found = "It cannot run balloma-agent. Install it beside Ray." if never else []
+            host, here = hosts.get(node, ""), node == ray.get_runtime_context().get_node_id()
             if isinstance(found, str):
-                self._terminal.warn_once(
-                    f"No phone of the node {hosts.get(node)} can be used. {found}"
-                )
+                self._terminal.warn_once(f"No phone of the node {host} can be used. {found}")
                 found = []
-            here = node == ray.get_runtime_context().get_node_id()
-            self._phones[node] = [Phone.of(one, node, hosts.get(node, ""), here) for one in found]
+            self._phones[node] = [Phone.of(one, node, host, here) for one in found]
         return [phone for node in hosts for phone in self._phones.get(node, ())]
 
     def ask(self, phone: Phone, question: Callable[[str], T]) -> T:
         import ray
 
         try:
-            return ray.get(
-                self._probes[str(phone.node)].ask.remote(phone.serial, question), timeout=30
-            )
+            answer = self._probes[str(phone.node)].ask.remote(phone.serial, question)
+            return ray.get(answer, timeout=30)
         except (KeyError, ray.exceptions.RayError) as error:
             raise DeviceError(f"{phone.name} does not answer.") from error

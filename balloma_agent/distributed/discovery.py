@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from device_env.backends.android.adb import Listed, list_phones
 
@@ -23,9 +23,7 @@ class Phone:
     here: bool = True
 
     @classmethod
-    def of(
-        cls, listed: Listed, node: str | None = None, host: str = "", here: bool = True
-    ) -> "Phone":
+    def of(cls, listed: Listed, node: str | None = None, host: str = "", here: bool = True) -> Self:
         """A serial that every computer may have gets its computer's address."""
         serial, fix = listed.serial, listed.fix and f"It is {listed.state}. {listed.fix}"
         name = f"{serial}@{host}" if host and OF_ONE_COMPUTER.match(serial) else serial

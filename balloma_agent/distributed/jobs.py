@@ -13,7 +13,7 @@ from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.bundle import ProfileBundle
 from balloma_agent.distributed.discovery import Phone
-from balloma_agent.distributed.ray_transport import open_transport
+from balloma_agent.distributed.ray_transport import RayTransport
 from balloma_agent.distributed.runner import RemoteRunner, own_settings
 from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.distributed.worker import Channel, work
@@ -80,6 +80,9 @@ def shelf_runner(
         return _PlayJob(own, ProfileBundle.of(game, phone), source, limits, packed)
 
     once, patience_s = (shelf.usable, math.inf) if policy else (None, settings.care.patience_s or 0)
-    with open_transport(shelf, job_for, terminal, once, patience_s) as transport:
+    with (
+        shelf.ray(),
+        RayTransport(shelf, job_for, terminal, once, patience_s) as transport,
+    ):
         names = ", ".join(phone.name for phone in shelf.usable)
         yield RemoteRunner(game_task(settings, game), names, transport, shelf.real_time)

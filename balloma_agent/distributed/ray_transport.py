@@ -6,7 +6,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,8 +35,8 @@ class _Slot:
     pause_s: float = _FIRST_PAUSE_S
 
 
-class RayTransport:
-    """A `Transport`. `job_for` is given a phone and its source.
+class RayTransport(AbstractContextManager["RayTransport"]):
+    """A `Transport`. `job_for` is given a phone and its source. Ray must be running.
 
     Without `once`, a phone whose job ends is tried again, and new phones are taken in, until none
     has played for `patience_s`. No job begins before the first `collect`, so that no phone streams
@@ -102,7 +102,7 @@ class RayTransport:
     def device(self, source: int) -> str:
         return self._slots[source].phone.name
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         import ray
 
         self._closing.set()
@@ -199,20 +199,3 @@ class RayTransport:
         if not (self._once or self._played_s) and len(self.ends) == len(self._slots):
             raise end.error
         return Batch(events=[Event(LEFT, str(end.error), time.time())])
-
-
-@contextmanager
-def open_transport(
-    shelf: Shelf,
-    job_for: Callable[[Phone, int], Job],
-    terminal: Terminal,
-    once: Iterable[Phone] | None = None,
-    patience_s: float = math.inf,
-) -> Iterator[RayTransport]:
-    """Starts Ray, unless the shelf is a cluster's."""
-    with ExitStack() as stack:
-        if not shelf.clustered:
-            stack.enter_context(cluster.started())
-        transport = RayTransport(shelf, job_for, terminal, once, patience_s)
-        stack.callback(transport.close)
-        yield transport

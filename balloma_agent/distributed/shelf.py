@@ -1,19 +1,21 @@
 """Which phones make up a shelf."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from balloma_agent.common.terminal import Terminal
+from balloma_agent.distributed.cluster import joined, started
 from balloma_agent.distributed.discovery import OF_ONE_COMPUTER, Discovery, LocalDiscovery, Phone
 from device_env.backends.android.adb import identity, is_networked
 from device_env.backends.android.input.emulator import has_console
 from device_env.backends.android.system import foreground_app
 from device_env.backends.base import DeviceSettings
 from device_env.backends.registry import ALL, backend_of, is_shelf, listed_devices
-from device_env.common.advice import needs
 from device_env.common.errors import DeviceError, InputError
 from device_env.common.schema import suggest
 from device_env.profiles.games import Game, game_of_app
+
+_NO_PHONE = "No phone is attached. Plug some in, or try --device virtual --device virtual."
 
 
 class Shelf:
@@ -21,7 +23,7 @@ class Shelf:
     phone. `found` are those of the start."""
 
     def __init__(self, settings: DeviceSettings, discovery: Discovery, clustered: bool) -> None:
-        self.name, self._discovery, self.clustered = str(settings.device), discovery, clustered
+        self.name, self._discovery, self._clustered = str(settings.device), discovery, clustered
         self._wanted, first = listed_devices(self.name), backend_of(settings)
         self.real_time = first.capabilities.real_time
         self._copied = None if first.capabilities.listed else first
@@ -75,21 +77,22 @@ class Shelf:
                     return name
         return None
 
+    def ray(self) -> AbstractContextManager[None]:
+        """Starts Ray, unless the shelf is a cluster's."""
+        return nullcontext() if self._clustered else started()
+
     def check(self, strict: bool, terminal: Terminal) -> None:
         """If `strict`, each phone that was named must be ready; if not, any one will do."""
         problems = [f"{p.name} cannot be used. {p.fix}" for p in self.found.values() if p.fix]
         if not self._copied and self._wanted != [ALL]:
-            known = _names(self._discovery.phones())
+            known = [name for p in self._discovery.phones() for name in (p.name, p.serial)]
             problems += [
                 f"No phone '{name}' is attached{suggest(name, known)}. See 'balloma-agent devices'."
                 for name in self._wanted
                 if name not in known
             ]
         if not self.usable or (problems and strict and self._wanted != [ALL]):
-            nothing = (
-                "No phone is attached. Plug some in, or try --device virtual --device virtual."
-            )
-            raise InputError(" ".join(problems) or nothing)
+            raise InputError(" ".join(problems) or _NO_PHONE)
         for problem in problems:
             terminal.warn(problem)
         for name, one in self._identities.items():
@@ -113,17 +116,7 @@ def open_shelf(
             raise InputError(
                 f"'{name}' cannot be one of a shelf. Give --device serials, or 'all' by itself."
             )
-    with ExitStack() as stack:
-        discovery: Discovery = LocalDiscovery()
-        if cluster is not None:
-            with needs("ray", "--cluster"):
-                from balloma_agent.distributed.cluster import joined
-
-                discovery = stack.enter_context(joined(cluster, terminal))
-        shelf = Shelf(settings, discovery, cluster is not None)
+    with nullcontext(LocalDiscovery()) if cluster is None else joined(cluster, terminal) as found:
+        shelf = Shelf(settings, found, cluster is not None)
         shelf.check(strict, terminal)
         yield shelf
-
-
-def _names(phones: Iterable[Phone]) -> list[str]:
-    return [name for phone in phones for name in (phone.name, phone.serial)]

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from agents.core import Agent, Task, Transition
-from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.loggers.clips import Clips
@@ -18,7 +17,6 @@ from balloma_agent.rollout.background import quick_switching
 from balloma_agent.rollout.build import build_agent, open_session
 from balloma_agent.rollout.evaluation import EvaluationResult
 from balloma_agent.rollout.loop import run_episodes
-from balloma_agent.rollout.runner import training_actor
 from balloma_agent.rollout.step import RunBudget, Step
 from balloma_agent.rollout.supervisor import Supervisor
 from balloma_agent.runs.resources import awake_computer
@@ -65,7 +63,7 @@ class Channel(Protocol):
 
 
 class WorkerClient(Supervisor):
-    """The supervisor as a distant worker has it. It sends up what its `collector` is shown.
+    """A remote worker's supervisor. It sends the learner what its `collector` is shown.
 
     A worker that keeps real time cannot wait for the answer, so a thread does that for it.
     """
@@ -75,7 +73,7 @@ class WorkerClient(Supervisor):
         self.collector = Collector()
         self._batch, self._clips = Batch(), Clips()
         self._trial: EvaluationResult | None = None
-        super().__init__(Stop(), self._send_event)
+        super().__init__(on_event=self._send_event)
         self.stop.on_poll = self.send
         self._error: Exception | None = None
         self._outbox: queue.Queue[tuple[Batch, list[Transition]]] | None = None
@@ -164,9 +162,8 @@ def work(
     """Plays until it is stopped, or its own `budget` is spent. `settings` has its own seed."""
     # It stores nothing, and Windows would set aside the whole replay.
     least = {"replay_size": 200} if hasattr(settings.learner_settings(), "replay_size") else {}
-    settings = settings.model_copy(
-        update={"accelerator": "cpu", "learner": settings.learner | least}
-    )
+    learner = settings.learner | least
+    settings = settings.model_copy(update={"accelerator": "cpu", "learner": learner})
     with suppress(WorkerStopped), ExitStack() as stack:
         session = stack.enter_context(open_session(settings, game, channel.terminal))
         if session.real_time:
@@ -174,6 +171,6 @@ def work(
             stack.enter_context(quick_switching())
         agent = agent_for(session.task, settings)
         client = stack.enter_context(closing(WorkerClient(agent, channel, session.real_time)))
-        actor = training_actor(agent, client, source)
+        actor = client.actor(agent, source)
         for step in run_episodes(session, actor, budget, client, client.collector, source):
             client.add(step)

@@ -10,7 +10,7 @@ from balloma_agent.config import layers
 from balloma_agent.config.stored import play_settings
 from balloma_agent.export import dataset, policy, video, workbook
 from balloma_agent.loggers.mongo import Mongo
-from balloma_agent.rollout.recorded import recordings_in
+from balloma_agent.rollout.recorded import recordings_in, transitions
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.step_log import STEPS_FILE
 from device_env import make
@@ -43,12 +43,12 @@ def carry_out(request: Request, terminal: Terminal) -> None:
     place, out = request.place, request.out
     if not place.exists():
         raise InputError(f"There is no file or folder {place}. Check the path.")
-    if RunFolder(place).exists:
-        RunFolder(place).settings()  # which refuses a newer format
+    if (run := RunFolder(place)).exists:
+        run.settings()  # which refuses a newer format
     if request.mongo is not None:
         if request.kind or out or request.episode:
             raise InputError("--mongo writes no file. Run export once for each of the two.")
-        (run := RunFolder(place)).settings()
+        run.settings()  # which refuses a folder that is no run
         with closing(Mongo(request.mongo, run, terminal)) as mongo:
             mongo.copy()
         return terminal.say(f"MongoDB has all of {place}.")
@@ -89,9 +89,8 @@ def _default_out(place: Path, kind: str, episode: str | None) -> Path:
 
 def _policy(request: Request) -> bytes:
     run = RunFolder.around(request.place)
-    settings = play_settings(
-        run.settings(), layers.Request({"game": request.game, "env": request.env})
-    )
+    flags = {"game": request.game, "env": request.env}
+    settings = play_settings(run.settings(), layers.Request(flags))
     game = None if settings.env else load_game(str(settings.game), run.kept())
     return policy.exported(request.place, settings, game, request.latest)
 
@@ -104,9 +103,8 @@ def _dataset(request: Request, root: Path, terminal: Terminal) -> None:
         base |= run.settings().model_dump(include={"game", "observation", "reward"})
     flags = {"device": replay_settings(folders[0])["device"], "game": request.game}
     settings, game = make.resolve(layers.gather(flags, None, (), base), run.kept())
-    name = dataset.write_dataset(
-        folders, request.place.resolve().name, root, settings, game, terminal
-    )
+    steps = transitions(folders, settings, game, terminal)
+    name = dataset.write_dataset(steps, run.path.resolve().name, root, settings, game)
     terminal.say(
         f"Wrote {root / name}. Set MINARI_DATASETS_PATH to {root.resolve()}, and call "
         f'minari.load_dataset("{name}").'

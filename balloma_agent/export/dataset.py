@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -12,22 +12,15 @@ from unittest import mock
 import numpy as np
 
 from agents.core import Transition
-from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.game_session import game_task
-from balloma_agent.rollout.recorded import transitions
 from device_env.common.advice import needs
 from device_env.common.errors import InputError
 from device_env.profiles.games import Game
 
 
 def write_dataset(
-    recordings: Sequence[Path],
-    name: str,
-    root: Path,
-    settings: RunSettings,
-    game: Game,
-    terminal: Terminal,
+    steps: Iterator[Transition], name: str, root: Path, settings: RunSettings, game: Game
 ) -> str:
     """Returns its id. A stretch that a fault broke off is an episode that was truncated."""
     with needs("minari", "A Minari dataset"):
@@ -42,7 +35,7 @@ def write_dataset(
         mock.patch.dict(os.environ, MINARI_DATASETS_PATH=str(root.resolve())),
         warnings.catch_warnings(action="ignore"),  # that no author is named
     ):
-        for episode in _episodes(transitions(recordings, settings, game, terminal)):
+        for episode in _episodes(steps):
             if dataset is None:
                 dataset = minari.create_dataset_from_buffers(
                     dataset_id,

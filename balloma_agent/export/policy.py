@@ -61,9 +61,8 @@ def _actions(settings: RunSettings, game: Game | None, task: Task) -> dict[str, 
         control = game.profile.actions[str(settings.actions)]
         about |= {"control": control.model_dump(), "names": action_names(settings, game)}
         if not settings.continuous:
-            about["gestures"] = [described(g) for g in gestures(settings, game)]
+            discrete = gestures(settings, game)
+            about["gestures"] = [described(gesture) for gesture in discrete]
             about["points"] = "Shares of a game area twice as wide as it is high."
-            about["numbers"] = [
-                [*control.numbers(i), 0, 0, 0][:3] for i in range(control.sizes()[0])
-            ]
+            about["numbers"] = [[*control.numbers(i), 0, 0, 0][:3] for i in range(len(discrete))]
     return about

@@ -24,19 +24,16 @@ _MOST_GIF_FRAMES = 1500  # they are all held in memory
 
 def episode_video(place: Path, episode: str | None, gif: bool) -> bytes:
     """`episode` is a number, or the name of a run's clip. A recording is sharper than a clip."""
-    frames, rate_hz = _frames(
-        place, episode or ("1" if footage.is_recording(place) else clips.BEST)
-    )
+    default = "1" if footage.is_recording(place) else clips.BEST
+    frames, rate_hz = _frames(place, episode or default)
     if (first := next(frames, None)) is None:
         raise InputError(f"{place} has no frames of episode {episode}. Give another --episode.")
     frames = itertools.chain([first], frames)
     if not gif:
         return mp4(frames, rate_hz)
     buffer, kept = io.BytesIO(), itertools.islice(frames, _MOST_GIF_FRAMES)
-    pictures = [
-        Image.fromarray(frame[..., ::-1]).quantize(method=Image.Quantize.FASTOCTREE)
-        for frame in kept
-    ]
+    method = Image.Quantize.FASTOCTREE
+    pictures = [Image.fromarray(frame[..., ::-1]).quantize(method=method) for frame in kept]
     if next(frames, None) is not None:
         raise InputError(f"That episode has over {_MOST_GIF_FRAMES:,} frames. Export it as MP4.")
     pictures[0].save(
@@ -79,7 +76,6 @@ def _frames(place: Path, episode: str) -> tuple[Iterator[np.ndarray], float]:
 def _number(run: Path, name: str) -> int:
     episodes = read_steps(run / STEPS_FILE).episodes()
     if name == clips.BEST:
-        return int(
-            episodes.number[np.where(judged(episodes.outcome), episodes.returns, -np.inf).argmax()]
-        )
+        returns = np.where(judged(episodes.outcome), episodes.returns, -np.inf)
+        return int(episodes.number[returns.argmax()])
     return int([0, *episodes.number[episodes.outcome == FAIL]][-1])

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +34,8 @@ def workbook(log: Path) -> bytes:
             "evaluation": steps.where("evaluation", is_true)[last], "lesson": steps["lesson"][last],
             "minutes": (steps.run_s[last] / 60).round(3),
         }  # fmt: skip
-        _sheets(
-            book, "Episodes", columns, zip(*(c.tolist() for c in columns.values()), strict=True)
-        )
+        episode_rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        _sheets(book, "Episodes", columns, episode_rows)
         with opened(log) as written:
             names, rows = written.names, written.rows()
             _sheets(book, "Steps", names, (map(_cell, names, row) for row in rows))
@@ -53,15 +52,14 @@ def _cell(name: str, text: str) -> Any:
     return number if text and math.isfinite(number := spelled_number(text)) else text
 
 
-def _sheets(book: Any, title: str, names: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
-    header: Sequence[str] = list(names)
+def _sheets(book: Any, title: str, names: Collection[str], rows: Iterable[Iterable[Any]]) -> None:
     for count, row in enumerate(rows):
         part, line = divmod(count, MOST_ROWS)
         if not line:
             sheet = book.add_worksheet(f"{title} {part + 1}" if part else title)
             sheet.freeze_panes(1, 0)
-            sheet.set_column(0, len(header) - 1, 14)
-            for column, name in enumerate(header):
+            sheet.set_column(0, len(names) - 1, 14)
+            for column, name in enumerate(names):
                 sheet.write_string(0, column, name, book.add_format({"bold": True}))
         for column, cell in enumerate(row):
             if isinstance(cell, str):

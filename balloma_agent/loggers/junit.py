@@ -1,19 +1,21 @@
 """Episodes as a JUnit file: a case for each, which fails if the game did. Losing is no failure."""
 
 import re
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from balloma_agent.rollout.driver import Logger
 from balloma_agent.rollout.step import Step
 from balloma_agent.runs.event_log import picture_bytes
 from device_env.common import files
-from device_env.common.errors import InputError
+from device_env.common.errors import BallomaError, InputError
 from device_env.recovery.events import Event
 from device_env.step_info import INTERRUPTED
 
 _FAILURES = ("crashed", "frozen", "unknown-screen", "stuck", "button")
+_COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -29,7 +31,7 @@ class _Case:
         return [pair for pair in self.events if pair[0].kind in _FAILURES]
 
 
-class JUnit(Logger):
+class JUnit(Logger, AbstractContextManager["JUnit"]):
     """What happens between two episodes belongs to the second. Each device is a suite."""
 
     def __init__(self, path: Path) -> None:
@@ -66,23 +68,22 @@ class JUnit(Logger):
         """On that device, or else the one that was last heard of."""
         self._case(device or (self._cases[-1].device if self._cases else "start")).error = message
 
-    def write(self) -> None:
-        root = ElementTree.Element("testsuites", name=_text(self.subject))
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """Writes the file, with the error that ended play, if any."""
+        if isinstance(error, BallomaError):
+            self.give_up(str(error))
+        root = Element("testsuites", name=_text(self.subject))
         for device in dict.fromkeys(case.device for case in self._cases):
-            suite = ElementTree.SubElement(root, "testsuite", name=_text(device))
+            suite = SubElement(root, "testsuite", name=_text(device))
             for number, case in enumerate((c for c in self._cases if c.device == device), 1):
                 self._write_case(suite, number, case)
         for parent in (root, *root):
-            counted = {"tests": "testcase", "failures": "failure", "errors": "error"}
-            for name, tag in (counted | {"skipped": "skipped"}).items():
+            for name, tag in _COUNTED.items():
                 parent.set(name, str(len(parent.findall(f".//{tag}"))))
-            parent.set(
-                "time", f"{sum(float(c.get('time', 0)) for c in parent.iter('testcase')):.3f}"
-            )
-        ElementTree.indent(root)
-        files.write_atomically(
-            self._path, ElementTree.tostring(root, "utf-8", xml_declaration=True)
-        )
+            time_s = sum(float(case.get("time", 0)) for case in parent.iter("testcase"))
+            parent.set("time", f"{time_s:.3f}")
+        indent(root)
+        files.write_atomically(self._path, tostring(root, "utf-8", xml_declaration=True))
 
     def _case(self, device: str) -> _Case:
         if device not in self._open:
@@ -90,34 +91,25 @@ class JUnit(Logger):
             self._cases.append(self._open[device])
         return self._open[device]
 
-    def _write_case(self, suite: ElementTree.Element, number: int, case: _Case) -> None:
+    def _write_case(self, suite: Element, number: int, case: _Case) -> None:
         step = case.step
         outcome = (step and step.info.outcome) or "not finished"
-        element = ElementTree.SubElement(
-            suite,
-            "testcase",
-            name=f"episode {number}",
-            classname=_text(f"{self.subject} on {case.device}"),
-            time=f"{(step and step.info.elapsed_s) or 0:.3f}",
-        )
+        element = SubElement(suite, "testcase", name=f"episode {number}")
+        element.set("classname", _text(f"{self.subject} on {case.device}"))
+        element.set("time", f"{(step and step.info.elapsed_s) or 0:.3f}")
         said = [f"{event.kind}: {event.message}" for event, _ in case.events]
         if failures := case.failures:
             event = failures[0][0]
-            why = ElementTree.SubElement(
-                element, "failure", type=event.kind, message=_text(event.message)
-            )
+            why = SubElement(element, "failure", type=event.kind, message=_text(event.message))
             why.text = _text("\n".join(f"{e.message} Picture: {path}" for e, path in failures))
         elif case.error:
-            ElementTree.SubElement(element, "error", message=_text(case.error))
+            SubElement(element, "error", message=_text(case.error))
         elif outcome in (INTERRUPTED, "not finished"):
-            ElementTree.SubElement(element, "skipped", message=_text(said[-1] if said else outcome))
-        result = (
-            [f"{outcome}, return {step.episode_return:.2f}, {step.index + 1} steps"] if step else []
-        )
-        attached = [f"[[ATTACHMENT|{path.resolve()}]]" for _, path in failures if path]
-        ElementTree.SubElement(element, "system-out").text = _text(
-            "\n".join(result + said + attached)
-        )
+            SubElement(element, "skipped", message=_text(said[-1] if said else outcome))
+        if step:
+            said.insert(0, f"{outcome}, return {step.episode_return:.2f}, {step.index + 1} steps")
+        said += [f"[[ATTACHMENT|{path.resolve()}]]" for _, path in failures if path]
+        SubElement(element, "system-out").text = _text("\n".join(said))
 
 
 def _text(text: str) -> str:

@@ -27,7 +27,7 @@ from device_env.common.errors import BallomaError, InputError
 
 MONGO_VERSION = 1
 _DATABASE = "balloma_agent"
-_ROWS_AT_ONCE = 50  # few, since they hold Python's lock against the steps
+_ROWS_AT_ONCE = 50  # few, since they hold the GIL against the steps
 _EVERY_S, _LONGEST_PAUSE_S, _TIMEOUT_MS, _LAST_TRY_S = 1, 30, 3000, 60
 _AUTHENTICATION_FAILED = 18
 
@@ -46,11 +46,12 @@ class Mongo(Logger):
         self._run, self._terminal, self._errors = run, terminal, pymongo.errors
         try:
             with warnings.catch_warnings(action="ignore"):
-                timeouts = dict.fromkeys(
-                    ("serverSelectionTimeoutMS", "connectTimeoutMS"), _TIMEOUT_MS
+                self._client: Any = pymongo.MongoClient(
+                    uri,
+                    serverSelectionTimeoutMS=_TIMEOUT_MS,
+                    connectTimeoutMS=_TIMEOUT_MS,
+                    socketTimeoutMS=5 * _TIMEOUT_MS,
                 )
-                options: dict[str, Any] = timeouts | {"socketTimeoutMS": 5 * _TIMEOUT_MS}
-                self._client: Any = pymongo.MongoClient(uri, **options)
             self._database = self._client.get_default_database(_DATABASE)
         except Exception:  # it raises several kinds for a bad URI
             raise InputError(
@@ -103,21 +104,19 @@ class Mongo(Logger):
             self._behind = bool(problem)
 
     def _catch_up(self) -> str | None:
-        """What went wrong, if anything."""
+        """What went wrong, if anything. The next call then starts from the top."""
+        uploads, self._uploads = self._uploads or self._uploading(), None
         try:
-            self._uploads = self._uploads or self._uploading()
-            while next(self._uploads):
+            while next(uploads):
                 time.sleep(0)  # lets a step in
         except _Newer as error:
-            self._uploads = None
             return f"has this run in format version {error}, which needs a newer balloma-agent"
         except (KeyError, TypeError, ValueError, csv.Error, InputError):
-            self._uploads = None
             return f"cannot take {self._run.path}, whose files have been saved in another form"
         except (self._errors.PyMongoError, OSError) as error:
-            self._uploads = None
             away = isinstance(error, self._errors.ConnectionFailure)
             return "does not answer" if away else f"refuses the run ({type(error).__name__})"
+        self._uploads = uploads
         return None
 
     def _uploading(self) -> Iterator[bool]:
@@ -144,14 +143,12 @@ class Mongo(Logger):
             for row in itertools.chain([first], rows):
                 if row:
                     number += 1
-                    total = returns[row["episode"]] = returns.get(row["episode"], 0) + row["reward"]
+                    total = returns.pop(row["episode"], 0) + row["reward"]
+                    if "outcome" not in row:
+                        returns[row["episode"]] = total
                     if number > stored:
                         steps.append({"_id": f"{run}:{number}", "run": run, "row": number} | row)
-                    if (
-                        "outcome" in row
-                        and returns.pop(row["episode"]) is not None
-                        and number > stored
-                    ):
+                    if number > stored and "outcome" in row:
                         key = {"_id": f"{run}:{row['episode']}"}
                         episodes.append(ReplaceOne(key, _episode(run, row, total), upsert=True))
                 if steps and (row is None or len(steps) >= _ROWS_AT_ONCE):
@@ -186,16 +183,6 @@ def _value(name: str, cell: str) -> Any:
 
 
 def _episode(run: str, last: dict[str, Any], total: float) -> dict[str, Any]:
-    kept = (
-        "episode",
-        "device",
-        "outcome",
-        "score",
-        "elapsed_s",
-        "timestamp",
-        "evaluation",
-        "lesson",
-    )
-    return {"run": run, "steps": last["step"] + 1, "return": total} | {
-        name: last[name] for name in kept if name in last
-    }
+    names = ("episode", "device", "outcome", "score", "elapsed_s", "timestamp")
+    kept = {name: last[name] for name in (*names, "evaluation", "lesson") if name in last}
+    return {"run": run, "steps": last["step"] + 1, "return": total} | kept

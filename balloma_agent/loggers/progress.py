@@ -85,6 +85,4 @@ class Progress(Logger):
         count = min(width, len(self._returns))
         points = [self._returns[(i + 1) * len(self._returns) // count - 1] for i in range(count)]
         low, span = min(points), max(max(points) - min(points), 1.0)
-        return "".join(
-            _BARS[1 + round((point - low) / span * (len(_BARS) - 2))] for point in points
-        )
+        return "".join(_BARS[1 + round((p - low) / span * (len(_BARS) - 2))] for p in points)

@@ -86,10 +86,15 @@ def named_apart(runs: Sequence[Figures], places: Sequence[Path]) -> list[Figures
 
 
 def totals(runs: Sequence[Figures]) -> dict[str, Any]:
-    sums = {key: sum(run.summary[key] for run in runs) for key in ("episodes", "steps", "wins")}
+    counts = [sum(run.summary[key] for run in runs) for key in ("episodes", "steps", "wins")]
     returns = sum(run.summary["mean_return"] * run.summary["episodes"] for run in runs)
-    count = max(sums["episodes"], 1)
-    return sums | {"win_rate": sums["wins"] / count, "mean_return": round(returns / count, 6)}
+    return _totals(returns, *counts)
+
+
+def _totals(returns: float, episodes: int, steps: int, wins: int) -> dict[str, Any]:
+    count = max(episodes, 1)
+    means = {"win_rate": wins / count, "mean_return": round(returns / count, 6)}
+    return {"episodes": episodes, "steps": steps, "wins": wins} | means
 
 
 def _binned(rows: np.ndarray, values: np.ndarray, minutes: np.ndarray, least: int) -> Curve:
@@ -115,13 +120,11 @@ def _curves(
     reads = [name.removeprefix("read_") for name in steps.columns if name.startswith("read_")]
     playing = steps.where("screen", PLAYING.__eq__)
     for name in (n for n in reads if f"reward_{n}" in steps.names):
-        rows = np.flatnonzero(playing & np.isfinite(steps[f"read_{name}"]))
-        final = dict(
-            zip(*(steps[c][rows].tolist() for c in ("episode", f"read_{name}")), strict=True)
-        )
-        series[f"{name.capitalize()} at the end"] = np.array(
-            [final.get(number, np.nan) for number in episodes.number.tolist()]
-        )
+        read = steps[f"read_{name}"]
+        rows = np.flatnonzero(playing & np.isfinite(read))
+        final = dict(zip(steps["episode"][rows].tolist(), read[rows].tolist(), strict=True))
+        ends = [final.get(number, np.nan) for number in episodes.number.tolist()]
+        series[f"{name.capitalize()} at the end"] = np.array(ends)
     curves = {
         title: _binned(episodes.last_row[kept], values[kept], minutes, _LEAST_EPISODES)
         for title, values in series.items()
@@ -156,15 +159,11 @@ def _timing(steps: Steps, summary: dict[str, Any]) -> dict[str, str]:
         timing["Steps a second, resets included"] = f"{steps.count / summary['minutes'] / 60:,.2f}"
     order = np.lexsort((steps["step"], steps["episode"]))
     gaps_ms = 1000 * np.diff(steps["timestamp"][order])[np.diff(steps["episode"][order]) == 0]
-    for name, values in (
-        ("Between steps", gaps_ms),
-        ("Lateness", steps["late_ms"]),
-        ("Frame to touch", steps["frame_age_ms"]),
-    ):
-        if len(known := values[np.isfinite(values)]):
-            text = "{:,.1f} / {:,.1f} ms".format(*np.percentile(known, [50, 99]) + 0.0)
-            timing[name] = text
-    if np.isfinite(steps["late_ms"]).any():
+    late_ms, age_ms = steps["late_ms"], steps["frame_age_ms"]
+    for name, ms in (("Between steps", gaps_ms), ("Lateness", late_ms), ("Frame to touch", age_ms)):
+        if len(known := ms[np.isfinite(ms)]):
+            timing[name] = "{:,.1f} / {:,.1f} ms".format(*np.percentile(known, [50, 99]) + 0.0)
+    if np.isfinite(late_ms).any():
         timing[f"Steps over {LATE_MS} ms late"] = f"{summary['late_steps'] / steps.count:.2%}"
     return timing
 
@@ -180,14 +179,6 @@ def _devices(steps: Steps, episodes: Episodes) -> dict[str, dict[str, Any]]:
     for name in sorted(steps.words.get("device", ())):
         mine = of_episode == name
         ended = mine & (episodes.outcome != "")
-        outcomes = Counter(episodes.outcome[ended])
-        results[name] = {
-            "episodes": outcomes.total(),
-            "steps": int(episodes.steps[mine].sum()),
-            "wins": outcomes[SUCCESS],
-            "win_rate": outcomes[SUCCESS] / max(outcomes.total(), 1),
-            "mean_return": round(
-                float(episodes.returns[ended].sum()) / max(outcomes.total(), 1), 6
-            ),
-        }
+        counts = ended.sum(), episodes.steps[mine].sum(), (episodes.outcome[mine] == SUCCESS).sum()
+        results[name] = _totals(float(episodes.returns[ended].sum()), *map(int, counts))
     return results

@@ -83,15 +83,10 @@ def _details(run: Figures, runs: int) -> dict[str, Any]:
     title, curves = run.actions
     events = [e for e in read_events(run.folder) if e["kind"] != RESUMED] if run.folder else []
     shown = events[-max(1, _MOST_EVENTS // runs) :][::-1]
-    actions = {
-        axis: chart(
-            title,
-            [Line(getattr(c, axis), c.values, colour=i) for i, c in enumerate(curves.values())],
-            name,
-            shares=title.startswith("Share"),
-        )
-        for axis, name in _AXES.items()
-    }
+    actions = {}
+    for axis, name in _AXES.items():
+        lines = [Line(getattr(c, axis), c.values, colour=i) for i, c in enumerate(curves.values())]
+        actions[axis] = chart(title, lines, name, shares=title.startswith("Share"))
     settings = run.settings and run.settings.model_dump(mode="json", exclude_none=True)
     return {
         "run": run,

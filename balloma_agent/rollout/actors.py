@@ -1,4 +1,4 @@
-"""In an agent's place: the practice game's script, an idle actor, and a collecting learner."""
+"""Stand-ins for an agent: a no-op actor, the practice game's script, and a collector."""
 
 import math
 from typing import Any

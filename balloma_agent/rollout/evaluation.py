@@ -1,6 +1,6 @@
 """Evaluation episodes, which choose the best weights.
 
-They are played within the run, on a still copy of the weights and without exploring. So they count
+They are played within the run, on a frozen copy of the weights and without exploring. So they count
 as play time, and the learner learns from them as from any others.
 """
 
@@ -76,9 +76,8 @@ class Evaluator:
         s, workers = self._settings, max(1, len(self._last_seen))
         gone = self._steps - _SILENT_STEPS * workers
         self._evaluating = {one for one in self._evaluating if self._last_seen.get(one, 0) > gone}
-        if len(self._evaluating) < min(
-            s.episodes, s.steps / fmean(self._lengths or [1]), workers / 2
-        ):
+        episodes = min(s.episodes, s.steps / fmean(self._lengths or [1]))
+        if len(self._evaluating) < min(episodes, workers / 2):
             self._evaluating.add(worker)
         return self._trial if worker in self._evaluating else None
 

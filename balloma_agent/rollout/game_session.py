@@ -56,9 +56,8 @@ class GameSession(Session):
         if isinstance(self.env, ReplayEnv):
             self.knows_actions = self.env.knows_actions
         else:
-            navigator.learn_unknown = ScreenLearner(
-                navigator, Unattended(terminal.say)
-            ).learn_unknown
+            screen_learner = ScreenLearner(navigator, Unattended(terminal.say))
+            navigator.learn_unknown = screen_learner.learn_unknown
         for gap in gaps(game, navigator.perception.reader, menus=self._live):
             terminal.warn(gap)
         longest_ms = self.env.actions.control.longest_ms(settings.continuous)

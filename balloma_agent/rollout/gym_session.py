@@ -38,9 +38,8 @@ class GymSession(Session):
         self.name, self.clock = settings.env, RealClock()
         self.env = GymEnv(settings.env, settings.env_args)
         self.task = self.env.task
-        for number, lesson in enumerate(
-            settings.curriculum.lessons if settings.curriculum else (), 1
-        ):
+        lessons = settings.curriculum.lessons if settings.curriculum else ()
+        for number, lesson in enumerate(lessons, 1):
             with closing(GymEnv(settings.env, settings.env_args | lesson.env_args)) as other:
                 if other.task != self.task:
                     raise InputError(

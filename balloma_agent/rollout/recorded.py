@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agents.core import Transition
-from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.actors import Collector, NoOpActor
@@ -49,9 +48,7 @@ def transitions(
                     f"{folder} was recorded at {header.rate_hz:g} steps/s, and this run makes "
                     f"{env.rate_hz:g}. Give --rate {header.rate_hz:g}, or record again."
                 )
-            for step in run_episodes(
-                session, NoOpActor(), RunBudget(), Supervisor(Stop()), collector
-            ):
+            for step in run_episodes(session, NoOpActor(), RunBudget(), Supervisor(), collector):
                 count, episodes = count + len(taken := collector.take()), step.episode
                 yield from taken
         if not count:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
+from itertools import cycle
 from typing import Protocol
 
 from agents.core import Agent, Learner, Task
 from balloma_agent.rollout.background import BackgroundLearner, quick_switching
-from balloma_agent.rollout.evaluation import EvaluationActor
 from balloma_agent.rollout.loop import run_episodes
 from balloma_agent.rollout.session import Session
 from balloma_agent.rollout.step import RunBudget, Step
@@ -30,10 +29,6 @@ class Runner(Protocol):
 
     def between_updates(self, job: Callable[[], None]) -> None:
         """Runs `job` when the weights are whole, which may be later and in another thread."""
-
-
-def training_actor(agent: Agent, supervisor: Supervisor, source: int) -> EvaluationActor:
-    return EvaluationActor(agent, partial(supervisor.trial, source))
 
 
 class LocalRunner:
@@ -63,24 +58,15 @@ class LocalRunner:
                 learner = self._background = BackgroundLearner(agent, first.step_s)
                 stack.enter_context(closing(learner))
                 stack.callback(setattr, self, "_background", None)
-            workers = [
-                run_episodes(
-                    session,
-                    training_actor(agent, supervisor, source),
-                    budget,
-                    supervisor,
-                    learner,
-                    source,
-                )
-                for source, session in enumerate(self.sessions)
-            ]
-            for worker in workers:  # first, so that what they hold back still reaches the learner
-                stack.enter_context(closing(worker))
-            while True:
-                for worker in workers:
-                    if budget.spent or (step := next(worker, None)) is None:
-                        return
-                    yield step
+            workers = []  # closed first, so that what they hold back still reaches the learner
+            for source, session in enumerate(self.sessions):
+                actor = supervisor.actor(agent, source)
+                worker = run_episodes(session, actor, budget, supervisor, learner, source)
+                workers.append(stack.enter_context(closing(worker)))
+            for worker in cycle(workers):
+                if budget.spent or (step := next(worker, None)) is None:
+                    return
+                yield step
 
     def between_updates(self, job: Callable[[], None]) -> None:
         if self._background:

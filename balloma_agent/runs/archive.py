@@ -47,9 +47,8 @@ def read(path: Path) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(path) as archive:  # torch ignores the checksums that it writes
             # Ours are not compressed, so one that would swell is not ours.
-            if sum(m.file_size for m in archive.infolist()) > path.stat().st_size:
-                raise Damaged(path)
-            if archive.testzip():
+            swells = sum(m.file_size for m in archive.infolist()) > path.stat().st_size
+            if swells or archive.testzip():
                 raise Damaged(path)
         with warnings.catch_warnings(action="ignore"):
             saved = torch.load(path, map_location="cpu", weights_only=True)

@@ -83,9 +83,8 @@ class Checkpoints:
 
     def pieces(self) -> list[tuple[int, int, Path]]:
         """The files of replay in order, each with the slots that it starts at and stops before."""
-        named = (
-            (re.fullmatch(r"(\d+)-(\d+)\.pt", p.name), p) for p in self._folder.glob("replay/*")
-        )
+        paths = self._folder.glob("replay/*")
+        named = ((re.fullmatch(r"(\d+)-(\d+)\.pt", path.name), path) for path in paths)
         return sorted((int(match[1]), int(match[2]), path) for match, path in named if match)
 
     def spare_pieces(self, kept_bytes: float) -> list[Path]:

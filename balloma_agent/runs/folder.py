@@ -75,12 +75,11 @@ class RunFolder:
             yield
 
     def write_settings(self, settings: RunSettings, profile: Profile | None) -> None:
-        for name, version, model in (
-            (SETTINGS_FILE, SETTINGS_VERSION, settings),
-            (PROFILE_FILE, PROFILE_VERSION, profile),
-        ):
-            if model:
-                files.write_versioned(self.path / name, version, model.model_dump(mode="json"))
+        as_json = settings.model_dump(mode="json")
+        files.write_versioned(self.path / SETTINGS_FILE, SETTINGS_VERSION, as_json)
+        if profile:
+            as_json = profile.model_dump(mode="json")
+            files.write_versioned(self.path / PROFILE_FILE, PROFILE_VERSION, as_json)
 
     def next_recording(self) -> Path:
         """A resumed run makes another."""
@@ -102,7 +101,6 @@ class RunFolder:
 
     def kept(self) -> dict[str, Any]:
         """The view and the controls that the weights fit, whatever has changed since."""
-        profile = self.profile()
-        return (
-            profile.model_dump(mode="json", include={"actions", "observations"}) if profile else {}
-        )
+        if (profile := self.profile()) is None:
+            return {}
+        return profile.model_dump(mode="json", include={"actions", "observations"})

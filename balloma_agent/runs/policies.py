@@ -64,9 +64,7 @@ class OnnxPolicy(Actor):
     def act(self, observation: np.ndarray) -> Any:
         batch = observation[None]
         parts = (batch["pixels"], batch["numbers"]) if batch.dtype.names else (batch,)
-        given = dict(zip(("observation", "numbers"), parts, strict=False)) | {
-            "memory": self._memory
-        }
+        given = dict(zip(("observation", "numbers"), parts, strict=False), memory=self._memory)
         try:
             outputs = self._session.run(None, {name: given[name].copy() for name in self._inputs})
             results = dict(zip(self._outputs, outputs, strict=True))

@@ -64,18 +64,16 @@ class EpisodeStats(Logger):
         """Counts what a log holds."""
         ended = episodes.outcome != ""
         rows, returns = episodes.last_row[ended], episodes.returns[ended]
-        scores = np.nan_to_num(steps["score"][rows])
+        outcomes, scores = episodes.outcome[ended], np.nan_to_num(steps["score"][rows])
         self.steps, self.late_steps = steps.count, int((steps["late_ms"] > LATE_MS).sum())
         self.misreads = int(np.nansum(steps["misreads"][rows]))
-        self.outcomes = Counter(map(str, episodes.outcome[ended]))
+        self.outcomes = Counter(map(str, outcomes))
         self._returns, self._scores = float(returns.sum()), float(scores.sum())
         self.best_return = float(episodes.returns[judged(episodes.outcome)].max(initial=-math.inf))
         self.best_score = float(scores.max(initial=-math.inf))
-        columns = (
-            column[-RECENT:].tolist() for column in (episodes.outcome[ended], returns, scores)
-        )
-        for row in zip(*columns, strict=True):
-            self.recent.append(dict(zip(("outcome", "return", "score"), row, strict=True)))
+        newest = (column[-RECENT:].tolist() for column in (outcomes, returns, scores))
+        for outcome, total, score in zip(*newest, strict=True):
+            self.recent.append({"outcome": outcome, "return": total, "score": score})
 
     @property
     def episodes(self) -> int:

@@ -67,7 +67,7 @@ def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False
 
 
 def _put_in_order(columns: dict[str, np.ndarray]) -> None:
-    """A spreadsheet may have sorted them. Only a log with `run_s` can have several players."""
+    """A spreadsheet may have sorted them. Only a log with `run_s` can have several workers."""
     keys = [columns[name] for name in ("step", "episode", "run_s") if name in columns]
     if "run_s" not in columns or (np.diff(columns["run_s"]) < 0).any():
         order = np.lexsort(keys)

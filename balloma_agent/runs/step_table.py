@@ -51,9 +51,9 @@ class Steps:
 
     @property
     def run_s(self) -> np.ndarray:
-        return (
-            self["run_s"] if "run_s" in self.columns else self["timestamp"] - self["timestamp"][0]
-        )
+        if "run_s" in self.columns:
+            return self["run_s"]
+        return self["timestamp"] - self["timestamp"][0]
 
     def episodes(self) -> Episodes:
         numbers, of_row = np.unique(self["episode"], return_inverse=True)

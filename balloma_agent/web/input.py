@@ -16,7 +16,6 @@ from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import data_url
 from device_env.common import schema
 from device_env.common.geometry import Share
-from device_env.controls.gestures import Gesture
 from device_env.controls.touches import Phase, Strokes, Touch
 from device_env.env import GameEnv
 from device_env.vision.perception import Snapshot
@@ -41,11 +40,8 @@ class BrowserInput(Actor, Logger):
         self._lock = threading.Lock()
         self._acted_s = time.monotonic()
         self.started, self._note = threading.Event(), ""
-        self.site = Site(
-            (PAGES / "record.html", PAGES / "record.js", PAGE_CSS, PAGE_JS),
-            self._state,
-            self._command,
-        )
+        files = PAGES / "record.html", PAGES / "record.js", PAGE_CSS, PAGE_JS
+        self.site = Site(files, self._state, self._command)
         self._first = env.navigator.look()
 
     def log_step(self, step: Step) -> None:
@@ -63,9 +59,7 @@ class BrowserInput(Actor, Logger):
         control = env.actions.control
         with self._lock:
             keys, self._tapped = {*self._held, *self._tapped}, set()
-            gesture: Gesture | None = self._strokes.gesture(
-                control.needs, since_s, self._acted_s, live=True
-            )
+            gesture = self._strokes.gesture(control.needs, since_s, self._acted_s, live=True)
         right, down = np.sum([_WAYS.get(key, (0, 0)) for key in keys] or [(0, 0)], axis=0).tolist()
         return env.actions.nearest(control.from_keys(keys, (right, down), size) or gesture, size)
 
@@ -74,15 +68,11 @@ class BrowserInput(Actor, Logger):
         return self._env.snapshot if self._env.episodes else self._first
 
     def _state(self) -> dict[str, Any]:
-        snapshot = self._snapshot
+        snapshot, episode = self._snapshot, self._env.episodes
         return {
             "game": self._env.navigator.game.name,
             "picture": data_url(snapshot.area),
-            "reading": {
-                "episode": self._env.episodes,
-                "screen": snapshot.screen,
-                **snapshot.reading.values,
-            },
+            "reading": {"episode": episode, "screen": snapshot.screen, **snapshot.reading.values},
             "note": self._note,
         }
 

@@ -40,20 +40,22 @@ def play_run(
     """Returns whether Ctrl-C ended it. A check that fails is a `BallomaError`."""
     if checks.min_win_rate is not None and math.isnan(checks.min_win_rate):
         raise InputError("--min-win-rate is not a number. Give one from 0 to 1.")
-    junit = JUnit(checks.junit) if checks.junit else None
-    try:
-        with ExitStack() as stack:
-            stop, device_stats, errors = _play(place, latest, request, junit, terminal, stack)
-    except BallomaError as error:
-        if junit:
-            junit.give_up(str(error))
-        raise
-    finally:
-        if junit:
-            junit.write()
-    if not stop.interrupted:
-        _check(device_stats, errors, checks, junit)
-    return stop.interrupted
+    with ExitStack() as stack:
+        junit = stack.enter_context(JUnit(checks.junit)) if checks.junit else None
+        stop, device_stats, errors = _play(place, latest, request, junit, terminal, stack)
+    if stop.interrupted:
+        return True
+    failed = [f"{name} could not play to the end. {message}" for name, message in errors.items()]
+    for name, stats in device_stats.items():
+        # An episode that a call or a cable broke off was not lost.
+        rate = stats.outcomes[SUCCESS] / max(stats.episodes - stats.outcomes[INTERRUPTED], 1)
+        if rate < (least := checks.min_win_rate or 0):
+            failed.append(f"{name} won {rate:.1%}, and --min-win-rate asks for {least:.1%}.")
+    if junit and junit.failures:
+        failed.append(f"The game failed in {junit.failures} episodes; see {checks.junit}.")
+    if failed:
+        raise BallomaError(" ".join(failed))
+    return False
 
 
 def _play(
@@ -102,21 +104,3 @@ def _play(
         if junit:
             junit.give_up(message, device)
     return episodes.stop, comparison.stats, comparison.errors
-
-
-def _check(
-    device_stats: Mapping[str, EpisodeStats],
-    errors: Mapping[str, str],
-    checks: Checks,
-    junit: JUnit | None,
-) -> None:
-    """An episode that a call or a cable broke off was not lost."""
-    failed = [f"{name} could not play to the end. {message}" for name, message in errors.items()]
-    for name, stats in device_stats.items():
-        rate = stats.outcomes[SUCCESS] / max(stats.episodes - stats.outcomes[INTERRUPTED], 1)
-        if rate < (least := checks.min_win_rate or 0):
-            failed.append(f"{name} won {rate:.1%}, and --min-win-rate asks for {least:.1%}.")
-    if junit and junit.failures:
-        failed.append(f"The game failed in {junit.failures} episodes; see {checks.junit}.")
-    if failed:
-        raise BallomaError(" ".join(failed))

@@ -38,10 +38,9 @@ def read(paths: Sequence[Path], game: str | None, terminal: Terminal) -> None:
                 reading = perception[name].see(Frame(shot.image, 0, size_of(shot.image))).reading
                 where = f"{shot.source}" + ("" if shot.time_s is None else f", frame {shot.index}")
                 values = "".join(f"  {k} {v}" for k, v in reading.values.items() if v is not None)
+                unread = [k for k, v in reading.values.items() if v is None]
                 if reading.screen == "playing":
-                    values += "".join(
-                        f"  {k} unknown" for k, v in reading.values.items() if v is None
-                    )
+                    values += "".join(f"  {k} unknown" for k in unread)
                 data = {
                     "source": str(shot.source),
                     "frame": shot.index,

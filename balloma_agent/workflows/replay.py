@@ -19,10 +19,8 @@ from device_env.recording.storage import read_header
 def replay(path: Path, request: Request, out: Path | None, terminal: Terminal) -> bool:
     """Returns whether Ctrl-C ended it."""
     base = replay_settings(path)
-    if is_recording(path) and request.flags.get("game") in (
-        None,
-        (header := read_header(path)).game,
-    ):
+    header = read_header(path) if is_recording(path) else None
+    if header and request.flags.get("game") in (None, header.game):
         base |= header.model_dump(include={"actions", "continuous"})
     settings, game = resolve_game(request.settings(base), terminal)
     with GameSession(settings, game, terminal) as session, ExitStack() as stack:

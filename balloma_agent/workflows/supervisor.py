@@ -36,9 +36,8 @@ class TrainingSupervisor(Supervisor, Logger):
         self._evaluator.add(step)
         if self._curriculum and self._curriculum.add(step):
             self.lesson = self._curriculum.lesson
-            self._run.terminal.say(
-                f"Lesson {self.lesson} begins, at step {self._run.budget.steps:,}."
-            )
+            run = self._run
+            run.terminal.say(f"Lesson {self.lesson} begins, at step {run.budget.steps:,}.")
             self._evaluator.start_afresh()
 
     def state(self) -> dict[str, Any]:

@@ -33,9 +33,8 @@ def train(
         if mongo is not None:
             training.loggers.append(Mongo(mongo, training.folder, terminal))
         if request.port is not None:
-            training.loggers.append(
-                view := LiveView(training.settings, training.game, training.stats, training.stop)
-            )
+            view = LiveView(training.settings, training.game, training.stats, training.stop)
+            training.loggers.append(view)
             stack.enter_context(serving(view.site, request.port, "The live view is on.", terminal))
         training.train()
     return training.stop.interrupted

@@ -111,8 +111,8 @@ class Training(Run):
         yield from self.runner.steps(self.agent, supervisor, self.budget)
         if self.settings.copies == 1 or not self.budget.spent:
             return
-        trial, alone = self.evaluator.begin_trial(), Supervisor(Stop())
-        actor, alone.lesson = self.agent.actor(False, trial.weights), supervisor.lesson
+        trial, alone = self.evaluator.begin_trial(), Supervisor(lesson=supervisor.lesson)
+        actor = self.agent.actor(False, trial.weights)
         with open_session(self.settings, self.game, Terminal(quiet=True)) as session:
             for step in run_episodes(session, actor, RunBudget(), alone):
                 self.evaluator.add(replace(step, trial=trial.step))

@@ -10,10 +10,7 @@ _GLYPH_ROWS = 14
 
 class TerminalPrompter:
     def __init__(self, terminal: Terminal, interactive: bool) -> None:
-        self._terminal, self.interactive = terminal, interactive
-
-    def say(self, text: str) -> None:
-        self._terminal.say(text)
+        self.say, self.interactive = terminal.say, interactive
 
     def ready(self, request: str) -> bool:
         answer = self._ask(f"{request}. Then press Enter, or s to skip: ")
@@ -27,9 +24,8 @@ class TerminalPrompter:
             return None
         # A character is about twice as tall as it is wide.
         small = resized(glyph, 2 * _GLYPH_ROWS * glyph.shape[1] / glyph.shape[0], _GLYPH_ROWS)
-        self.say(
-            "\n" + "\n".join("    " + "".join(" #"[int(v > 127)] for v in row) for row in small)
-        )
+        rows = ("    " + "".join(" #"[int(v > 127)] for v in row) for row in small)
+        self.say("\n" + "\n".join(rows))
         while answer := self._ask(f"Which digit is this ({' '.join(choices)}; Enter for none)? "):
             if answer in choices:
                 return answer

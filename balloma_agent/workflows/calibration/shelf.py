@@ -1,13 +1,14 @@
 """Calibrates each phone of a shelf in turn, so that each has what the earlier ones learned."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.distributed.bundle import ProfileBundle
 from balloma_agent.distributed.discovery import Phone
-from balloma_agent.distributed.ray_transport import open_transport
+from balloma_agent.distributed.ray_transport import RayTransport
 from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.distributed.worker import Channel, WorkerStopped
 from balloma_agent.workflows.calibration.fit import fit_device, measure_fit, report_fit
@@ -60,35 +61,28 @@ class _Found:
     outcome: tuple[Result, bytes] | BallomaError
 
 
-@dataclass(frozen=True)
-class _Fitting:
-    """A `Job`."""
+def _fit_job(settings: RunSettings, bundle: ProfileBundle, channel: Channel) -> _Found:
+    def guard() -> None:
+        if channel.stopped.is_set():
+            raise WorkerStopped
 
-    settings: RunSettings
-    bundle: ProfileBundle
-
-    def __call__(self, channel: Channel) -> _Found:
-        def guard() -> None:
-            if channel.stopped.is_set():
-                raise WorkerStopped
-
-        said: list[str] = []
-        outcome: tuple[Result, bytes] | BallomaError
-        with self.bundle.unpacked() as game:
-            try:
-                result = measure_fit(self.settings, game, Unattended(said.append), guard)
-                outcome = result, result.picture_file.read_bytes()
-            except BallomaError as error:
-                outcome = error
-            return _Found(ProfileBundle.of(load_game(game.reference)), said, outcome)
+    said: list[str] = []
+    outcome: tuple[Result, bytes] | BallomaError
+    with bundle.unpacked() as game:
+        try:
+            result = measure_fit(settings, game, Unattended(said.append), guard)
+            outcome = result, result.picture_file.read_bytes()
+        except BallomaError as error:
+            outcome = error
+        return _Found(ProfileBundle.of(load_game(game.reference)), said, outcome)
 
 
 def _on_another_node(
     shelf: Shelf, phone: Phone, settings: RunSettings, game: Game, terminal: Terminal
 ) -> Fit:
     terminal.say(f"Waiting for {phone.name}, which takes about a minute.")
-    job = _Fitting(settings, ProfileBundle.of(game))
-    with open_transport(shelf, lambda *_: job, terminal, [phone]) as transport:
+    job = partial(_fit_job, settings, ProfileBundle.of(game))
+    with shelf.ray(), RayTransport(shelf, lambda *_: job, terminal, [phone]) as transport:
         while not transport.over:
             list(transport.collect(1))
     if error := transport.ends[phone.name].error:
