@@ -69,8 +69,8 @@ def measure(batches, actors, rate_hz, seconds):
     from balloma_agent.workflows.training import Training
 
     def job(settings, bundle, source, budget, policy):
-        loads = ([dataclasses.replace(t, source=source) for t in p.load] for p in batches)
-        own = [dataclasses.replace(p, load=load) for p, load in zip(batches, loads, strict=True)]
+        loads = ([dataclasses.replace(t, source=source) for t in p.payload] for p in batches)
+        own = [dataclasses.replace(p, payload=load) for p, load in zip(batches, loads, strict=True)]
         return simulated(own, rate_hz)
 
     from benchmarks.intake import Simulated as simulated  # by a name that an actor can import

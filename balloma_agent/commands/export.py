@@ -32,6 +32,6 @@ def export(
     mongo: options.Mongo = None,
 ) -> None:
     """Write a run's policy, tables, recordings or an episode for other tools."""
-    from balloma_agent.export.choosing import Request, carry_out
+    from balloma_agent.export.dispatch import ExportRequest, run_export
 
-    carry_out(Request(run, kind, out, episode, latest, game, env, mongo), Terminal())
+    run_export(ExportRequest(run, kind, out, episode, latest, game, env, mongo), Terminal())

@@ -20,14 +20,14 @@ from device_env.common import files, schema
 from device_env.common.errors import InputError
 from device_env.profiles.games import DEFAULT_GAME, game_names
 
-_HOMES = {"level": "virtual", "optimizer": "learner"}  # flags whose settings lie deeper
+_SECTION_OF = {"level": "virtual", "optimizer": "learner"}  # flags whose settings lie deeper
 
 
 def _nested(section: Any) -> Any:
     if not isinstance(section, dict):
         return section or {}
-    moved = {home: {key: section[key]} for key, home in _HOMES.items() if key in section}
-    return schema.merged({key: v for key, v in section.items() if key not in _HOMES}, moved)
+    moved = {parent: {key: section[key]} for key, parent in _SECTION_OF.items() if key in section}
+    return schema.merged({key: v for key, v in section.items() if key not in _SECTION_OF}, moved)
 
 
 Section = Annotated[dict[str, Any], BeforeValidator(_nested)]
@@ -53,7 +53,7 @@ class Request:
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
         """From all of a command's parameters. One that is named like a setting gives that."""
-        keys = {key: key for key in (*RunSettings.model_fields, *_HOMES)}
+        keys = {key: key for key in (*RunSettings.model_fields, *_SECTION_OF)}
         keys["reward"] = "reward.form"
         given = {k: v for k, v in params.items() if v is not False and v not in (None, (), [])}
         given.pop("web", None)  # the flag asks for a page, and is not that section of the settings

@@ -11,7 +11,7 @@ from device_env.common.advice import command
 from device_env.common.errors import InputError
 
 SETTINGS_FILE = "settings.yaml"
-_OF_THAT_DAY = {"device", "seed", "capture", "control", "accelerator", "record"}
+_NOT_INHERITED = {"device", "seed", "capture", "control", "accelerator", "record"}
 _FIXED_BY_STATE = ("replay_size", "priority", "curiosity", "optimizer", "learn_temperature")
 
 
@@ -73,7 +73,7 @@ def resumed_settings(run: Path, request: Request) -> RunSettings:
 
 def play_settings(trained: RunSettings, request: Request) -> RunSettings:
     """A run with a curriculum is played as in its last lesson."""
-    base = trained.model_dump(exclude=_OF_THAT_DAY)
+    base = trained.model_dump(exclude=_NOT_INHERITED)
     base["care"]["patience_s"] = None
     base["virtual"]["faults"] = ()
     if trained.curriculum:

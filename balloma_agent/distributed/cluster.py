@@ -20,8 +20,8 @@ from device_env.backends.android.adb import Listed, list_phones
 from device_env.common.advice import needs
 from device_env.common.errors import BallomaError, DeviceError, InputError
 
-_FIRST_LOOK_S, _LOOK_S, _STORE_BYTES = 120, 1, 300 << 20
-_ALONE = {
+_FIRST_POLL_S, _POLL_S, _STORE_BYTES = 120, 1, 300 << 20
+_LOCAL_ENV = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),  # Ray reads it once, however often a process starts it
     "RAY_AUTH_TOKEN_PATH": None,
@@ -34,13 +34,13 @@ _ALONE = {
     "no_proxy": None,
     "NO_PROXY": None,
 }
-_HEAD_SILENCE_S = 25  # at 60, Ray ends this process without a save
+_HEAD_TIMEOUT_S = 25  # at 60, Ray ends this process without a save
 
 
 def started() -> AbstractContextManager[None]:
     """A Ray of this computer alone, with a token that is never stored."""
     options = {"include_dashboard": False, "object_store_memory": _STORE_BYTES, "num_gpus": 0}
-    return _connected("local", _ALONE, options)
+    return _connected("local", _LOCAL_ENV, options)
 
 
 @contextmanager
@@ -120,7 +120,7 @@ class Heartbeat:
 
     @property
     def lost(self) -> bool:
-        return time.monotonic() - self._asked_s > _HEAD_SILENCE_S
+        return time.monotonic() - self._asked_s > _HEAD_TIMEOUT_S
 
     def _keep_asking(self) -> None:
         import ray
@@ -133,7 +133,7 @@ class Heartbeat:
 
 
 class NodeProbe:
-    """On each node, it asks that node's adb server."""
+    """A Ray actor on each node, which asks that node's adb server."""
 
     def phones(self, our_version: str) -> list[Listed] | str:
         """Or what is wrong."""
@@ -156,7 +156,7 @@ class ClusterDiscovery:
         self._probes: dict[str, Any] = {}
         self._asked: dict[str, Any] = {}
         self._phones: dict[str, list[Phone]] = {}
-        self._wait_s = _FIRST_LOOK_S
+        self._wait_s = _FIRST_POLL_S
 
     def phones(self) -> list[Phone]:
         import ray
@@ -167,7 +167,7 @@ class ClusterDiscovery:
             self._asked[node] = self._probes[node].phones.remote(self._version)
         asked = list(self._asked.values())
         ready, _ = ray.wait(asked, num_returns=len(asked), timeout=self._wait_s)
-        self._wait_s = _LOOK_S
+        self._wait_s = _POLL_S
         for node in [node for node, answer in self._asked.items() if answer in ready]:
             try:
                 found = ray.get(self._asked.pop(node))

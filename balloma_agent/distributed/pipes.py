@@ -18,7 +18,7 @@ from balloma_agent.rollout.step import RunBudget
 from device_env.common.errors import BallomaError
 from device_env.profiles.games import Game
 
-_LEAVING_S = 2
+_STOP_TIMEOUT_S = 2
 
 
 class PipeTransport:
@@ -73,7 +73,7 @@ class PipeTransport:
         for pipe in self._pipes:
             pipe.close()
         for process in self._processes:
-            process.join(_LEAVING_S)
+            process.join(_STOP_TIMEOUT_S)
             process.kill()
 
 

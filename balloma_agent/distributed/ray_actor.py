@@ -14,8 +14,8 @@ from balloma_agent.common.terminal import Terminal, WarningHandler
 from balloma_agent.distributed.worker import Batch, Channel, Update, WorkerStopped
 from device_env.common.errors import BallomaError
 
-LEAVING_S = 15
-_SILENCE_S = 300  # of the learner, after which the phone is let go
+STOP_TIMEOUT_S = 15
+_ANSWER_TIMEOUT_S = 300  # of the learner, after which the phone is let go
 
 Job = Callable[[Channel], Any]
 
@@ -57,14 +57,14 @@ class RayActor(Terminal):
         self.stopped.set()
         self._down.put(None)
         if self._thread:
-            self._thread.join(LEAVING_S)
+            self._thread.join(STOP_TIMEOUT_S)
 
     def exchange(self, batch: Batch) -> Update:
         self._up.put(batch)
         try:
-            update = self._down.get(timeout=_SILENCE_S)
+            update = self._down.get(timeout=_ANSWER_TIMEOUT_S)
         except queue.Empty:
-            raise BallomaError(f"It heard nothing from the run for {_SILENCE_S} s.") from None
+            raise BallomaError(f"The run gave it no answer for {_ANSWER_TIMEOUT_S} s.") from None
         if update is None:
             raise WorkerStopped
         return update

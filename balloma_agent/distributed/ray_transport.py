@@ -13,7 +13,7 @@ from typing import Any
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.distributed import cluster
 from balloma_agent.distributed.discovery import Phone
-from balloma_agent.distributed.ray_actor import LEAVING_S, Job, JobResult, RayActor
+from balloma_agent.distributed.ray_actor import STOP_TIMEOUT_S, Job, JobResult, RayActor
 from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.distributed.worker import Batch, Update
 from device_env.common.errors import BallomaError, DeviceError
@@ -60,9 +60,9 @@ class RayTransport(AbstractContextManager["RayTransport"]):
         self._slots: list[_Slot] = []
         self._inbox: queue.SimpleQueue[tuple[_Slot, Any, Any]] = queue.SimpleQueue()
         self._shared: tuple[object, Any] = None, None  # an actor state, and Ray's copy of it
-        self._closing, self._news = threading.Event(), True
+        self._closing, self._rescan = threading.Event(), True
         self.ends: dict[str, JobResult] = {}
-        self._discoverer = threading.Thread(target=self._discover, name="discovery", daemon=True)
+        self._discovery = threading.Thread(target=self._discover, name="discovery", daemon=True)
         self._heartbeat = cluster.Heartbeat(self._closing)
         if self._once:
             self._start_due()
@@ -74,18 +74,18 @@ class RayTransport(AbstractContextManager["RayTransport"]):
     def collect(self, timeout_s: float) -> Iterator[tuple[int, Batch]]:
         self._give_up_if_due()
         self._start_due()
-        if not (self._once or self._discoverer.ident):
-            self._discoverer.start()
+        if not (self._once or self._discovery.ident):
+            self._discovery.start()
         while self._unstarted:
             slot, end = self._unstarted.pop()
             yield slot.source, self._ended(slot, end)
-        come = []
+        replies = []
         with suppress(queue.Empty):
-            come.append(self._inbox.get(timeout=timeout_s))
-        come += [self._inbox.get() for _ in range(self._inbox.qsize())]
-        for slot, actor, future in come:
+            replies.append(self._inbox.get(timeout=timeout_s))
+        replies += [self._inbox.get() for _ in range(self._inbox.qsize())]
+        for slot, actor, future in replies:
             if actor is slot.actor:
-                yield slot.source, self._opened(slot, future)
+                yield slot.source, self._unpacked(slot, future)
 
     def answer(self, source: int, update: Update) -> None:
         """An actor state goes to each node once, and to an actor only if that lacks it."""
@@ -107,12 +107,12 @@ class RayTransport(AbstractContextManager["RayTransport"]):
 
         self._closing.set()
         actors = [slot.actor for slot in self._slots if slot.actor]
-        leaving = [actor.stop.remote() for actor in actors]
-        ray.wait(leaving, num_returns=len(leaving), timeout=LEAVING_S)
+        stopping = [actor.stop.remote() for actor in actors]
+        ray.wait(stopping, num_returns=len(stopping), timeout=STOP_TIMEOUT_S)
         for actor in actors:
             ray.kill(actor)
-        if self._discoverer.is_alive():
-            self._discoverer.join(LEAVING_S)
+        if self._discovery.is_alive():
+            self._discovery.join(STOP_TIMEOUT_S)
 
     def _give_up_if_due(self) -> None:
         if self._heartbeat.lost:
@@ -128,12 +128,12 @@ class RayTransport(AbstractContextManager["RayTransport"]):
         while not self._closing.wait(_DISCOVERY_EVERY_S):
             with suppress(Exception):  # such as an adb server or a node that is restarting
                 self._phones = self._shelf.phones()
-            self._news = True
+            self._rescan = True
 
     def _start_due(self) -> None:
-        if not self._news:
+        if not self._rescan:
             return
-        self._news, slots = False, {slot.phone.name: slot for slot in self._slots}
+        self._rescan, slots = False, {slot.phone.name: slot for slot in self._slots}
         phones = self._phones
         for name, known in slots.items():
             if name not in phones or phones[name].fix:  # it is tried as soon as it is back
@@ -167,7 +167,7 @@ class RayTransport(AbstractContextManager["RayTransport"]):
         actor = slot.actor
         reply.future().add_done_callback(lambda future: self._inbox.put((slot, actor, future)))
 
-    def _opened(self, slot: _Slot, future: Any) -> Batch:
+    def _unpacked(self, slot: _Slot, future: Any) -> Batch:
         import ray
 
         name = slot.phone.name

@@ -67,22 +67,23 @@ class RemoteRunner:
         metrics: Mapping[str, float] = {}
         busy = False
         while not (self._transport.over or budget.spent):
-            come, come_s = list(self._transport.collect(0 if busy else _IDLE_S)), time.monotonic()
-            for source, batch in come:
+            batches = list(self._transport.collect(0 if busy else _IDLE_S))
+            collected_s = time.monotonic()
+            for source, batch in batches:
                 self._started_s = self._started_s or time.monotonic()
-                if batch.load is not None:
-                    agent.receive(batch.load)
+                if batch.payload is not None:
+                    agent.receive(batch.payload)
                 if not self._real_time:
                     metrics = agent.learn() or metrics
                 self._transport.answer(source, self._update(agent, supervisor, source, batch))
                 for step in batch.steps:
-                    yield self._entered(step, source, budget, metrics)
+                    yield self._recounted(step, source, budget, metrics)
                     metrics = {}
                     if budget.spent:
                         return
                 for event in batch.events:
                     supervisor.on_event(event, self._transport.device(source))
-            answering_s = time.monotonic() - come_s
+            answering_s = time.monotonic() - collected_s
             supervisor.stop.poll()
             if self._real_time:
                 busy = bool(newest := _learn_for(agent, _UPDATING_PER_ANSWERING * answering_s))
@@ -94,7 +95,7 @@ class RemoteRunner:
     def _elapsed_s(self) -> float:
         return time.monotonic() - self._started_s if self._started_s else 0
 
-    def _entered(
+    def _recounted(
         self, step: Step, source: int, budget: RunBudget, metrics: Mapping[str, float]
     ) -> Step:
         """A worker counts only its own play, so its step is counted again for the whole run."""

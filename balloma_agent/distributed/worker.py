@@ -30,10 +30,10 @@ _LONGEST_WAIT_S = 4
 
 @dataclass
 class Batch:
-    """`load` is from the agent's `pack`. `trial` is the one whose weights the sender has."""
+    """`payload` is from the agent's `pack`. `trial` is the one whose weights the sender has."""
 
     steps: list[Step] = field(default_factory=list)
-    load: Any = None
+    payload: Any = None
     trial: int | None = None
     events: list[Event] = field(default_factory=list)
 
@@ -134,7 +134,7 @@ class WorkerClient(Supervisor):
     def _exchange(self, batch: Batch, transitions: list[Transition]) -> None:
         if batch.steps and (seen := batch.steps[-1].view) and seen.area is not None:
             batch.steps[-1] = replace(batch.steps[-1], view=replace(seen, area=small(seen.area)))
-        batch.load = self._agent.pack(transitions) if transitions else None
+        batch.payload = self._agent.pack(transitions) if transitions else None
         batch.trial = self._trial.step if self._trial else None
         update = self._channel.exchange(batch)
         if update.actor_state:

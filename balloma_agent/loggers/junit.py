@@ -65,7 +65,7 @@ class JUnit(Logger, AbstractContextManager["JUnit"]):
         case.events.append((replace(event, picture=None), picture))
 
     def give_up(self, message: str, device: str | None = None) -> None:
-        """On that device, or else the one that was last heard of."""
+        """On that device, or else that of the newest case."""
         self._case(device or (self._cases[-1].device if self._cases else "start")).error = message
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

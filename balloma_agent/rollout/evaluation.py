@@ -20,7 +20,7 @@ from device_env.step_info import INTERRUPTED
 
 _LEAST_EPISODES = 3
 _SILENT_STEPS = 300  # of each of the others, after which a worker is taken to be gone
-_LEAST_SLACK, _MOST_SLACK = 0.02, 0.1  # shares of a mean return
+_MIN_TOLERANCE, _MAX_TOLERANCE = 0.02, 0.1  # shares of a mean return
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Evaluator:
         self._last_seen: dict[int, int] = {}  # the step at which each worker was last seen
         self._evaluating: set[int] = set()
         self._explored = 0
-        self._bar = -math.inf
+        self._threshold = -math.inf
         self.best: EvaluationResult | None = None
 
     def trial(self, worker: int = 0) -> EvaluationResult | None:
@@ -113,9 +113,9 @@ class Evaluator:
         if self._steps_left < needed + workers * length:
             self._finished = True
             return self._steps > needed and not self._afterwards
-        rested = self._explored >= min(workers, 2) * self._trial_steps
+        explored = self._explored >= min(workers, 2) * self._trial_steps
         waited = self._steps - self._last_step >= s.every_steps
-        return waited and rested and self._steps_left > 2.5 * needed
+        return waited and explored and self._steps_left > 2.5 * needed
 
     def close(self) -> None:
         """An evaluation that the run's end cuts short counts, if it has played enough."""
@@ -124,16 +124,16 @@ class Evaluator:
 
     def start_afresh(self) -> None:
         """For a new lesson, whose returns cannot be compared with the last one's."""
-        self._trial, self._bar = None, -math.inf
+        self._trial, self._threshold = None, -math.inf
         self._finished = self._never
 
     def state(self) -> dict[str, float]:
-        return {"last_step": self._last_step, "bar": self._bar}
+        return {"last_step": self._last_step, "bar": self._threshold}
 
     def load_state(self, state: dict[str, float] | None, steps: int) -> None:
         self._steps = steps
         if state:
-            self._last_step, self._bar = int(state["last_step"]), float(state["bar"])
+            self._last_step, self._threshold = int(state["last_step"]), float(state["bar"])
 
     def _has_played(self, trial: EvaluationResult, episodes: int, steps: float) -> bool:
         return len(trial.returns) >= episodes or self._trial_steps >= steps
@@ -142,9 +142,9 @@ class Evaluator:
         """A few episodes are a rough measure, so later weights win unless clearly worse."""
         self._trial = None
         size = abs(trial.mean)
-        slack = min(max(trial.error, _LEAST_SLACK * size), _MOST_SLACK * size)
-        self._bar = max(self._bar, trial.mean - slack)
-        if trial.mean >= self._bar:
+        tolerance = min(max(trial.error, _MIN_TOLERANCE * size), _MAX_TOLERANCE * size)
+        self._threshold = max(self._threshold, trial.mean - tolerance)
+        if trial.mean >= self._threshold:
             self.best = trial
             self._keep(trial)
 

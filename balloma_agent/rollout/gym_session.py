@@ -90,7 +90,7 @@ class GymEnv:
         old.close()
 
     def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]:
-        with _blamed(self._name):
+        with _task_errors(self._name):
             seen, _ = self._inner.reset(seed=self._next_seed if seed is None else seed)
         self._stack.extend([self._frame(seen)] * self.task.frames)
         self._return, self._next_seed, self.break_off = 0.0, None, False
@@ -107,7 +107,7 @@ class GymEnv:
             whole = not np.issubdtype(space.dtype, np.floating)
             given = np.asarray(np.rint(action) if whole else action, space.dtype)
             given = given.reshape(space.shape or ())
-        with _blamed(self._name):
+        with _task_errors(self._name):
             seen, paid, terminated, truncated, theirs = self._inner.step(given)
         reward, outcome = float(paid), None
         self._stack.append(self._frame(seen))
@@ -160,7 +160,7 @@ def _planes(picture: np.ndarray) -> np.ndarray:
 
 
 @contextmanager
-def _blamed(name: str) -> Iterator[None]:
+def _task_errors(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # a task may raise anything

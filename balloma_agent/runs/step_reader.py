@@ -36,7 +36,7 @@ def read_steps(path: Path, more: Sequence[str] = (), empty_is_fine: bool = False
             for name in wanted:
                 cells = batch[name].combine_chunks()
                 if name in words:
-                    part = _places(cells, words[name])
+                    part = _codes(cells, words[name])
                 elif name == "action":
                     part = _actions(cells, count)
                 else:
@@ -87,7 +87,7 @@ def _check_counts(episodes: np.ndarray, steps: np.ndarray, path: Path) -> None:
         )
 
 
-def _places(cells: Any, words: dict[str, int]) -> np.ndarray:
+def _codes(cells: Any, words: dict[str, int]) -> np.ndarray:
     """Each cell's place among `words`, to which new ones are added."""
     encoded = cells.dictionary_encode(null_encoding="encode")
     places = [words.setdefault(word or "", len(words)) for word in encoded.dictionary.to_pylist()]

@@ -38,8 +38,7 @@ class _Request(schema.Model):
 class _DeviceView:
     step: Step
     view: StepView | None = None
-    steps: int = 0
-    outcomes: Counter[str] = field(default_factory=Counter)
+    stats: EpisodeStats = field(default_factory=EpisodeStats)
     terms: Counter[str] = field(default_factory=Counter)
 
 
@@ -59,14 +58,15 @@ class LiveView(Logger):
         self.site = Site((*own, PAGE_CSS, PAGE_JS, CHARTS_CSS), self._state, self._command)
 
     def log_step(self, step: Step) -> None:
-        device, stats = self._devices.setdefault(step.device, _DeviceView(step)), self._stats
+        if (device := self._devices.get(step.device)) is None:
+            device = self._devices[step.device] = _DeviceView(step)
         if not step.index:
             device.terms = Counter()
         device.terms.update(step.info.terms)
         device.step, device.view = step, step.view or device.view
-        device.steps, self._loss = device.steps + 1, step.metrics.get("loss", self._loss)
+        device.stats.log_step(step)
+        stats, self._loss = self._stats, step.metrics.get("loss", self._loss)
         if step.info.outcome:
-            device.outcomes[step.info.outcome] += 1
             if stats.episodes % self._stride == 0:
                 point = stats.steps, stats.recent_win_rate, stats.recent_return, self._loss
                 self._points.append(point)
@@ -85,7 +85,7 @@ class LiveView(Logger):
             "late": stats.late_steps,
             "events": list(self._events),
             "charts": self._drawn(),
-            "devices": [_results(name, devices[name]) for name in sorted(devices)],
+            "devices": [_results(name, devices[name].stats) for name in sorted(devices)],
         }
         if (device := devices.get(self._shown) or next(iter(devices.values()), None)) is None:
             return state
@@ -169,10 +169,10 @@ class LiveView(Logger):
         return {}
 
 
-def _results(name: str, device: _DeviceView) -> list[str]:
-    outcomes = Counter(dict(device.outcomes))
-    rate = f"{outcomes[SUCCESS] / outcomes.total():.0%}" if outcomes else "-"
-    return [name, f"{outcomes.total():,}", f"{device.steps:,}", f"{outcomes[SUCCESS]:,}", rate]
+def _results(name: str, stats: EpisodeStats) -> list[str]:
+    wins, episodes = stats.outcomes[SUCCESS], stats.episodes
+    rate = f"{wins / episodes:.0%}" if episodes else "-"
+    return [name, f"{episodes:,}", f"{stats.steps:,}", f"{wins:,}", rate]
 
 
 def _bars(names: list[str], scores: np.ndarray) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ from balloma_agent.runs.stats import EpisodeStats
 from device_env.profiles.games import Game
 
 
-class Episodes(Driver):
+class EpisodeDriver(Driver):
     """Prints a line for each episode, and then a summary. A shelf has no `session`."""
 
     def __init__(
@@ -33,11 +33,11 @@ class Episodes(Driver):
         assert self._session
         budget = RunBudget.of(self._session.settings)
         self.run(run_episodes(self._session, actor, budget, self.supervisor))
-        self.sum_up()
+        self.summarise()
 
     def run(self, steps: Generator[Step, None, None]) -> None:
         self.stats.start_timing()
         super().run(steps)
 
-    def sum_up(self, **more: Any) -> None:
+    def summarise(self, **more: Any) -> None:
         self._terminal.result(self.stats.sentence(interval=True), self.stats.summary() | more)

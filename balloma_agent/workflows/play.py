@@ -22,7 +22,7 @@ from balloma_agent.runs.policies import OnnxPolicy, is_onnx, load_policy
 from balloma_agent.runs.stats import EpisodeStats
 from balloma_agent.web.live import LiveView
 from balloma_agent.web.serving import serving
-from balloma_agent.workflows.episodes import Episodes
+from balloma_agent.workflows.episodes import EpisodeDriver
 from device_env.common.errors import BallomaError, InputError
 from device_env.profiles.profile import SUCCESS
 from device_env.step_info import INTERRUPTED
@@ -85,22 +85,22 @@ def _play(
     actor, file, steps = load_policy(place, task, settings, latest)
     names = [one.name for one in (shelf.usable if shelf else [session]) if one]
     terminal.say(f"Playing {file}, from step {steps:,}, on {', '.join(names)}.")
-    episodes = Episodes(session, game, terminal, stack)
-    episodes.add(*[junit] if junit else ())
+    driver = EpisodeDriver(session, game, terminal, stack)
+    driver.add(*[junit] if junit else ())
     if request.port is not None:
-        episodes.add(view := LiveView(settings, game, episodes.stats, episodes.stop))
+        driver.add(view := LiveView(settings, game, driver.stats, driver.stop))
         stack.enter_context(serving(view.site, request.port, "The live view is on.", terminal))
     if not (shelf and game):
-        episodes.play(actor)
-        return episodes.stop, {"It": episodes.stats}, {}
+        driver.play(actor)
+        return driver.stop, {"It": driver.stats}, {}
 
     models = {name: phone.model for name, phone in shelf.found.items()}
     unusable = {name: phone.fix for name, phone in shelf.found.items() if phone.fix}
-    episodes.add(comparison := DeviceComparison(models, unusable))
+    driver.add(comparison := DeviceComparison(models, unusable))
     with shelf_runner(shelf, settings, game, RunBudget(), terminal, file) as runner:
-        episodes.run(runner.steps(FixedPolicy(actor), episodes.supervisor, RunBudget()))
-    episodes.sum_up(devices=comparison.show(terminal))
+        driver.run(runner.steps(FixedPolicy(actor), driver.supervisor, RunBudget()))
+    driver.summarise(devices=comparison.show(terminal))
     for device, message in comparison.errors.items():
         if junit:
             junit.give_up(message, device)
-    return episodes.stop, comparison.stats, comparison.errors
+    return driver.stop, comparison.stats, comparison.errors

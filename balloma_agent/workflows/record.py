@@ -15,7 +15,7 @@ from balloma_agent.rollout.step import Step
 from balloma_agent.runs.folder import free_folder
 from balloma_agent.web.input import BrowserInput
 from balloma_agent.web.serving import serving
-from balloma_agent.workflows.episodes import Episodes
+from balloma_agent.workflows.episodes import EpisodeDriver
 from device_env.backends.registry import backend_of
 from device_env.common.errors import DeviceError, InputError
 
@@ -42,25 +42,25 @@ def record(request: Request, out: Path | None, who: str | None, terminal: Termin
     folder = free_folder(out, "recordings", game.name)
     with GameSession(settings, game, terminal) as session, ExitStack() as stack:
         session.record_to(folder)
-        episodes = Episodes(session, game, terminal, stack)
+        driver = EpisodeDriver(session, game, terminal, stack)
         actor: Actor = ScriptedActor(session.env) if who == "script" else NoOpActor()
         you = "" if who in ("script", "random") else " The game is restarted for you."
         terminal.say(f"Recording {session.name} to {folder}.{you} Ctrl-C saves and stops.")
         if port is not None:
-            actor = person = BrowserInput(session.env, episodes.stop)
-            episodes.add(person)
+            actor = person = BrowserInput(session.env, driver.stop)
+            driver.add(person)
             stack.enter_context(serving(person.site, port, "Press Start on the page.", terminal))
             while not person.started.wait(0.2):
                 pass  # a wait without an end would not notice Ctrl-C on Windows
         elif you:
             try:
-                episodes.add(_TouchRecorder(session, terminal))
+                driver.add(_TouchRecorder(session, terminal))
             except DeviceError as error:
                 terminal.warn(f"{error} Only frames are saved, which no agent can learn from.")
         elif who == "random":
             actor = build_agent(session.task, settings).actor(explore=True)
-        episodes.play(actor)
-    return episodes.stop.interrupted
+        driver.play(actor)
+    return driver.stop.interrupted
 
 
 class _TouchRecorder(Logger):
@@ -76,7 +76,7 @@ class _TouchRecorder(Logger):
         self._env.recorder.add_touches(touches)
         self._touched |= bool(touches)
         if step.last and not self._touched:
-            self._terminal.warn("No touch has been heard yet. If you did play, use 'record --web'.")
+            self._terminal.warn("No touch has been read yet. If you did play, use 'record --web'.")
 
     def close(self) -> None:
         self._touchscreen.close()

@@ -10,7 +10,7 @@ from balloma_agent.rollout.actors import NoOpActor
 from balloma_agent.rollout.game_session import GameSession
 from balloma_agent.runs.folder import RUNS, RunFolder, free_folder
 from balloma_agent.runs.step_log import StepLog
-from balloma_agent.workflows.episodes import Episodes
+from balloma_agent.workflows.episodes import EpisodeDriver
 from device_env.backends.replay.backend import replay_settings
 from device_env.recording.footage import is_recording
 from device_env.recording.storage import read_header
@@ -24,10 +24,10 @@ def replay(path: Path, request: Request, out: Path | None, terminal: Terminal) -
         base |= header.model_dump(include={"actions", "continuous"})
     settings, game = resolve_game(request.settings(base), terminal)
     with GameSession(settings, game, terminal) as session, ExitStack() as stack:
-        episodes = Episodes(session, game, terminal, stack)
+        driver = EpisodeDriver(session, game, terminal, stack)
         if out:
             folder = free_folder(out, RUNS, game.name)
             RunFolder(folder).write_settings(settings, game.profile)
-            episodes.add(StepLog(folder, game.profile))
-        episodes.play(NoOpActor())
-    return episodes.stop.interrupted
+            driver.add(StepLog(folder, game.profile))
+        driver.play(NoOpActor())
+    return driver.stop.interrupted

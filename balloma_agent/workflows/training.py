@@ -79,7 +79,7 @@ class Training(Run):
                 if driver.started and not self.stop.forced:
                     self.evaluator.close()
                     saver.save()
-        self._sum_up(saved=driver.started and not self.stop.forced)
+        self._summarise(saved=driver.started and not self.stop.forced)
 
     def _count_log(self, stack: ExitStack) -> int | None:
         stack.enter_context(self.folder.claimed())
@@ -129,13 +129,13 @@ class Training(Run):
         here = sum(phone.here for phone in self._shelf.usable) if self._shelf else 0
         announce_memory(self.agent, here or s.workers or 1, self.terminal)
 
-    def _sum_up(self, saved: bool) -> None:
+    def _summarise(self, saved: bool) -> None:
         say, stats, able = self.terminal.say, self.stats, self._backend.capabilities
         say(stats.sentence())
         if stats.late_steps:
             say(f"{stats.late_steps:,} steps were over {LATE_MS} ms late.")
         if stats.misreads:
-            say(f"{stats.misreads:,} readings were denied by the next ones, and not paid for.")
+            say(f"{stats.misreads:,} readings were contradicted by later ones, and not rewarded.")
         if best := self.evaluator.best:
             say(
                 f"The best weights are from step {best.step:,}: mean return {best.mean:.2f} in "

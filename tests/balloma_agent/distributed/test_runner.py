@@ -15,7 +15,7 @@ def test_a_shelf_that_never_lets_up_leaves_a_third_of_the_time_for_updates(monke
 
     def collect(timeout_s):
         transport.over = transport.collect.call_count == 3
-        return [(source, Batch(load=[])) for source in range(64)]
+        return [(source, Batch(payload=[])) for source in range(64)]
 
     transport.collect.side_effect = collect
     list(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from balloma_agent.common.terminal import Terminal
-from balloma_agent.config import layers
+from balloma_agent.config.layers import Request, gather
 from balloma_agent.config.stored import play_settings
 from balloma_agent.export import dataset, policy, video, workbook
 from balloma_agent.loggers.mongo import Mongo
@@ -28,7 +28,7 @@ _NAMES = {
 
 
 @dataclass(frozen=True)
-class Request:
+class ExportRequest:
     place: Path
     kind: str | None
     out: Path | None
@@ -39,7 +39,7 @@ class Request:
     mongo: str | None
 
 
-def carry_out(request: Request, terminal: Terminal) -> None:
+def run_export(request: ExportRequest, terminal: Terminal) -> None:
     place, out = request.place, request.out
     if not place.exists():
         raise InputError(f"There is no file or folder {place}. Check the path.")
@@ -87,22 +87,22 @@ def _default_out(place: Path, kind: str, episode: str | None) -> Path:
     return place.with_suffix(".onnx") if kind == "onnx" else Path(_NAMES[kind])
 
 
-def _policy(request: Request) -> bytes:
+def _policy(request: ExportRequest) -> bytes:
     run = RunFolder.around(request.place)
     flags = {"game": request.game, "env": request.env}
-    settings = play_settings(run.settings(), layers.Request(flags))
+    settings = play_settings(run.settings(), Request(flags))
     game = None if settings.env else load_game(str(settings.game), run.kept())
     return policy.exported(request.place, settings, game, request.latest)
 
 
-def _dataset(request: Request, root: Path, terminal: Terminal) -> None:
+def _dataset(request: ExportRequest, root: Path, terminal: Terminal) -> None:
     folders, run = recordings_in(request.place), RunFolder(request.place)
     header = storage.read_header(folders[0])
     base = header.model_dump(include={"actions", "continuous"}) | {"rate": header.rate_hz}
     if run.exists:
         base |= run.settings().model_dump(include={"game", "observation", "reward"})
     flags = {"device": replay_settings(folders[0])["device"], "game": request.game}
-    settings, game = make.resolve(layers.gather(flags, None, (), base), run.kept())
+    settings, game = make.resolve(gather(flags, None, (), base), run.kept())
     steps = transitions(folders, settings, game, terminal)
     name = dataset.write_dataset(steps, run.path.resolve().name, root, settings, game)
     terminal.say(
