@@ -91,10 +91,9 @@ def test_what_goes_wrong_with_the_game_is_a_failure_with_a_picture(run, fault, k
 
 
 def test_names_stay_text_in_the_xml():
-    junit = JUnit(Path("j.xml"))
-    junit.subject = "<a>&\0"
-    junit.log_event(Event("crashed", "]]>\x1b", 0), '"/><b>')
-    junit.write()
+    with JUnit(Path("j.xml")) as junit:
+        junit.subject = "<a>&\0"
+        junit.log_event(Event("crashed", "]]>\x1b", 0), '"/><b>')
     suite = ElementTree.parse("j.xml").find("testsuite")
     assert suite.get("name") == '"/><b>' and suite[0].get("classname").startswith("<a>&\ufffd")
 
