@@ -30,7 +30,7 @@ class Touchscreen:
         self._moved = self._emulating = False
 
     async def send(self, event: TouchEvent) -> None:
-        """Returns once the page has had it."""
+        """Returns once the page has had it, or if it is a move, will at its next real frame."""
         await self._emulate(False)
         call: dict[str, Any] = {"type": "touchStart" if event.phase == "down" else "touchMove"}
         self._moved = bool(self.fingers) and (self._moved or event.phase == "move")

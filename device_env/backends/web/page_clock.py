@@ -46,6 +46,8 @@ class PageClock:
             else:
                 await self._hold_taps(None)
                 await self._tab.send(event)
+                if isinstance(event, TouchEvent) and event.phase == "move":
+                    await self._call("realFrame()")  # a move is held back until the next one
                 unsettled = True
         await self._advance(end_s, unsettled)
         await self._finish_loading()
