@@ -1,7 +1,6 @@
 """From labelled frames to a saved profile. What a profile already reads right is left alone."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -19,6 +18,7 @@ from device_env.common.geometry import Rect, Size
 from device_env.profiles.games import Game
 from device_env.profiles.profile import PLAYING, TIMERS, UNKNOWN
 from device_env.readings.digits import value_of
+from device_env.readings.ocr.glyphs import DIGITS
 from device_env.vision.reader import Reader
 
 _MOST_LISTED = 5
@@ -173,28 +173,22 @@ def _with_reward(game: Game) -> Game:
     return game.draft({"reward": {"numbers": {name: {"weight": 0.1} for name in counts[:1]}}})
 
 
-def _left_to_do(game: Game, is_new: bool, playing: Sequence[Example]) -> list[str]:
+def _left_to_do(game: Game, is_new: bool, playing: Sequence[Example]) -> Iterator[str]:
     web = f"'{command('calibrate', '--game', game.reference, '--web')}'"
-    notes = [
-        f"The '{name}' screen has no button, so a run would stop there. Give a box around the "
-        f"button that leads back to play, or mark it with {web}."
-        for name, screen in game.profile.screens.items()
-        if name != PLAYING and not screen.has_way_out
-    ]
+    for name, screen in game.profile.screens.items():
+        if name != PLAYING and not screen.has_way_out:
+            yield (
+                f"The '{name}' screen has no button, so a run would stop there. Give a box around "
+                f"the button that leads back to play, or mark it with {web}."
+            )
     if not game.profile.endings:
-        notes.append(
-            "No screen is named 'fail' or 'success', so only the time limit ends an episode."
-        )
+        yield "No screen is named 'fail' or 'success', so only the time limit ends an episode."
     if is_new:
         labels = "".join(text for example in playing for text in example.numbers.values())
-        counts = Counter(filter(str.isdigit, labels))
-        if once := sorted(digit for digit, seen in counts.items() if seen == 1):
-            notes.append(
-                f"These digits rest on one label each, so check those labels: {' '.join(once)}."
-            )
+        if once := [digit for digit in DIGITS if labels.count(digit) == 1]:
+            yield f"These digits rest on one label each, so check those labels: {' '.join(once)}."
         paid = "".join(f", and is paid when '{name}' rises" for name in game.profile.reward.numbers)
-        notes.append(
+        yield (
             f"Pictures do not show how a game is played. The agent taps the middle of the "
             f"screen{paid}. Change that in profile.yaml, or with {web}."
         )
-    return notes

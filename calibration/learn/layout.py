@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device_env.common.geometry import Box, Point, Rect, Size
+from device_env.common.geometry import XY, Box, Point, Rect, Size
 
 _OTHER_SHAPE = 0.04  # screens whose proportions differ by less tell nothing new
 _SHAPES = (4 / 3, 21 / 9)
@@ -15,17 +15,15 @@ _SHAPES = (4 / 3, 21 / 9)
 class Layout:
     """`edges` has a row for each detection. On other screens it may lie `doubt` units off."""
 
-    anchor: tuple[float, float]
+    anchor: XY
     edges: np.ndarray
-    doubt: tuple[float, float]
+    doubt: XY
 
     def box(self, margins: Sequence[float] = (0, 0, 0, 0)) -> Box:
         """Around every detection, with room at the left, top, right and bottom."""
-        outer = [
-            *(self.edges[:, :2].min(axis=0) - margins[:2]),
-            *(self.edges[:, 2:].max(axis=0) + margins[2:]),
-        ]
-        return Box.model_validate({"anchor": self.anchor, "edges": np.round(outer, 4).tolist()})
+        top_left = self.edges[:, :2].min(axis=0) - margins[:2]
+        bottom_right = self.edges[:, 2:].max(axis=0) + margins[2:]
+        return Box(anchor=self.anchor, edges=np.round([*top_left, *bottom_right], 4).tolist())
 
     def point(self) -> Point:
         """In the middle of the detections."""
@@ -38,21 +36,19 @@ def fit_layout(detections: Sequence[tuple[Rect, Size]]) -> Layout:
     units = np.array([[min(size)] for _, size in detections])
     rects = np.array([rect for rect, _ in detections]) / units
     sizes = np.array([size for _, size in detections]) / units
-    anchor, doubt = [], []
-    for axis in (0, 1):
-        first, last, length = rects[:, axis], rects[:, axis + 2], sizes[:, axis]
-        places = first, last, (first + last) / 2
-        by_place = min(int(3 * np.mean(places[2] / length)), 2) / 2
-        if np.ptp(length) < _OTHER_SHAPE:
-            anchor.append(by_place)
-            longest = max(abs(shape - length.mean()) for shape in _SHAPES)
-            doubt.append(round(min(0.5 * longest, 0.3), 2) if length.mean() > 1 else 0.0)
-            continue
-        # A share of the length is likelier than an anchor that happens to fit.
-        share = round(float(np.mean(places[2] / length)), 3)
-        penalties = dict.fromkeys([by_place, 0, 0.5, 1], 0.0) | {share: 0.004}
-        costs = {a: p + min(np.ptp(x - a * length) for x in places) for a, p in penalties.items()}
-        anchor.append(min(costs, key=costs.__getitem__))
-        doubt.append(0.0)
-    edges = rects - np.tile(sizes * anchor, 2)
-    return Layout((anchor[0], anchor[1]), edges, (doubt[0], doubt[1]))
+    (x, across), (y, down) = (_anchor(rects[:, i], rects[:, i + 2], sizes[:, i]) for i in (0, 1))
+    return Layout((x, y), rects - np.tile(sizes * (x, y), 2), (across, down))
+
+
+def _anchor(first: np.ndarray, last: np.ndarray, length: np.ndarray) -> tuple[float, float]:
+    """The anchor along one axis, and the doubt that is left."""
+    places = first, last, (first + last) / 2
+    share = float(np.mean(places[2] / length))
+    by_place = min(int(3 * share), 2) / 2
+    if np.ptp(length) < _OTHER_SHAPE:
+        longest = max(abs(shape - length.mean()) for shape in _SHAPES)
+        return by_place, round(min(0.5 * longest, 0.3), 2) if length.mean() > 1 else 0.0
+    # A share of the length is likelier than an anchor that happens to fit.
+    penalties = dict.fromkeys([by_place, 0, 0.5, 1], 0.0) | {round(share, 3): 0.004}
+    costs = {a: p + min(np.ptp(x - a * length) for x in places) for a, p in penalties.items()}
+    return min(costs, key=costs.__getitem__), 0.0

@@ -1,9 +1,9 @@
 """Finds where a labelled number is: the row of glyphs that follows its labels in every picture."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -49,26 +49,17 @@ class Place:
 
 def locate(labelled: Sequence[tuple[Example, str, Sequence[Row]]]) -> list[Place]:
     """Each picture comes with its label and its rows. Returns the places that fit, best first."""
-    choices = [
-        [found for row in rows if (found := _aligned(example, label, row))]
-        for example, label, rows in labelled
-    ]
+    choices = [list(_aligned(example, label, rows)) for example, label, rows in labelled]
     richest = sorted(range(len(choices)), key=lambda i: (not choices[i], -len(set(labelled[i][1]))))
-    seeds = [
-        s for i in richest[:2] for s in sorted(choices[i], key=_score, reverse=True)[:_MOST_SEEDS]
-    ]
+    ranked = (sorted(choices[i], key=_score, reverse=True)[:_MOST_SEEDS] for i in richest[:2])
     places = []
-    for seed in seeds:
-        alike = [
-            [s for s in found if _same_width(seed, s) and _same_place(seed, s)] for found in choices
-        ]
+    for seed in chain.from_iterable(ranked):
+        alike = [[other for other in found if _same_place(seed, other)] for found in choices]
         detections = [max(found, key=_score) for found in alike if found]
         share = len(detections) / len(labelled)
         looks = float(np.mean([detection.looks_right for detection in detections]))
         places.append(Place(detections, share**0.5 * looks * _consistency(detections)))
-    places.sort(
-        key=lambda place: (round(place.fit, 2), sum(map(_score, place.detections))), reverse=True
-    )
+    places.sort(key=lambda p: (round(p.fit, 2), sum(map(_score, p.detections))), reverse=True)
     distinct: list[Place] = []
     for place in places:
         if place.fit > _LEAST_FIT and not any(_overlap(place, other) for other in distinct):
@@ -76,17 +67,11 @@ def locate(labelled: Sequence[tuple[Example, str, Sequence[Row]]]) -> list[Place
     return distinct
 
 
-def _aligned(example: Example, label: str, row: Row) -> Detection | None:
+def _aligned(example: Example, label: str, rows: Sequence[Row]) -> Iterator[Detection]:
     chars = label.replace(".", "").replace(":", "")
-    zeros = len(row.glyphs) - len(chars)
-    fits = 0 <= zeros <= (0 if "/" in chars else 5)
-    return Detection(example, row, "0" * zeros + chars, zeros > 0) if fits else None
-
-
-def _same_width(one: Detection, other: Detection) -> bool:
-    """Leading zeros fill a number up to one width."""
-    pairs = ((one, other), (other, one))
-    return all(len(a.chars) <= len(b.chars) for a, b in pairs if a.padded)
+    for row in rows:
+        if 0 <= (zeros := len(row.glyphs) - len(chars)) <= (0 if "/" in chars else 5):
+            yield Detection(example, row, "0" * zeros + chars, zeros > 0)
 
 
 def _score(detection: Detection) -> float:
@@ -101,7 +86,7 @@ def _consistency(detections: Sequence[Detection]) -> float:
         for detection in detections[:12]
         for char, glyph in zip(detection.chars, detection.row.glyphs, strict=True)
     ]
-    passed: Mapping[bool, list[bool]] = {True: [], False: []}
+    passed: dict[bool, list[bool]] = {True: [], False: []}
     for (one, first), (other, second) in combinations(glyphs, 2):
         apart = np.abs(first - second).mean()
         same = one == other
@@ -110,6 +95,8 @@ def _consistency(detections: Sequence[Detection]) -> float:
 
 
 def _same_place(one: Detection, other: Detection) -> bool:
+    if any(a.padded and len(a.chars) > len(b.chars) for a, b in ((one, other), (other, one))):
+        return False  # leading zeros fill a number up to one width
     sizes = [np.array(s.example.size) / min(s.example.size) for s in (one, other)]
     rects = [np.array(s.row.rect) / min(s.example.size) for s in (one, other)]
     heights = [s.row.glyph_height / min(s.example.size) for s in (one, other)]
@@ -127,8 +114,5 @@ def _same_place(one: Detection, other: Detection) -> bool:
 
 def _overlap(one: Place, other: Place) -> bool:
     rects = {id(s.example): s.row.rect for s in one.detections}
-    return any(
-        (mine := rects.get(id(s.example)))
-        and all(mine[i] < s.row.rect[i + 2] and s.row.rect[i] < mine[i + 2] for i in (0, 1))
-        for s in other.detections
-    )
+    pairs = ((rects[id(s.example)], s.row.rect) for s in other.detections if id(s.example) in rects)
+    return any(all(a[i] < b[i + 2] and b[i] < a[i + 2] for i in (0, 1)) for a, b in pairs)

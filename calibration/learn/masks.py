@@ -127,12 +127,8 @@ def with_all_digits(game: Game, font: str, masks: Mapping[str, np.ndarray]) -> G
 
 def distinct(glyphs: list[np.ndarray]) -> list[np.ndarray]:
     """A typical glyph of each shape, the commonest shape first: scenery seldom repeats."""
-    groups: list[tuple[DigitMasks, list[np.ndarray]]] = []
+    groups: dict[DigitMasks, list[np.ndarray]] = {}
     for glyph in glyphs:
-        group = next((members for masks, members in groups if masks.identify(glyph)), None)
-        if group is None:
-            groups.append((DigitMasks({"0": glyph}), [glyph]))
-        else:
-            group.append(glyph)
-    ranked = sorted((members for _, members in groups), key=len, reverse=True)
-    return [standard(typical(members)) for members in ranked]
+        known = next((masks for masks in groups if masks.identify(glyph)), None)
+        groups.setdefault(known or DigitMasks({"0": glyph}), []).append(glyph)
+    return [standard(typical(alike)) for alike in sorted(groups.values(), key=len, reverse=True)]

@@ -1,7 +1,7 @@
 """Learns a line of numbers from pictures of it: its place, form, colour and digits."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,7 @@ import numpy as np
 from calibration.learn.labels import Labelled, disagreements, form_of, shown
 from calibration.learn.layout import fit_layout
 from calibration.learn.locate import Place, locate
-from calibration.learn.masks import (
-    add_digits,
-    digit_lines,
-    line_reader,
-)
+from calibration.learn.masks import add_digits, digit_lines, line_reader
 from calibration.learn.text import ink_of, rows_in
 from device_env.common.errors import InputError
 from device_env.common.geometry import Box
@@ -88,11 +84,8 @@ def add_line(
 
 def misreadings(game: Game, name: str, labelled: Labelled) -> list[str]:
     read = line_reader(game, digit_lines(game)[name]).read
-    return [
-        fault
-        for example, texts in labelled
-        for fault in disagreements(example, texts, read(example.area).values)
-    ]
+    faults = (disagreements(e, texts, read(e.area).values) for e, texts in labelled)
+    return list(chain.from_iterable(faults))
 
 
 def widen_clipped(game: Game, area: np.ndarray) -> tuple[Game, list[str]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from calibration.learn.labels import Example
 from calibration.learn.layout import fit_layout
-from calibration.learn.text import ink_of, rows_in
+from calibration.learn.text import bounds, ink_of, rows_in
 from device_env.common.errors import InputError
 from device_env.common.geometry import Box, Rect, size_of
 from device_env.common.pictures import decode_picture, jpeg
@@ -78,7 +78,7 @@ def recapture(
     given = game.profile.screens[name].template
     assert given is not None
     box = lettering_box(given, area) or given.box
-    picture = cut_out(box, area)
+    picture = _cut_out(box, area)
     # The profile's ink is only a guess until the screen has been seen.
     for ink in dict.fromkeys((given.ink, None)):
         template = given.model_copy(update={"ink": ink, "box": box})
@@ -111,7 +111,7 @@ def lettering_box(template: Template, area: np.ndarray) -> Box | None:
     return template.box if word or (fills and width > 0.6 * inside.shape[1]) else None
 
 
-def cut_out(box: Box, area: np.ndarray) -> np.ndarray:
+def _cut_out(box: Box, area: np.ndarray) -> np.ndarray:
     picture = box.rect(size_of(area)).crop(area)
     return zoomed(picture, min(1.0, _STORED_UNIT_PX / min(size_of(area))))
 
@@ -121,15 +121,11 @@ def _word_near(template: Template, ink: Ink, area: np.ndarray) -> Rect | None:
     width, height = template.box.rect(size_of(area)).size
     region = template.box.rect(size_of(area), template.reach)
     mask = ink.mask(region.crop(area), _INK_TOLERANCE)
-    letters = [
-        blob
-        for blob in blobs_of(mask)
-        if blob.whole and 0.4 < blob.mask.shape[0] / height < 1.1 and blob.mask.shape[1] < width / 2
-    ]
+    blobs = (blob for blob in blobs_of(mask) if blob.whole and blob.mask.shape[1] < width / 2)
+    letters = [blob for blob in blobs if 0.4 < blob.mask.shape[0] / height < 1.1]
     for first in letters:
         row = [b for b in letters if abs(b.bottom - first.bottom) < 0.3 * height]
-        left, right = min(b.left for b in row), max(b.right for b in row)
-        top, bottom = min(b.top for b in row), max(b.bottom for b in row)
+        left, top, right, bottom = bounds(row)
         covered = sum(b.right - b.left for b in row) / (right - left)
         if len(row) >= _LEAST_LETTERS and covered > 0.5 and 0.8 < (right - left) / width < 1.1:
             x, y = region[:2]
@@ -139,11 +135,7 @@ def _word_near(template: Template, ink: Ink, area: np.ndarray) -> Rect | None:
 
 def _titles(example: Example) -> list[Rect]:
     """Its largest lettering that is not just a number's few glyphs."""
-    rows = [
-        row
-        for row in rows_in(example.area)
-        if len(row.glyphs) >= _LEAST_LETTERS and row.steadiness > 1
-    ]
+    rows = [row for row in rows_in(example.area) if len(row.glyphs) >= _LEAST_LETTERS]
     rects: list[Rect] = []
     for row in sorted(rows, key=lambda row: -row.rect.size[0] * row.glyph_height):
         left, top, right, bottom = row.rect
@@ -158,7 +150,7 @@ def _trials(
     any_shape: bool, rect: Rect, boxed: bool,
 ) -> list[_Trial]:  # fmt: skip
     first = fit_layout([(rect, source.size)]).box()
-    picture = cut_out(first, source.area)
+    picture = _cut_out(first, source.area)
     words = [row for row in rows_in(source.area, rect) if row.glyph_height > 0.5 * rect.size[1]]
     word = max(words, key=lambda row: (len(row.glyphs), row.steadiness), default=None)
     trials = []

@@ -24,7 +24,7 @@ class Row:
     glyph_height: float
     glyphs: list[np.ndarray] = field(repr=False)
     pixels: np.ndarray = field(repr=False)
-    steadiness: int = 1
+    steadiness: int
 
     @property
     def colour(self) -> np.ndarray:
@@ -52,13 +52,13 @@ def rows_in(image: np.ndarray, within: Rect | None = None) -> list[Row]:
         for level in range(16, 250, 10 if within else 18):
             blobs = _glyph_like((plane > level) * np.uint8(255), lowest, tallest)
             for row in (part for whole in _grouped(blobs) for part in _parts(whole)):
-                edges = _same_edges(_edges(row), keys.setdefault(len(row), []))
+                edges = _same_edges(bounds(row), keys.setdefault(len(row), []))
                 found.setdefault((number, len(row), *edges), []).append(row)
     rows = []
     for alike in found.values():
         if len(alike) > 1:
             row = sorted(alike, key=lambda blobs: sum(b.pixels for b in blobs))[len(alike) // 2]
-            rect = Rect(*(round(e / zoom) + (left, top)[i % 2] for i, e in enumerate(_edges(row))))
+            rect = Rect(*(round(e / zoom) + (left, top)[i % 2] for i, e in enumerate(bounds(row))))
             height = float(np.median([blob.bottom - blob.top for blob in row])) / zoom
             pixels = np.concatenate([_core(small, blob) for blob in row])
             rows.append(Row(rect, height, [blob.mask for blob in row], pixels, len(alike)))
@@ -110,9 +110,9 @@ def _parts(row: list[Blob]) -> list[list[Blob]]:
     return [row[first:last] for first, last in stretches]
 
 
-def _edges(row: list[Blob]) -> Rect:
+def bounds(row: list[Blob]) -> Rect:
     top, bottom = min(blob.top for blob in row), max(blob.bottom for blob in row)
-    return Rect(row[0].left, top, max(blob.right for blob in row), bottom)
+    return Rect(min(blob.left for blob in row), top, max(blob.right for blob in row), bottom)
 
 
 def _same_edges(edges: Rect, seen: list[Rect]) -> Rect:
