@@ -4,13 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.learn.masks import (
-    digit_lines,
-    distinct,
-    line_reader,
-    wanted_digits,
-    with_masks,
-)
+from calibration.learn.masks import digit_lines, distinct, line_reader, wanted_digits, with_masks
 from calibration.learn.timer import TimerSample, label_digits
 from calibration.sources.prompter import Prompter
 from calibration.sources.scripted_play import ScriptedPlay
@@ -21,7 +15,6 @@ from device_env.readings.digits import DigitLine
 from device_env.readings.ocr.glyphs import DigitMasks
 from device_env.readings.ocr.marks import UNREAD
 from device_env.recording import footage
-from device_env.recovery.menus import MenuNavigator
 from device_env.vision.perception import Perception
 
 _SAMPLE_S = 0.037  # no simple share of a tenth, so that every moment of one is seen
@@ -33,11 +26,9 @@ _WATCH_S = 12
 _MOST_QUESTIONS = 30
 
 
-def watch_timer(
-    navigator: MenuNavigator, play: ScriptedPlay, line: DigitLine
-) -> dict[str, np.ndarray] | None:
+def watch_timer(play: ScriptedPlay, line: DigitLine) -> dict[str, np.ndarray] | None:
     """Watches the line until it has shown all ten digits. A stopped timer gets a touch."""
-    reader, clock = line_reader(navigator.game, line), navigator.device.clock
+    reader, clock = line_reader(play.navigator.game, line), play.navigator.device.clock
     samples: list[TimerSample] = []
     restarts, pushes, running = play.restarts, 0, False
     began_s = changed_s = tried_s = seen_s = clock.now()
@@ -78,20 +69,13 @@ def watch_recorded_timer(path: Path, game: Game, line: DigitLine) -> dict[str, n
     return None
 
 
-def ask_for_digits(
-    navigator: MenuNavigator, play: ScriptedPlay, font: str, prompter: Prompter
-) -> Game:
-    missing = wanted_digits(navigator.game, font)
+def ask_for_digits(play: ScriptedPlay, font: str, prompter: Prompter) -> Game:
+    game, missing = play.navigator.game, wanted_digits(play.navigator.game, font)
     prompter.say(f"Watching the numbers for {_WATCH_S} s, to find the digits {' '.join(missing)}.")
-    lines = digit_lines(navigator.game).values()
-    readers = [line_reader(navigator.game, line) for line in lines if line.font == font]
-    glyphs = [
-        mark.mask
-        for snapshot in play.watch(_WATCH_S, 0.13)
-        for reader in readers
-        for mark in reader.glyphs(snapshot.area)
-        if mark.char in (UNREAD, *missing)
-    ]
+    readers = [line_reader(game, line) for line in digit_lines(game).values() if line.font == font]
+    areas = (snapshot.area for snapshot in play.watch(_WATCH_S, 0.13))
+    marks = (mark for area in areas for reader in readers for mark in reader.glyphs(area))
+    glyphs = [mark.mask for mark in marks if mark.char in (UNREAD, *missing)]
     named: dict[str, np.ndarray] = {}
     for glyph in distinct(glyphs)[:_MOST_QUESTIONS]:
         choices = [digit for digit in missing if digit not in named]
@@ -99,4 +83,4 @@ def ask_for_digits(
             break
         if not DigitMasks(named).identify(glyph) and (digit := prompter.name_digit(glyph, choices)):
             named[digit] = glyph
-    return with_masks(navigator.game, font, named).save() if named else navigator.game
+    return with_masks(play.navigator.game, font, named).save() if named else play.navigator.game

@@ -11,7 +11,7 @@ import pydantic
 
 from device_env.common import files, schema
 from device_env.common.errors import InputError
-from device_env.common.geometry import Point, Size
+from device_env.common.geometry import XY, Point, Size
 from device_env.common.pictures import read_picture
 from device_env.common.pixels import Ink
 from device_env.profiles.games import Game
@@ -26,7 +26,6 @@ _SAME_BUTTON_PX = 110
 _MASK_ZOOM = 4
 
 _Rows = tuple[int, int, int, int]  # top, bottom, left, right
-_Tap = tuple[float, float]
 
 
 class _Ends(pydantic.BaseModel):
@@ -34,8 +33,8 @@ class _Ends(pydantic.BaseModel):
     coords_done_success: _Rows
     img_done_fail: str
     img_done_success: str
-    restart_btn_coords: _Tap
-    restart_ongame: tuple[_Tap, _Tap]
+    restart_btn_coords: XY
+    restart_ongame: tuple[XY, XY]
 
 
 class _Scores(pydantic.BaseModel):
@@ -119,18 +118,18 @@ def _beside(config_path: Path, relative: str) -> Path:
     return config_path.parent.joinpath(*PureWindowsPath(relative).parts)
 
 
-def _box(anchor: tuple[float, float], rows: _Rows) -> dict[str, Any]:
+def _box(anchor: XY, rows: _Rows) -> dict[str, Any]:
     top, bottom, left, right = rows
     edges = [*_offset(anchor, (left, top), _FRAME), *_offset(anchor, (right, bottom), _FRAME)]
     return {"anchor": list(anchor), "edges": edges}
 
 
-def _moved(button: Point | None, tap: _Tap) -> dict[str, Any]:
+def _moved(button: Point | None, tap: XY) -> dict[str, Any]:
     anchor = button.anchor if button else (0.5, 0.5)
     return {"anchor": list(anchor), "offset": _offset(anchor, tap, _SCREEN)}
 
 
-def _offset(anchor: tuple[float, float], pixel: _Tap, size: Size) -> list[float]:
+def _offset(anchor: XY, pixel: XY, size: Size) -> list[float]:
     return [round((pixel[i] - anchor[i] * size[i]) / min(size), 4) for i in (0, 1)]
 
 

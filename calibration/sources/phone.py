@@ -13,7 +13,6 @@ from calibration.sources.prompter import Prompter
 from calibration.sources.screen_learner import ScreenLearner
 from calibration.sources.scripted_play import ScriptedPlay
 from calibration.sources.speed import skip_black_streams, table, try_methods
-from device_env.backends.android.methods import PhoneMethods
 from device_env.common.pictures import write_picture
 from device_env.profiles.fit import Fit, save_fit
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, TIMERS, UNKNOWN
@@ -41,14 +40,12 @@ def calibrate_phone(
     control: str | None = None,
 ) -> Result:
     """A `capture` or `control` method that is given is kept, and no other is tried."""
-    return _Calibration(navigator, prompter, (capture, control)).run()
+    return _Calibration(navigator, prompter).run(capture, control)
 
 
 class _Calibration:
-    def __init__(
-        self, navigator: MenuNavigator, prompter: Prompter, only: tuple[str | None, str | None]
-    ) -> None:
-        self._navigator, self._prompter, self._only = navigator, prompter, only
+    def __init__(self, navigator: MenuNavigator, prompter: Prompter) -> None:
+        self._navigator, self._prompter = navigator, prompter
         self._learner, self._audit = ScreenLearner(navigator, prompter), Audit()
         self._seen = self._learner.seen
         self._play = ScriptedPlay(navigator, self._learner)
@@ -59,15 +56,14 @@ class _Calibration:
     def _touch_confirmed(self) -> bool:
         return self._reacted or self._play.restarts > 0
 
-    def run(self) -> Result:
+    def run(self, capture: str | None, control: str | None) -> Result:
         methods = self._navigator.device.methods
-        if methods and not self._only[0]:
+        if methods and not capture:
             skip_black_streams(methods)
         self._reach_play()
         viewport = self._seen[PLAYING].viewport
-        (left, top), (right, bottom) = (
-            [round(viewport.area[i + j] * viewport.scale[j]) for j in (0, 1)] for i in (0, 2)
-        )
+        edges = (round(edge * viewport.scale[i % 2]) for i, edge in enumerate(viewport.area))
+        left, top, right, bottom = edges
         self._prompter.say(
             f"Game area: about {right - left}x{bottom - top} at ({left}, {top}), on a screen of "
             f"{viewport.touch[0]}x{viewport.touch[1]}."
@@ -76,11 +72,16 @@ class _Calibration:
         self._learn_digits()
         self._widen_boxes(self._navigator.look())
         self._play_to_the_end()
-        if methods and not (self._touch_confirmed or self._only[1]):
-            self._try_other_touch(methods)
+        touch = methods.control if methods and not control else None
+        if touch and len(touch.names) > 1 and not (self._touch_confirmed or self._play.stuck):
+            # A server can drop every touch silently.
+            touch.fall_back(f"The game reacted to no touch by {touch.names[0]}.")
+            control = touch.names[0]
+            self._try_pause()
+            self._play_to_the_end()
         if self._touch_confirmed:
             self._prompter.say("Touch: the game reacted.")
-        chosen = self._choose_methods()
+        chosen = self._choose_methods(capture, control)
         if self._prompter.interactive:
             self._ask_for_screens()
         elif self._touch_confirmed and not self._play.stuck:
@@ -97,22 +98,13 @@ class _Calibration:
         report = self._audit.report(game, self._learner.stale)
         return Result(fit, fit_file, fit_file.with_suffix(".png"), report)
 
-    def _try_other_touch(self, methods: PhoneMethods) -> None:
-        """A server can drop every touch silently."""
-        control = methods.control
-        if len(control.names) > 1 and not self._play.stuck:
-            control.fall_back(f"The game reacted to no touch by {control.names[0]}.")
-            self._only = self._only[0], control.names[0]
-            self._try_pause()
-            self._play_to_the_end()
-
-    def _choose_methods(self) -> dict[str, object]:
+    def _choose_methods(self, capture: str | None, control: str | None) -> dict[str, object]:
         """Returns what the fit keeps of the choice."""
         methods = self._navigator.device.methods
         if not (methods and self._touch_confirmed) or self._play.stuck:
             return {}
         self._prompter.say("Trying each way to capture and to touch.")
-        trials, best = try_methods(self._navigator, methods, *self._only)
+        trials, best = try_methods(self._navigator, methods, capture, control)
         self._prompter.say(table(trials, best))
         delay_ms = best.delay_ms and round(best.delay_ms)
         return {"capture": best.capture, "control": best.control, "touch_to_screen_ms": delay_ms}
@@ -183,12 +175,12 @@ class _Calibration:
                 unreadable = found.present and None in found.values.values()
                 if wanted_digits(navigator.game, font) or unreadable:
                     prompter.say("Watching the timer run, to learn its digits.")
-                    if masks := digits.watch_timer(navigator, self._play, line):
+                    if masks := digits.watch_timer(self._play, line):
                         navigator.adopt(with_all_digits(navigator.game, font, masks).save())
                         prompter.say("Learned the digits 0 to 9.")
             asks = prompter.interactive and wanted_digits(navigator.game, font)
             if asks and prompter.ready("Play, so that the numbers change"):
-                navigator.adopt(digits.ask_for_digits(navigator, self._play, font, prompter))
+                navigator.adopt(digits.ask_for_digits(self._play, font, prompter))
 
     def _play_to_the_end(self) -> None:
         """Pushes one way until the game ends, which brings up an end screen and its button."""
@@ -205,16 +197,14 @@ class _Calibration:
         play.release()
 
     def _ask_for_screens(self) -> None:
-        navigator, learner = self._navigator, self._learner
+        navigator, learner, prompter = self._navigator, self._learner, self._prompter
         for name in navigator.perception.reader.missing_screens():
             request = f"{_REQUESTS.get(name, 'Use the game')}, so that the '{name}' screen shows"
-            while not navigator.perception.reader.knows(name) and self._prompter.ready(request):
+            while not navigator.perception.reader.knows(name) and prompter.ready(request):
                 navigator.wait_for_focus()
                 snapshot = navigator.look()
                 if not (learner.could_be(name, snapshot) and learner.learn(name, snapshot)):
-                    self._prompter.say(
-                        f"That looks like '{snapshot.screen}', or is moving. Try again."
-                    )
+                    prompter.say(f"That looks like '{snapshot.screen}', or is moving. Try again.")
 
 
 def _rewound(earlier: Snapshot, later: Snapshot) -> bool:

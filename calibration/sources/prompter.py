@@ -12,7 +12,7 @@ class Prompter(Protocol):
 
     interactive: bool
 
-    def say(self, text: str) -> None: ...
+    def say(self, text: str, /) -> None: ...
 
     def ready(self, request: str) -> bool:
         """Asks the user to do something on the phone. False if they skip it."""
@@ -30,8 +30,5 @@ class Prompter(Protocol):
 class Unattended(Prompter):
     """A prompter with nobody to ask."""
 
-    tell: Callable[[str], None]
+    say: Callable[[str], None]
     interactive: bool = False
-
-    def say(self, text: str) -> None:
-        self.tell(text)

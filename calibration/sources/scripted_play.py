@@ -15,7 +15,7 @@ class ScriptedPlay:
     """`restarts` counts the times that a screen's button was seen to bring play back."""
 
     def __init__(self, navigator: MenuNavigator, screens: ScreenLearner) -> None:
-        self._navigator, self._screens = navigator, screens
+        self.navigator, self._screens = navigator, screens
         profile, controller = navigator.game.profile, navigator.device.controller
         names = sorted(profile.actions, key=lambda name: name != profile.default_actions)
         controls = (profile.actions[name] for name in names)
@@ -26,7 +26,7 @@ class ScriptedPlay:
 
     def watch(self, seconds: float, period_s: float) -> Iterator[Snapshot]:
         """Snapshots of play, which is restarted when it ends. An unknown screen sets `stuck`."""
-        navigator = self._navigator
+        navigator = self.navigator
         snapshot = navigator.look()
         until_s = snapshot.frame.time_s + seconds
         while snapshot.frame.time_s < until_s and not self.stuck:
@@ -41,20 +41,20 @@ class ScriptedPlay:
         if self._actions:
             action = 1 + 3 * turn % (self._actions.control.sizes()[0] - 1)
             if gesture := self._actions.gesture(action, snapshot.viewport.area.size):
-                self._navigator.do(gesture, snapshot)
+                self.navigator.do(gesture, snapshot)
 
     def release(self) -> None:
         if self._actions and (rest := self._actions.control.release):
-            self._navigator.do(rest, self._screens.seen[PLAYING])
+            self.navigator.do(rest, self._screens.seen[PLAYING])
 
     def restart_from(self, snapshot: Snapshot) -> Snapshot:
         self._screens.seen[snapshot.reading.seen] = snapshot
-        playing = self._navigator.restart()
+        playing = self.navigator.restart()
         self.restarts += 1
         return playing
 
     def _after_play(self, snapshot: Snapshot) -> None:
-        navigator = self._navigator
+        navigator = self.navigator
         self.release()
         navigator.wait_for_focus()
         snapshot = navigator.look_until(lambda now: now.screen != UNKNOWN, _PATIENCE_S)

@@ -18,45 +18,36 @@ from device_env.vision.area import find_area
 _log = logging.getLogger(__name__)
 _KEPT_UNIT_PX = 720
 _NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
-_NO_SCREEN = {"other", UNKNOWN}
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")  # as German writes them
 
 
 def read_examples(path: Path) -> list[Example]:
     names, rows = _table(path)
-    numbers = [
-        n for n in names if n not in ("file", "screen", "box", "") and not n.startswith("box_")
-    ]
+    columns = {name: [row[name] for row in rows.values() if row.get(name)] for name in names}
+    boxes = [name for name in names if name.startswith("box_")]
+    others = [name for name in names if name not in ("file", "screen", "box", "", *boxes)]
     # A column of remarks holds no number at all.
-    remarks = [
-        n for n in numbers if not any(re.match(r"\W*\d[\d\W]*$", r.get(n, "")) for _, r in rows)
-    ]
-    numbers = [name for name in numbers if name not in remarks]
-    for name in (*remarks, *(n for n in names if n.startswith("box_") and n[4:] not in numbers)):
-        if any(row.get(name) for _, row in rows):
-            _log.warning(
-                "%s: the column '%s' is left out; it is no number, nor one's box.", path, name
-            )
-    for name in numbers:
-        cells = [row[name] for _, row in rows if row.get(name)]
-        pointed = [cell for cell in cells if "." in cell]
-        if len(pointed) < len(cells) and all(
-            re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", c) for c in pointed
-        ):
-            for _, row in rows:  # thousands, as German writes them
-                row[name] = row.get(name, "").replace(".", "")
+    numbers = [n for n in others if any(re.match(r"\W*\d[\d\W]*$", cell) for cell in columns[n])]
+    unused = [name for name in (*others, *boxes) if name.removeprefix("box_") not in numbers]
+    for name in filter(columns.get, unused):
+        _log.warning("%s: the column '%s' is left out; it is no number, nor one's box.", path, name)
     for name in numbers:
         if not re.fullmatch(r"[a-z]\w*", name, re.ASCII):
             raise InputError(
                 f"{path}: the column '{name}' needs a name of English letters, like 'score'."
             )
-    examples = [_example(path, line, row, numbers) for line, row in rows]
+        pointed = [cell for cell in columns[name] if "." in cell]
+        if len(pointed) < len(columns[name]) and all(map(_THOUSANDS.fullmatch, pointed)):
+            for row in rows.values():
+                row[name] = row.get(name, "").replace(".", "")
+    examples = [_example(path, line, row, numbers) for line, row in rows.items()]
     if not any(example.screen == PLAYING for example in examples):
         raise InputError(f"{path} has no row whose screen is '{PLAYING}'. Add a picture of play.")
     return examples
 
 
-def _table(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
-    """The names of the columns, and each row with its line's number."""
+def _table(path: Path) -> tuple[list[str], dict[int, dict[str, str]]]:
+    """The names of the columns, and each row by its line's number."""
     text = files.read_text(path)
     if text.startswith("PK") and "\0" in text:
         raise InputError(f"{path} is a workbook. Save it as CSV, and give that file.")
@@ -68,20 +59,16 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
             "file,screen,score,box."
         ) from error
     names = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in header]
-    return names, [
-        (line, _cells(path, line, names, row)) for line, row in rows if row[0][:1] != "#"
-    ]
+    return names, {line: _cells(path, line, names, row) for line, row in rows if row[0][:1] != "#"}
 
 
 def _cells(path: Path, line: int, names: list[str], row: list[str]) -> dict[str, str]:
     if twice := next((name for name in names if name and names.count(name) > 1), None):
         raise InputError(f"{path} has two columns named '{twice}'. Remove or rename one.")
-    if any(row[len(names) :]):
-        if names[-1] != "box":
-            raise InputError(
-                f"{path}, line {line}, has more cells than the header. Remove the extra."
-            )
+    if any(row[len(names) :]) and names[-1] == "box":
         row = [*row[: len(names) - 1], " ".join(row[len(names) - 1 :])]  # a box with bare commas
+    if any(row[len(names) :]):
+        raise InputError(f"{path}, line {line}, has more cells than the header. Remove the extra.")
     return dict(zip(names, row, strict=False))
 
 
@@ -96,29 +83,23 @@ def _example(path: Path, line: int, row: dict[str, str], numbers: list[str]) -> 
         raise InputError(
             f"{where}: the screen {row['screen']!a} needs a name of English letters, like 'fail'."
         )
-    labels = {}
-    for name in numbers:
-        if (cell := row.get(name, "")).lower() not in _NO_VALUE:
-            if (text := number_text(cell)) is None:
-                raise InputError(
-                    f"{where}: {name} '{cell}' is not a number. Type it as it is shown."
-                )
-            labels[name] = text
+    filled = {column: cell for column, cell in row.items() if cell.lower() not in _NO_VALUE}
+    labels = {name: filled[name] for name in numbers if name in filled}
+    for name, cell in labels.items():
+        if (text := number_text(cell)) is None:
+            raise InputError(f"{where}: {name} '{cell}' is not a number. Type it as it is shown.")
+        labels[name] = text
     image = read_picture(_find(path.parent, row["file"], where))
     area = find_area(image)
     zoom = min(1.0, _KEPT_UNIT_PX / min(area.size))
     boxes = {}
-    for column, cell in row.items():
-        if (column == "box" or column.startswith("box_")) and cell.lower() not in _NO_VALUE:
+    for column, cell in filled.items():
+        if column == "box" or column.startswith("box_"):
             owner = column[4:] or (numbers[0] if screen == PLAYING and numbers else screen)
-            edges = _edges(cell, size_of(image), where)
-            boxes[owner] = Rect(
-                *(round(max(e - area[i % 2], 0) * zoom) for i, e in enumerate(edges))
-            )
-    screen = UNKNOWN if screen in _NO_SCREEN else screen
-    return Example(
-        f"{row['file']} (line {line})", zoomed(area.crop(image), zoom), screen, labels, boxes
-    )
+            edges = [e - area[i % 2] for i, e in enumerate(_edges(cell, size_of(image), where))]
+            boxes[owner] = Rect(*(round(max(edge, 0) * zoom) for edge in edges))
+    source, screen = f"{row['file']} (line {line})", UNKNOWN if screen == "other" else screen
+    return Example(source, zoomed(area.crop(image), zoom), screen, labels, boxes)
 
 
 def _edges(cell: str, size: Size, where: str) -> list[float]:
@@ -149,6 +130,5 @@ def _find(folder: Path, name: str, where: str) -> Path:
             found = next(iter(inside), None)
         if found and found.is_file():
             return found
-    raise InputError(
-        f"{where}: there is no picture '{name}' in {folder.resolve()}. Check the name."
-    )
+    folder = folder.resolve()
+    raise InputError(f"{where}: there is no picture '{name}' in {folder}. Check the name.")

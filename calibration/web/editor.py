@@ -121,9 +121,8 @@ class Draft:
             changes["default_actions"] = None
         if edit.part == "screens":
             led = [other for other, screen in profile.screens.items() if screen.leads_to == name]
-            changes["screens"] |= {
-                n: {"leads_to": PLAYING, "button": None, "key": None} for n in led if n != name
-            }
+            no_way_out = {"leads_to": PLAYING, "button": None, "key": None}
+            changes["screens"] |= {other: no_way_out for other in led if other != name}
         if edit.part == "numbers" and (line := profile.numbers.get(name)):
             playing = profile.screens[PLAYING]
             shows = [shown for shown in playing.shows if shown != name]

@@ -43,7 +43,6 @@ class Site:
 
 
 class LocalServer(ThreadingHTTPServer):
-    daemon_threads = True
     allow_reuse_address = sys.platform != "win32"  # there, it would let two servers share a port
 
     def __init__(self, site: Site, port: int = 0) -> None:

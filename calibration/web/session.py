@@ -3,7 +3,6 @@
 import math
 import queue
 import time
-from collections import OrderedDict
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +42,7 @@ class CalibrationSession:
         self._navigator, self._cursor = navigator, cursor
         self._drafts = [Draft(navigator.game)]
         self._jobs: queue.SimpleQueue[tuple[Any, Future[str]]] = queue.SimpleQueue()
-        self._recent: OrderedDict[int, Snapshot] = OrderedDict()
+        self._recent: dict[int, Snapshot] = {}
         self._held: Snapshot | None = None
         self._first_play: Snapshot | None = None
         self._reward, self._audit = LiveReward(), Audit()
@@ -157,7 +156,7 @@ class CalibrationSession:
             navigator.look_until(lambda snapshot: snapshot.frame.in_front, 10)
             screens = ScreenLearner(navigator, Unattended(lambda text: None), learning=False)
             screens.seen[PLAYING] = self._newest
-            masks = digits.watch_timer(navigator, ScriptedPlay(navigator, screens), line)
+            masks = digits.watch_timer(ScriptedPlay(navigator, screens), line)
         if not masks:
             raise InputError(
                 "The timer was not seen to run for 12 s. Start a level, and try again."
@@ -189,8 +188,7 @@ class CalibrationSession:
         number = next(reversed(self._recent), 0) + 1
         self._newest: Snapshot = snapshot
         self._recent[number] = self._held or snapshot  # the one that the page shows
-        if len(self._recent) > _REMEMBERED:
-            self._recent.popitem(last=False)
+        self._recent.pop(number - _REMEMBERED, None)
         self._reward.add(game.profile.reward, snapshot)
         if snapshot.screen == PLAYING:
             self._first_play = self._first_play or snapshot

@@ -49,11 +49,8 @@ def data_url(image: np.ndarray) -> str:
 
 def live_view(game: Game, snapshot: Snapshot, reward: LiveReward) -> dict[str, Any]:
     reading, screens, size = snapshot.reading, game.profile.screens, size_of(snapshot.area)
-    margins = {
-        name: round(score - template.threshold, 2)
-        for name, score in reading.scores.items()
-        if (template := screens[name].template)
-    }
+    least = {name: screen.template.threshold for name, screen in screens.items() if screen.template}
+    margins = {n: round(score - least[n], 2) for n, score in reading.scores.items() if n in least}
     drawn = places(game.profile, reading.seen) if reading.seen != UNKNOWN else ()
     return {
         "picture": data_url(snapshot.area),
@@ -79,10 +76,8 @@ def profile_view(game: Game, reader: Reader) -> dict[str, Any]:
     parts += [("no_touch", name, "No-touch zone") for name in profile.no_touch]
     if hidden := next(iter(profile.observations.values())).hide:
         parts.append(("hide", "hidden", f"Areas hidden from the agent: {len(hidden)}"))
-    parts += [
-        ("terms", name, f"Reward {term.weight:g} a point, goes {term.goes}")
-        for name, term in profile.reward.numbers.items()
-    ]
+    for name, term in profile.reward.numbers.items():
+        parts.append(("terms", name, f"Reward {term.weight:g} a point, goes {term.goes}"))
     return {
         "name": game.name,
         "parts": [dict(zip(("part", "name", "text"), part, strict=True)) for part in parts],
