@@ -12,6 +12,7 @@ from device_env.profiles.profile import PLAYING, Profile
 from device_env.vision.perception import Snapshot
 
 _SHORT_SIDE_PX = 540
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
 _AREA, _TOUCH = (255, 255, 255), (255, 255, 0)
 _COLOURS = {"read": (80, 255, 80), "touch": _TOUCH, "seen": (255, 170, 120), "never": (255, 0, 255)}
 
@@ -20,8 +21,7 @@ def draw_fit(profile: Profile, seen: Mapping[str, Snapshot]) -> np.ndarray:
     """`seen` must hold the playing screen. One that was not seen is drawn on grey."""
     panels = []
     for name in profile.screens:
-        panel = _Panel(seen.get(name, seen[PLAYING]), blank=name not in seen)
-        panel.title(name if name in seen else f"{name} (not seen)")
+        panel = _Panel(name, seen.get(name, seen[PLAYING]), blank=name not in seen)
         for use, label, place in places(profile, name):
             if isinstance(place, Box):
                 panel.box(place, label, _COLOURS[use])
@@ -35,23 +35,19 @@ def draw_fit(profile: Profile, seen: Mapping[str, Snapshot]) -> np.ndarray:
 
 
 class _Panel:
-    def __init__(self, snapshot: Snapshot, blank: bool) -> None:
+    def __init__(self, name: str, snapshot: Snapshot, blank: bool) -> None:
         zoom = _SHORT_SIDE_PX / min(snapshot.viewport.frame)
         self.image = zoomed(snapshot.frame.image, zoom).copy()
         if blank:
             self.image[:] = 60
         self._area = area = Rect(*(round(edge * zoom) for edge in snapshot.viewport.area))
         cv2.rectangle(self.image, area[:2], (area.right - 1, area.bottom - 1), _AREA, 2)
-
-    def title(self, text: str) -> None:
-        self._label(text, self._area.left + 8, self._area.top + 22, _AREA)
+        self._label(f"{name} (not seen)" if blank else name, area.left + 8, area.top + 22, _AREA)
 
     def box(self, box: Box, label: str, colour: tuple[int, int, int]) -> None:
-        rect, (x, y) = box.rect(self._area.size), self._area[:2]
-        cv2.rectangle(
-            self.image, (x + rect.left, y + rect.top), (x + rect.right, y + rect.bottom), colour, 2
-        )
-        self._label(label, x + rect.left + 3, y + rect.bottom + 20, colour)
+        rect = Rect(*(edge + self._area[i % 2] for i, edge in enumerate(box.rect(self._area.size))))
+        cv2.rectangle(self.image, rect[:2], rect[2:], colour, 2)
+        self._label(label, rect.left + 3, rect.bottom + 20, colour)
 
     def point(self, point: Point, label: str) -> None:
         x, y = (round(at + self._area[i]) for i, at in enumerate(point.pixel(self._area.size)))
@@ -60,9 +56,7 @@ class _Panel:
         self._label(label, x - 24, y + 34, _TOUCH)
 
     def _label(self, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
-        (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.55, 1)
+        (width, height), _ = cv2.getTextSize(text, _FONT, 0.55, 1)
         x, y = min(x, self.image.shape[1] - width - 6), min(y, self.image.shape[0] - 9)
         cv2.rectangle(self.image, (x - 3, y - height - 3), (x + width + 3, y + 5), (0, 0, 0), -1)
-        cv2.putText(
-            self.image, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA
-        )
+        cv2.putText(self.image, text, (x, y), _FONT, 0.55, colour, 1, cv2.LINE_AA)

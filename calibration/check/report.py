@@ -11,7 +11,7 @@ from device_env.reward import NumberTerm, Progress, RewardSettings
 from device_env.vision.reader import Reader, Reading
 
 _THIN_MARGIN = 0.05
-_OFTEN_UNREAD, _OFTEN_MISREAD = 0.1, 0.01
+_OFTEN_UNREAD, _OFTEN_MISREAD, _OFTEN_CLIPPED = 0.1, 0.01, 0.02
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,9 @@ class Audit:
                     f"'{name}' was unread in {unread:.0%} of the frames, and misread in "
                     f"{misread:.0%}. If the game shows it, check its box, its height and its ink."
                 )
-        for name, count in self.clipped.items():
-            if count > 0.02 * max(self.frames.values(), default=0):
-                warnings.append(
-                    f"The number '{name}' is clipped by its box. Widen numbers.{name}.box."
-                )
+        often = _OFTEN_CLIPPED * max(self.frames.values(), default=0)
+        for name in (name for name, count in self.clipped.items() if count > often):
+            warnings.append(f"The number '{name}' is clipped by its box. Widen numbers.{name}.box.")
         for font in game.profile.fonts:
             absent = " ".join(reader.missing_digits(font)) or "none"
             lines.append(f"Missing digits of the font '{font}': {absent}")
@@ -121,6 +119,5 @@ class Audit:
                     f"The template of '{name}' nearly matches another screen. Give it a box around "
                     "something that only its own screen shows."
                 )
-        heads = ("Its own", "Others", "Threshold", "Margin")
-        head = f"{'Template':16}" + "".join(f"{word:>10}" for word in heads)
+        head = f"{'Template':16}{'Its own':>10}{'Others':>10}{'Threshold':>10}{'Margin':>10}"
         return [head, *lines] if lines else [], warnings
