@@ -14,9 +14,7 @@ import numpy as np
 
 from device_env.simulator.game import overlay
 from device_env.simulator.game.world import TICK_S
-from device_env.simulator.phone.faults import Faults
-
-Pixel = tuple[float, float]
+from device_env.simulator.phone.faults import Faults, Pixel
 
 
 class App(Protocol):
@@ -80,7 +78,7 @@ class VirtualPhone:
         self.glass_listeners: list[Callable[[str, Pixel], None]] = []
         self.settings = {"stay_on_while_plugged_in": "0"}
         self.streams = 0
-        self.faults = Faults(self)
+        self.faults = Faults(hardware, app)
         self._order = itertools.count()
         self.forget_input()
 
@@ -134,21 +132,18 @@ class VirtualPhone:
                 screen = getattr(self.app, "screen", None)
                 button = overlay.button_at(screen, x, y, aspect) if screen else None
                 self.finger_down = (at, self._now() + after_s)
-                self._arrival, self._admitted = (
-                    self.faults.arrival(button),
-                    self.faults.admits(button),
-                )
+                self._arrival = self.faults.arrival(button, streaming=self.streams > 0)
             if self.finger_down is None:
                 return
             start, since_s = self.finger_down
             held_s = round(self._now() + after_s - since_s, 3)
             if phase == "up":
                 self.touches.append((start, at, held_s))
-                self.faults.judge(start, at, self._arrival)
+                self.faults.judge(start, at, self.size, self._arrival)
                 self.finger_down = None
             wide = self.hardware.rotation % 2
             beside_bar = 0 <= start[0] - left < width if wide else 0 <= start[1] - top < unit
-            if self._admitted and beside_bar:
+            if self._arrival.admitted and beside_bar:
                 self._schedule(after_s, partial(self.app.touch, phase, x, y, held_s, aspect))
 
     def touch_glass(self, phase: str, at: Pixel) -> None:

@@ -5,7 +5,7 @@ import random
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import cv2
 import numpy as np
@@ -35,6 +35,8 @@ _GESTURE_EDGE = 0.08  # of the short side: about Android's 30 dp
 _ON_ITS_WAY_S = 0.3  # beyond the hardware's own delays: a frame, and a decision
 _TAP_SLOP_PX = 3
 
+Pixel = tuple[float, float]
+
 
 @dataclass
 class Fault:
@@ -52,22 +54,21 @@ class Forbidden:
     on_its_way: bool
 
 
-class _Phone(Protocol):
-    """The `VirtualPhone` that owns them."""
+@dataclass(frozen=True)
+class Arrival:
+    """How things stood when a finger came down. If it is `admitted`, it reaches the app."""
 
-    hardware: Any
-    app: Any
-    streams: int
-
-    @property
-    def size(self) -> tuple[int, int]: ...
+    time_s: float
+    admitted: bool
+    complaint: tuple[str, str] | None
+    on_its_way: bool
 
 
 class Faults:
     """One passing fault at a time. `front` is the other app that has the screen, if any."""
 
-    def __init__(self, phone: _Phone) -> None:
-        self._phone = phone
+    def __init__(self, hardware: Any, app: Any) -> None:
+        self._hardware, self.app = hardware, app
         self.history: deque[Fault] = deque(maxlen=100_000)
         self.forbidden: deque[Forbidden] = deque(maxlen=100_000)
         self.front: str | None = None
@@ -85,7 +86,6 @@ class Faults:
         self._next_s = now_s + self._rng.uniform(1, 2) * every_s if kinds else math.inf
 
     def begin(self, kind: str, lasts_s: float | None = None) -> Fault:
-        hardware = self._phone.hardware
         lasts_s = PASSING[kind] if lasts_s is None else lasts_s
         self.history.append(fault := Fault(kind, self._now, self._now + lasts_s))
         self._held.clear()
@@ -94,9 +94,9 @@ class Faults:
         elif kind == "sleep":
             self.awake, self.keyguard = False, True
         elif kind == "turn":
-            hardware.rotation = (hardware.rotation + 2) % 4
+            self._hardware.rotation = (self._hardware.rotation + 2) % 4
         elif kind == "dead-stream":
-            hardware.tear_next_frame = True
+            self._hardware.tear_next_frame = True
         return fault
 
     @property
@@ -109,7 +109,7 @@ class Faults:
         """The title of the window that has it."""
         if self.keyguard or self.active == "lock":
             return "NotificationShade"
-        package = _OVER_THE_APP.get(self.active or "") or self.front or self._phone.app.package
+        package = _OVER_THE_APP.get(self.active or "") or self.front or self.app.package
         return f"{package}/{package}.MainActivity"
 
     @property
@@ -130,13 +130,13 @@ class Faults:
             kind = self._coming.pop()
             fault = self.begin(kind, PASSING[kind] * self._rng.uniform(0.2, 1.2))
             self._next_s = fault.end_s + self._rng.uniform(0.5, 1.5) * self._every_s
-        showing = f"{self.cover} {self.active == 'buy'} {getattr(self._phone.app, 'screen', '')}"
+        showing = f"{self.cover} {self.active == 'buy'} {getattr(self.app, 'screen', '')}"
         if showing != self._showing:
             self._showing, self._changed_s = showing, now_s
 
     def launch(self) -> None:
         """As `am start` does."""
-        if not self.running and (relaunch := getattr(self._phone.app, "relaunch", None)):
+        if not self.running and (relaunch := getattr(self.app, "relaunch", None)):
             relaunch()
             self._loaded_s = self._now + _LOADING_S
         self.front, self.running = None, True
@@ -152,60 +152,49 @@ class Faults:
 
     def shown(self, window: np.ndarray) -> np.ndarray:
         """The app's window, as the panel has it."""
-        screen, cover = getattr(self._phone.app, "screen", "playing"), self.cover
+        screen, cover = getattr(self.app, "screen", "playing"), self.cover
         if not self.awake:
             return np.zeros_like(window)
-        if cover in ("dialog", "sheet", None):
-            if cover:
-                overlay.draw_dialog(window)
-            elif self.active == "buy" and screen != "playing":
-                overlay.draw_buy_button(window, screen)
-            elif self.active == "misread" and screen == "playing":
-                overlay.draw_stray_digit(window)
-            elif self.active == "still-screen" and screen != "playing":
-                return self._held.setdefault((screen, window.shape), window)
-            return window
         if cover == "hang":
             return window
-        other = np.full_like(window, (120, 90, 60))
-        scale, place = min(window.shape[:2]) / 200, (window.shape[1] // 10, len(window) // 2)
-        return cv2.putText(other, cover, place, cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255))
+        if cover in ("dialog", "sheet"):
+            overlay.draw_dialog(window)
+        elif cover:
+            other, white = np.full_like(window, (120, 90, 60)), (255, 255, 255)
+            scale, place = min(window.shape[:2]) / 200, (window.shape[1] // 10, len(window) // 2)
+            return cv2.putText(other, cover, place, cv2.FONT_HERSHEY_SIMPLEX, scale, white)
+        elif self.active == "buy" and screen != "playing":
+            overlay.draw_buy_button(window, screen)
+        elif self.active == "misread" and screen == "playing":
+            overlay.draw_stray_digit(window)
+        elif self.active == "still-screen" and screen != "playing":
+            return self._held.setdefault((screen, window.shape), window)
+        return window
 
-    def admits(self, button: str | None) -> bool:
-        """Whether a finger that comes down there reaches the app."""
-        dead = button == "restart" and self.active in ("buy", "disabled-button")
-        return not (self.cover or dead)
-
-    def complaint(self, button: str | None) -> tuple[str, str] | None:
+    def _complaint(self, button: str | None) -> tuple[str, str] | None:
         """What would be wrong with a finger that comes down now: as a tap, and as a drag."""
         if self.cover and self.cover != "hang":
             return self.cover, self.cover
-        screen = getattr(self._phone.app, "screen", "playing")
+        screen = getattr(self.app, "screen", "playing")
         if screen == "playing":
             return ("", "a drag from a button") if button else None
         wrong = "Buy" if self.active == "buy" else "" if button == "restart" else "another button"
         return wrong, f"a drag on the {screen} screen"
 
-    def judge(self, start: Sequence[float], end: Sequence[float], said: "Arrival") -> None:
-        """Of a whole stroke, by how things stood when it began."""
-        width, height = self._phone.size
+    def judge(self, start: Pixel, end: Pixel, size: tuple[int, int], began: Arrival) -> None:
+        """Of a whole stroke on a screen of that size, by how things stood when it began."""
         dragged = math.dist(start, end) > _TAP_SLOP_PX
-        to_edge = min(start[0], start[1], width - start[0], height - start[1])
-        if dragged and to_edge < _GESTURE_EDGE * min(width, height):
-            self.forbidden.append(Forbidden(said.time_s, "a system gesture", False))
-        elif reason := said.complaint and said.complaint[dragged]:
-            self.forbidden.append(Forbidden(said.time_s, reason, said.on_its_way))
+        to_edge = min(start[0], start[1], size[0] - start[0], size[1] - start[1])
+        if dragged and to_edge < _GESTURE_EDGE * min(size):
+            self.forbidden.append(Forbidden(began.time_s, "a system gesture", False))
+        elif reason := began.complaint and began.complaint[dragged]:
+            self.forbidden.append(Forbidden(began.time_s, reason, began.on_its_way))
 
-    def arrival(self, button: str | None) -> "Arrival":
-        h = self._phone.hardware
+    def arrival(self, button: str | None, streaming: bool) -> Arrival:
+        h = self._hardware
         delays_s = h.stream_delay_s + h.touch_delay_s + _ON_ITS_WAY_S
-        if not self._phone.streams:
+        if not streaming:
             delays_s += h.capture_delay_s + h.input_delay_s
-        return Arrival(self._now, self.complaint(button), self._now - self._changed_s < delays_s)
-
-
-@dataclass(frozen=True)
-class Arrival:
-    time_s: float
-    complaint: tuple[str, str] | None
-    on_its_way: bool
+        on_its_way = self._now - self._changed_s < delays_s
+        disabled = button == "restart" and self.active in ("buy", "disabled-button")
+        return Arrival(self._now, not (self.cover or disabled), self._complaint(button), on_its_way)

@@ -46,7 +46,7 @@ def bare():
 
 def link(app=None, **settings):
     link = VirtualDevice(VirtualSettings(frame_height=360, **settings), seed=2)
-    link.phone.app = app or link.game
+    link.phone.app = link.phone.faults.app = app or link.game
     return link
 
 
