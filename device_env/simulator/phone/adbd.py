@@ -7,7 +7,6 @@ import socket
 import socketserver
 import struct
 import threading
-from collections.abc import Callable
 from functools import partial
 
 from device_env.simulator.phone import programs
@@ -110,33 +109,33 @@ class _Link(socketserver.StreamRequestHandler):
             self._send(b"CLSE", 0, theirs)
             return
         ours = next(self._ids)
-        send, hang_up = (
-            partial(self._send, b"WRTE", ours, theirs),
-            partial(self._hang_up, ours, theirs),
-        )
+        send = partial(self._send, b"WRTE", ours, theirs)
+        hang_up = partial(self._hang_up, ours, theirs)
         self._pipes[ours] = pipe = Pipe(send, hang_up, self._payload_limit)
         self._send(b"OKAY", ours, theirs)
         if listener:
             listener.put(pipe)
-            return
-        work = (
-            partial(self._shell, name, options, argument)
-            if shell
-            else partial(programs.sync, system)
-        )
-        threading.Thread(target=_serve, args=(work, pipe), daemon=True).start()
+        else:
+            request = name, options, argument, pipe
+            threading.Thread(target=self._serve, args=request, daemon=True).start()
+
+    def _serve(self, name: str, options: list[str], argument: str, pipe: Pipe) -> None:
+        with contextlib.suppress(OSError), contextlib.closing(pipe):
+            if name == "sync":
+                programs.sync(self.server.shell.system, pipe)
+            else:
+                self._shell(name, options, argument, pipe)
 
     def _shell(self, name: str, options: list[str], line: str, pipe: Pipe) -> None:
-        cooked = name == "shell" and self.server.shell.phone.hardware.android < 7
+        translates_newlines = name == "shell" and self.server.shell.phone.hardware.android < 7
 
         def write(stream: int, data: bytes) -> None:
             if "v2" in options:
-                chunks = [
-                    data[at : at + _SHELL_PACKET] for at in range(0, len(data), _SHELL_PACKET)
-                ]
+                starts = range(0, len(data), _SHELL_PACKET)
+                chunks = [data[at : at + _SHELL_PACKET] for at in starts]
                 pipe.write(b"".join(struct.pack("<BI", stream, len(c)) + c for c in chunks))
             elif stream != 3:
-                pipe.write(data.replace(b"\n", b"\r\n") if cooked else data)
+                pipe.write(data.replace(b"\n", b"\r\n") if translates_newlines else data)
 
         status = self.server.shell.execute(line, partial(write, 1), partial(write, 2), pipe.closed)
         write(3, bytes([status]))
@@ -151,11 +150,6 @@ class _Link(socketserver.StreamRequestHandler):
         header = _HEADER.pack(command, first, second, len(payload), checksum, _inverted(command))
         with self._sending:
             self.connection.sendall(header + payload)
-
-
-def _serve(work: Callable[[Pipe], None], pipe: Pipe) -> None:
-    with contextlib.suppress(OSError), contextlib.closing(pipe):
-        work(pipe)
 
 
 def _inverted(command: bytes) -> int:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 _ACK_TIMEOUT_S = 60
 
+Write = Callable[[bytes], None]
+
 
 class Pipe:
     """`send` and `hang_up` put a packet on the wire. Reading or writing a closed pipe raises."""
 
-    def __init__(
-        self, send: Callable[[bytes], None], hang_up: Callable[[], None], limit: int
-    ) -> None:
+    def __init__(self, send: Write, hang_up: Callable[[], None], limit: int) -> None:
         self._send, self._hang_up, self._limit = send, hang_up, limit
         self.closed = threading.Event()
         self._acknowledged = threading.Semaphore(0)

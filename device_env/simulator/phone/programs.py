@@ -13,7 +13,7 @@ import cv2
 
 from device_env.simulator.phone import video
 from device_env.simulator.phone.device import VirtualPhone
-from device_env.simulator.phone.pipe import Pipe
+from device_env.simulator.phone.pipe import Pipe, Write
 
 _FPS = 30
 
@@ -23,8 +23,8 @@ class Process:
     """`hung_up` is set when the shell that started it closes."""
 
     words: list[str]
-    stdout: Callable[[bytes], None]
-    stderr: Callable[[bytes], None]
+    stdout: Write
+    stderr: Write
     hung_up: threading.Event
 
     def option(self, flag: str, default: str = "") -> str:
@@ -59,7 +59,7 @@ class System:
             for pipe in (*accepted, *waiting.queue):
                 pipe.close()
 
-    def torn(self, frame: bytes, write: Callable[[bytes], None]) -> None:
+    def write_frame(self, frame: bytes, write: Write) -> None:
         """Writes a frame, or if the hardware says so, half of it before dying."""
         if self.phone.hardware.tear_next_frame:
             self.phone.hardware.tear_next_frame = False
@@ -70,33 +70,26 @@ class System:
 
 def screenrecord(system: System, process: Process) -> int:
     phone, hardware = system.phone, system.phone.hardware
-    size = re.fullmatch(
-        r"([0-9]{2,4})x([0-9]{2,4})", process.option("--size", "{}x{}".format(*phone.size))
-    )
+    asked_size = process.option("--size", "{}x{}".format(*phone.size))
+    sides = re.fullmatch(r"([0-9]{2,4})x([0-9]{2,4})", asked_size)
     limit = process.option("--time-limit", "180")
     longest = 10**6 if hardware.android >= 14 else 180
     valid_limit = limit.isdecimal() and (hardware.android < 14) <= int(limit) <= longest
-    if not (
-        size
-        and valid_limit
-        and process.option("--output-format") == "h264"
-        and process.words[-1] == "-"
-    ):
+    h264_to_stdout = process.option("--output-format") == "h264" and process.words[-1] == "-"
+    if not (sides and valid_limit and h264_to_stdout):
         process.stderr(b"The virtual phone records only as: screenrecord --output-format=h264 -\n")
         return 2
-    width, height = (int(side) // 2 * 2 for side in size.groups())
+    size = int(sides[1]) // 2 * 2, int(sides[2]) // 2 * 2
     bit_rate = process.option("--bit-rate", "20M").replace("M", "000000")
-    encoder = video.Encoder((width, height), int(bit_rate), _FPS)
+    encoder = video.Encoder(size, int(bit_rate), _FPS)
     ends = time.monotonic() + (int(limit) or longest)
 
     def running() -> bool:
         return not process.hung_up.is_set() and (not encoder.frames or time.monotonic() < ends)
 
     process.stdout(encoder.parameter_sets)
-    for image in video.changes(
-        phone, lambda: video.letterboxed(phone, encoder.size), _FPS, running
-    ):
-        system.torn(encoder.encode(image)[0], process.stdout)
+    for image in video.changes(phone, lambda: video.letterboxed(phone, size), _FPS, running):
+        system.write_frame(encoder.encode(image)[0], process.stdout)
     return 0
 
 
@@ -118,7 +111,7 @@ def minicap(system: System, process: Process) -> int:
 
         for image in video.changes(phone, lambda: video.letterboxed(phone, size), _FPS, running):
             jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
-            system.torn(struct.pack("<I", len(jpeg)) + jpeg, client.write)
+            system.write_frame(struct.pack("<I", len(jpeg)) + jpeg, client.write)
     return 0
 
 

@@ -9,8 +9,10 @@ import re
 import struct
 import threading
 import time
+from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from device_env.simulator.phone import video
 from device_env.simulator.phone.device import VirtualPhone
@@ -59,62 +61,55 @@ def server(system: System, process: Process) -> int:
     return 0
 
 
+@dataclass
 class _Session:
-    def __init__(
-        self,
-        system: System,
-        process: Process,
-        options: dict[str, str],
-        major: int,
-        pipes: dict[str, Pipe],
-    ) -> None:
-        self._system, self._process, self._options = system, process, options
-        self._major, self._pipes = major, pipes
-        self._size: video.Size | None = None
+    system: System
+    process: Process
+    options: dict[str, str]
+    major: int
+    pipes: dict[str, Pipe]
+    size: video.Size | None = None
 
     def run(self) -> None:
-        if "audio" in self._pipes:
-            self._pipes["audio"].write(b"\0\0\0\0")  # there is no sound
-        if "control" in self._pipes:
-            threading.Thread(target=self._obey, args=(self._pipes["control"],), daemon=True).start()
-        if "video" in self._pipes:
-            self._stream(self._pipes["video"])
+        if audio := self.pipes.get("audio"):
+            audio.write(b"\0\0\0\0")  # there is no sound
+        if control := self.pipes.get("control"):
+            threading.Thread(target=self._read_control, args=(control,), daemon=True).start()
+        if screen := self.pipes.get("video"):
+            self._stream(screen)
         while self._running():
             time.sleep(0.05)
 
     def _running(self) -> bool:
-        ends = (self._process.hung_up, *(pipe.closed for pipe in self._pipes.values()))
+        ends = (self.process.hung_up, *(pipe.closed for pipe in self.pipes.values()))
         return not any(end.is_set() for end in ends)
 
     def _stream(self, pipe: Pipe) -> None:
-        phone, started = self._system.phone, time.monotonic()
-        fps = min(60.0, float(self._options.get("max_fps", 0)) or 60)
-        bit_rate = int(self._options.get("video_bit_rate", 8_000_000))
-        max_size = int(self._options.get("max_size", 0))
-        config_bit, key_bit = (62, 61) if self._major >= 4 else (63, 62)
+        phone, started = self.system.phone, time.monotonic()
+        fps = min(60.0, float(self.options.get("max_fps", 0)) or 60)
+        bit_rate = int(self.options.get("video_bit_rate", 8_000_000))
+        max_size = int(self.options.get("max_size", 0))
+        config_bit, key_bit = (62, 61) if self.major >= 4 else (63, 62)
         encoder = None
         pipe.write(b"h264")
-        for image in video.changes(
-            phone, lambda: video.stretched(phone, _fit(phone, max_size)), fps, self._running
-        ):
+        for image in video.changes(phone, lambda: _capture(phone, max_size), fps, self._running):
             size = (image.shape[1], image.shape[0])
             if rounding := phone.hardware.encoder_rounds_to:
                 image = cv2.resize(image, [-(-side // rounding) * rounding for side in size])
-            if encoder is None or size != self._size:
-                if self._major >= 4:
+            if encoder is None or size != self.size:
+                if self.major >= 4:
                     pipe.write(struct.pack(">III", 1 << 31, *size))
                 elif encoder is None:
                     pipe.write(struct.pack(">II", *size))
-                encoder, self._size = video.Encoder(image.shape[1::-1], bit_rate, fps), size
+                encoder, self.size = video.Encoder(image.shape[1::-1], bit_rate, fps), size
                 sets = encoder.parameter_sets
                 pipe.write(struct.pack(">QI", 1 << config_bit, len(sets)) + sets)
             data, key = encoder.encode(0 * image if phone.hardware.scrcpy_is_black else image)
             stamp_us = round((time.monotonic() - started) * 1e6)
-            self._system.torn(
-                struct.pack(">QI", key << key_bit | stamp_us, len(data)) + data, pipe.write
-            )
+            header = struct.pack(">QI", key << key_bit | stamp_us, len(data))
+            self.system.write_frame(header + data, pipe.write)
 
-    def _obey(self, pipe: Pipe) -> None:
+    def _read_control(self, pipe: Pipe) -> None:
         with contextlib.suppress(OSError), contextlib.closing(pipe):
             while (kind := pipe.read(1)[0]) == 2 or kind in _IGNORED:
                 message = pipe.read(_IGNORED.get(kind, 31))
@@ -122,19 +117,19 @@ class _Session:
                     self._touch(message)
 
     def _touch(self, message: bytes) -> None:
-        phone = self._system.phone
+        phone = self.system.phone
         x, y, width, height = struct.unpack_from(">iiHH", message, 9)
         if phone.hardware.refuses_touches:
-            self._process.stderr(_REFUSAL)
+            self.process.stderr(_REFUSAL)
         elif phone.hardware.scrcpy_drops_touches:
             return
-        elif message[0] in _PHASES and self._size in (None, (width, height)):
-            across, down = (phone.size[0] / width, phone.size[1] / height) if self._size else (1, 1)
+        elif message[0] in _PHASES and self.size in (None, (width, height)):
+            across, down = (phone.size[0] / width, phone.size[1] / height) if self.size else (1, 1)
             phone.finger(_PHASES[message[0]], (x * across, y * down))
 
 
-def _fit(phone: VirtualPhone, max_size: int) -> video.Size:
+def _capture(phone: VirtualPhone, max_size: int) -> np.ndarray:
     short, long = sorted(phone.size)
     zoom = min(1, (max_size or 1e9) / long)
     short, long = int(short * zoom + 4) // 8 * 8, int(long * zoom + 0.5) // 8 * 8
-    return (long, short) if phone.hardware.rotation % 2 else (short, long)
+    return video.stretched(phone, (long, short) if phone.hardware.rotation % 2 else (short, long))

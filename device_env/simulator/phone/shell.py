@@ -4,13 +4,13 @@ import shlex
 import struct
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 
 from device_env.simulator.phone import programs, scrcpy, services, touchscreen
 from device_env.simulator.phone.device import VirtualPhone
+from device_env.simulator.phone.pipe import Write
 
 _INJECTION_REFUSED = (
     "java.lang.SecurityException: Injecting input events requires the caller (or the source of "
@@ -54,13 +54,7 @@ class Shell:
             "ro.build.version.sdk": str(levels.get(android, android + 20)),
         }
 
-    def execute(
-        self,
-        line: str,
-        stdout: Callable[[bytes], None],
-        stderr: Callable[[bytes], None],
-        hung_up: threading.Event,
-    ) -> int:
+    def execute(self, line: str, stdout: Write, stderr: Write, hung_up: threading.Event) -> int:
         """Runs any command, writing as it goes, and returns its exit status."""
         try:
             words = shlex.split(line.replace("2>/dev/null", ""))
@@ -87,6 +81,7 @@ class Shell:
     def dispatch(self, words: list[str]) -> Output:
         if said := services.answer(self.phone, words):
             return Output(f"{said[0]}\n".encode() * bool(said[0]), status=said[1])
+        hardware = self.phone.hardware
         match words:
             case []:
                 return Output(stderr=b"The virtual phone runs one command at a time.\n", status=1)
@@ -95,14 +90,13 @@ class Shell:
             case ["input", "touchscreen", *rest] | ["input", *rest]:
                 return self._input(rest)
             case ["wm", "size"]:
-                return _text(self._wm_size())
+                sizes = {"Physical": hardware.panel, "Override": hardware.override}
+                return _text(*(f"{kind} size: {s[0]}x{s[1]}" for kind, s in sizes.items() if s))
             case ["dumpsys", "input"]:
                 return _text(self._dumpsys_input())
             case ["dumpsys", "SurfaceFlinger", "--display-id"]:
-                ids = _DISPLAY_IDS[: 1 + self.phone.hardware.dark_first_display]
-                return _text(
-                    *(f"Display {n} (HWC display {i}): port={i}" for i, n in enumerate(ids))
-                )
+                ids = enumerate(_DISPLAY_IDS[: 1 + hardware.dark_first_display])
+                return _text(*(f"Display {n} (HWC display {i}): port={i}" for i, n in ids))
             case ["dumpsys", service, *_]:
                 return Output(stderr=f"Can't find service: {service}\n".encode())
             case ["getprop"]:
@@ -141,10 +135,8 @@ class Shell:
                     self.phone.finger(phase.lower(), (float(x), float(y)))
                 case ["tap", x, y]:
                     self.phone.swipe((float(x), float(y)), (float(x), float(y)), 0)
-                case ["swipe", x1, y1, x2, y2, *duration_ms]:
-                    duration_s = (
-                        min(max(int(duration_ms[0]), 0), 60_000) / 1000 if duration_ms else 0.3
-                    )
+                case ["swipe", x1, y1, x2, y2, *rest]:
+                    duration_s = min(max(int(rest[0]), 0), 60_000) / 1000 if rest else 0.3
                     self.phone.swipe((float(x1), float(y1)), (float(x2), float(y2)), duration_s)
                     time.sleep(duration_s)
                 case ["keyevent", code]:
@@ -152,17 +144,9 @@ class Shell:
                 case _:
                     raise ValueError
         except ValueError:
-            return Output(
-                stderr=f"Error: Invalid arguments for command: {' '.join(words)}\n".encode()
-            )
+            invalid = f"Error: Invalid arguments for command: {' '.join(words)}\n"
+            return Output(stderr=invalid.encode())
         return Output()
-
-    def _wm_size(self) -> str:
-        hardware = self.phone.hardware
-        sizes = {"Physical": hardware.panel, "Override": hardware.override}
-        return "\n".join(
-            f"{kind} size: {size[0]}x{size[1]}" for kind, size in sizes.items() if size
-        )
 
     def _dumpsys_input(self) -> str:
         hardware, (width, height) = self.phone.hardware, self.phone.size
