@@ -49,16 +49,14 @@ class Observer:
         return np.concatenate(self._stack)
 
     def _frame(self, area: np.ndarray, action: Sequence[float]) -> np.ndarray:
-        rect = self.settings.box.rect(size_of(area))
-        part = rect.crop(area).copy() if self.settings.hide else rect.crop(area)
-        for box in self.settings.hide:
-            edges = (max(0, edge - rect[i % 2]) for i, edge in enumerate(box.rect(size_of(area))))
+        view, size = self.settings, size_of(area)
+        rect = view.box.rect(size)
+        part = rect.crop(area).copy() if view.hide else rect.crop(area)
+        for box in view.hide:
+            edges = (max(0, edge - rect[i % 2]) for i, edge in enumerate(box.rect(size)))
             Rect(*edges).crop(part)[:] = 0
-        small = resized(part, self.settings.width, self.settings.height)
-        colour = self.settings.colour
-        planes = (
-            list(cv2.split(small)[::-1]) if colour else [cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)]
-        )
-        if self.settings.actions:
+        bgr = resized(part, view.width, view.height)
+        planes = [*cv2.split(bgr)[::-1]] if view.colour else [cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)]
+        if view.actions:
             planes.append(np.array([round(128 + 127 * n) for n in action], np.uint8)[self._stripes])
         return np.stack(planes)

@@ -60,9 +60,8 @@ class Progress:
                 del known[name]
                 misreads += 1
             elif name in self.values:
-                known[name], doubted[name], wrong = _weigh(
-                    term, self.values[name], doubted.get(name, ()), read
-                )
+                believed, in_doubt = self.values[name], doubted.get(name, ())
+                known[name], doubted[name], wrong = _weigh(term, believed, in_doubt, read)
                 misreads += wrong
         return Progress(elapsed_s, {**self.values, **known}, doubted, misreads)
 
@@ -98,12 +97,10 @@ def reward_terms(
         return {outcome: settings.success if outcome == "success" else settings.original_fail}
     if original:
         return _levels(settings, after)
-    terms = {
-        name: term.weight * (after.values[name] - before.values[name])
-        if name in before.values
-        else 0.0
-        for name, term in settings.numbers.items()
-    }
+    terms = dict.fromkeys(settings.numbers, 0.0)
+    for name, term in settings.numbers.items():
+        if name in before.values:
+            terms[name] = term.weight * (after.values[name] - before.values[name])
     waited_s = after.elapsed_s - before.elapsed_s
     terms["elapsed"] = -settings.time_weight * waited_s / settings.time_scale_s
     if outcome:

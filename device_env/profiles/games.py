@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -131,9 +132,7 @@ def load_game(game: str | os.PathLike[str], changes: Mapping[str, Any] | None = 
             )
         folders.append(BUILT_IN / base)
         layers.append(files.read_versioned(BUILT_IN / base / PROFILE_FILE, PROFILE_VERSION))
-    data: dict[str, Any] = {}
-    for layer in reversed(layers):
-        data = schema.merged(data, layer)
+    data: dict[str, Any] = reduce(schema.merged, reversed(layers), {})
     profile = _profile(data, " or ".join(map(str, paths)) or home.name)
     if changes:
         profile = _profile(schema.merged(data, changes), "the settings")

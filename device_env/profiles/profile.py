@@ -19,7 +19,6 @@ from device_env.reward import RewardSettings
 PLAYING, SUCCESS, FAIL, UNKNOWN = "playing", "success", "fail", "unknown"
 TIMERS = {"time": 1, "time_left": -1}  # values that are known to count seconds, and which way
 
-
 Reach = Annotated[float, Field(ge=0, le=2)]
 
 

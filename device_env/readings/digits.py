@@ -43,9 +43,8 @@ class DigitLine(BaseReading):
     @property
     def fields(self) -> dict[str, str]:
         """Each value's name and its form (empty, `.1f` or `m:ss`), from left to right."""
-        return {
-            name: form or "" for _, name, form, _ in string.Formatter().parse(self.format) if name
-        }
+        parts = string.Formatter().parse(self.format)
+        return {name: form or "" for _, name, form, _ in parts if name}
 
     @field_validator("format")
     @classmethod

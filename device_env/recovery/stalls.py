@@ -103,9 +103,8 @@ class StallDetector:
         slack = min(now.frame) / 100
         moved = max(abs(a - b) for a, b in zip(before.area, now.area, strict=True)) > slack
         # A dark end screen can seem to have another area, but not one of the same size.
-        if moved and (
-            last.screen == snapshot.screen or math.dist(before.area.size, now.area.size) < slack
-        ):
+        same_size = math.dist(before.area.size, now.area.size) < slack
+        if moved and (last.screen == snapshot.screen or same_size):
             return Fault("turned", "The game's place on the screen has changed.")
         if snapshot.frame.breaks != last.frame.breaks:
             return Fault("stream", "The video stream broke, and was opened again.")

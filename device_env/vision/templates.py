@@ -92,9 +92,8 @@ class TemplateMatcher:
         features = self._features(zoomed(region[rows, columns], zoom))
         dithered, best = _dithered(features), 0.0
         for scale in (1, 0.975, 1.025, 0.95, 1.05, 0.925, 1.075):
-            pattern = self._features(
-                zoomed(self._image, scale * zoom * (right - left) / self._image.shape[1])
-            )
+            factor = scale * zoom * (right - left) / self._image.shape[1]
+            pattern = self._features(zoomed(self._image, factor))
             score, rect = _place(pattern, dithered)
             if score > best:
                 found = rect.crop(features)

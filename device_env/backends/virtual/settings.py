@@ -37,9 +37,8 @@ class VirtualSettings(Model):
         known, names = [*PASSING, *LASTING], [given] if isinstance(given, str) else given
         for name in names if isinstance(names, list | tuple) else ():
             if name not in (*known, "all"):
-                raise ValueError(
-                    f"{name}{suggest(str(name), known)} is none of: {', '.join(known)}"
-                )
+                hint = suggest(str(name), known)
+                raise ValueError(f"{name}{hint} is none of: {', '.join(known)}")
         return names
 
     @property

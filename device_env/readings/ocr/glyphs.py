@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -66,7 +67,7 @@ class DigitMasks:
         self._shapes = [Shape.of(mask) for mask in self._masks]
         self.stroke = min(map(_stroke, self._masks), default=0.0)  # in glyph heights
         self.in_pieces = any(map(_in_pieces, self._masks))
-        self._blurred: dict[int, dict[str, list[np.ndarray]]] = {}
+        self._patterns = cache(self._blurred_masks)
         self.widest = max((shape.aspect for shape in self._shapes), default=0.8)
         inks = [float(s.grid.mean()) * max(s.aspect, _NARROW) for s in self._shapes]
         self.least_ink = min([*inks, 0.28])  # in squared glyph heights
@@ -134,20 +135,14 @@ class DigitMasks:
         clear = misfit < _BLURRED_ERROR and fits[second][0] > lead * misfit
         return best if whole and clear else None
 
-    def _patterns(self, height_px: int) -> dict[str, list[np.ndarray]]:
+    def _blurred_masks(self, height_px: int) -> dict[str, list[np.ndarray]]:
         """Each digit as blurred as such a glyph, at its usual size and then at those nearby."""
-        if height_px not in self._blurred:
-            blur = max(_BLUR_PX * _BLURRED_PX / height_px, _LEAST_BLUR)
-            self._blurred[height_px] = {
-                digit: [
-                    cv2.GaussianBlur(
-                        np.pad(zoomed(mask, (_BLURRED_PX + more) / len(mask)), 3), (0, 0), blur
-                    )
-                    for more in (0, -1, 1, -2, 2)
-                ]
-                for digit, mask in zip(self.digits, self._masks, strict=True)
-            }
-        return self._blurred[height_px]
+        blur = max(_BLUR_PX * _BLURRED_PX / height_px, _LEAST_BLUR)
+        patterns = {}
+        for digit, mask in zip(self.digits, self._masks, strict=True):
+            sizes = (zoomed(mask, (_BLURRED_PX + more) / len(mask)) for more in (0, -1, 1, -2, 2))
+            patterns[digit] = [cv2.GaussianBlur(np.pad(size, 3), (0, 0), blur) for size in sizes]
+        return patterns
 
 
 def is_slash(mask: np.ndarray) -> bool:

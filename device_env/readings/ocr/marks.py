@@ -92,39 +92,35 @@ class Segmenter:
         A blob with no `pure` ink in it is background, unless it is a known glyph or a point.
         """
         blobs = blobs_of(ink, bridged)
-        faint = {
-            id(b) for b in blobs if pure is not None and not (b.rect.crop(pure) & b.mask).any()
-        }
-        tall = []
+        faint = {b for b in blobs if pure is not None and not (b.rect.crop(pure) & b.mask).any()}
+        tall: dict[Blob, list[Mark]] = {}
         for blob in blobs:
             size = blob.mask.shape[0] / GLYPH_HEIGHT_PX
             if blob.whole and _LOWEST < size < _TALLEST_SLASH * self.grows:
                 marks = self._glyphs(Mark(UNREAD, blob.left, blob.top, blob.mask), identify)
-                if id(blob) in faint and any(mark.char == UNREAD for mark in marks):
+                if blob in faint and any(mark.char == UNREAD for mark in marks):
                     continue
-                if id(blob) in faint and marks[0].char == "1":
+                if blob in faint and marks[0].char == "1":
                     marks[0].char = UNREAD  # any sliver looks like one
                 if size < _TALLEST * self.grows or marks[0].char == "/":
-                    tall.append((blob, marks))
-        digits = [t for t in tall if any(mark.char.isdigit() for mark in t[1])]
-        known = digits or [t for t in tall if t[1][0].char != "/"]
+                    tall[blob] = marks
+        digits = [blob for blob in tall if any(mark.char.isdigit() for mark in tall[blob])]
+        known = digits or [blob for blob in tall if tall[blob][0].char != "/"]
         if not known:
             return Line()
-        top = median_low(blob.top for blob, _ in known)
-        bottom = median_low(blob.bottom for blob, _ in known)
+        top = median_low(blob.top for blob in known)
+        bottom = median_low(blob.bottom for blob in known)
         height = bottom - top
-        in_line = [
-            (blob, marks)
-            for blob, marks in tall
-            if max(abs(blob.top - top), abs(blob.bottom - bottom))
-            < (0.4 if marks[0].char == "/" else 0.2) * height
-        ]
-        taken = {id(blob) for blob, _ in in_line}
-        rest = [blob for blob in blobs if id(blob) not in taken]
+        in_line = {}
+        for blob, marks in tall.items():
+            offset = max(abs(blob.top - top), abs(blob.bottom - bottom))
+            if offset < (0.4 if marks[0].char == "/" else 0.2) * height:
+                in_line[blob] = marks
+        rest = [blob for blob in blobs if blob not in in_line]
         dots = [blob for blob in rest if self._is_dot(blob, top, bottom)]
-        dots = [blob for blob in dots if id(blob) not in faint] or dots
-        rest = [blob for blob in rest if id(blob) not in faint]
-        found = [mark for _, marks in in_line for mark in marks]
+        dots = [blob for blob in dots if blob not in faint] or dots
+        rest = [blob for blob in rest if blob not in faint]
+        found = [mark for marks in in_line.values() for mark in marks]
         glyphs = _longest_run(found, dots, height)
         if not glyphs:
             return Line()
