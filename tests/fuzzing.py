@@ -1,6 +1,6 @@
 """Each parser that we wrote, as a function of any bytes, with a valid sample to start from.
 
-The tests give them a few hundred mutations; benchmarks/fuzz.py gives them minutes.
+The tests give them a few hundred mutations; benchmarks/faults/fuzz.py gives them minutes.
 """
 
 import contextlib

@@ -1,5 +1,5 @@
 # Neverball 1.6, a free game for the desktop. Geometry and colours only: `balloma-agent calibrate`
-# takes the pictures named here from your own window. docs/desktop.md says how to start the game.
+# takes the pictures named here from your own window. docs/devices/desktop.md says how to start the game.
 version: 1
 window: Neverball
 rate_hz: 5

@@ -54,7 +54,7 @@ class Hardware:
     scrcpy_drops_touches: bool = False
 
     def with_reported_delays(self) -> "Hardware":
-        """Adds delays from the middle of what users of real phones report (docs/phones.md)."""
+        """Adds delays from the middle of what users of real phones report (docs/devices/phones.md)."""
         return replace(
             self,
             capture_delay_s=self.capture_delay_s + 0.45,

@@ -1,6 +1,6 @@
 """Four real-time virtual phones of different sizes beside one, through the real adb.
 
-    python -m benchmarks.shelf [--seeds 0 1 2] [--phones 1 4] [--results FILE]
+    python -m benchmarks.shelf.phones [--seeds 0 1 2] [--phones 1 4] [--results FILE]
 
 DQN has five demonstrations. The checkpoint of every 250th step plays 100 unseen starts on a
 fast-forwarded phone, at the lowest priority, and the run is stopped once one has won 80. Seconds
@@ -18,8 +18,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import runs
-from benchmarks.learning import win_rate
-from benchmarks.real_time import LATE_MS, PROGRAM, bench, served_phone
+from benchmarks.learning.practice import win_rate
+from benchmarks.speed.real_time import LATE_MS, PROGRAM, bench, served_phone
 from tests.support import ROOT, csv_rows, eventually, virtual_env
 
 SCREENS = (("1560x720", 53), ("1280x720", 0), ("1920x1080", 0), ("2400x1080", 80))

@@ -1,6 +1,6 @@
 """Trains DQN on the real Neverball in real time, beside random play and every constant action.
 
-    python -m benchmarks.neverball_learning FOLDER [--level fence] [--minutes 60] [--seconds 20]
+    python -m benchmarks.learning.neverball FOLDER [--level fence] [--minutes 60] [--seconds 20]
 
 It needs Xvfb and Neverball. Each constant action is tried for 3 episodes, and the best of them for
 30. Finished parts are kept in FOLDER, and not repeated.

@@ -1,6 +1,6 @@
 """Kills one training run again and again, at random moments, and resumes it each time.
 
-    python -m benchmarks.kills [--kills 50] [--aimed 10]
+    python -m benchmarks.faults.kills [--kills 50] [--aimed 10]
 
 Few land in a save by chance, so some more are aimed at one. After every fifth, the newest
 checkpoint is damaged too. Each time, the log must begin with all that it held, and hold only

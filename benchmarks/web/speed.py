@@ -15,7 +15,7 @@ import gymnasium
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from benchmarks import web_arcade
+from benchmarks.web import arcade
 from device_env.backends.web.address import parse
 from device_env.backends.web.chromium import find_browser
 from device_env.backends.web.server import FolderServer
@@ -55,16 +55,16 @@ def plain_rate(page: str, steps: int) -> float:
 
 
 def main() -> None:
-    parser = web_arcade.arguments(__doc__)
+    parser = arcade.arguments(__doc__)
     parser.add_argument("--steps", type=int, default=1500)
-    parser.add_argument("--profile", type=Path, help="one that web_game has kept, to save time")
+    parser.add_argument("--profile", type=Path, help="one that benchmarks.web.game has kept, to save time")
     given = parser.parse_args()
-    page = web_arcade.address(given)
+    page = arcade.address(given)
     with tempfile.TemporaryDirectory() as scratch:
-        profile = given.profile or web_arcade.make_profile(page, Path(scratch))
+        profile = given.profile or arcade.make_profile(page, Path(scratch))
         rate = environment_rate(page, profile.resolve(), given.steps)
         square = environment_rate(page, profile.resolve(), given.steps, web={"height": 360})
-    print(f"environment: {rate:.1f} steps/s, {rate / web_arcade.RATE_HZ:.1f} times real time")
+    print(f"environment: {rate:.1f} steps/s, {rate / arcade.RATE_HZ:.1f} times real time")
     print(f"environment, with web.height=360 to fit a square game: {square:.1f} steps/s")
     print(f"plain screenshot-and-tap loop: {plain_rate(page, given.steps // 5):.1f} steps/s")
 

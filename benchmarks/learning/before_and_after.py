@@ -1,6 +1,6 @@
 """Draws the README's animation: an untrained agent beside a run's best weights, from one start.
 
-python -m benchmarks.before_and_after RUN
+python -m benchmarks.learning.before_and_after RUN
 """
 
 import sys

@@ -1,7 +1,7 @@
 """Trains on Neverball unattended, and lays out 100 of its frames to be labelled blind.
 
-    python -m benchmarks.neverball_readings play FOLDER     needs Xvfb and Neverball
-    python -m benchmarks.neverball_readings score FOLDER
+    python -m benchmarks.reading.neverball play FOLDER     needs Xvfb and Neverball
+    python -m benchmarks.reading.neverball score FOLDER
 
 `play` starts from the geometry-only profile, and saves sheet-N.png, which do not show what was
 read. Write FOLDER/labels.txt with a line for each frame, in order: `fail`, `success`, or the timer

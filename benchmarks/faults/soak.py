@@ -1,7 +1,7 @@
 """Trains unattended while the virtual phone acts out every kind of fault at random moments.
 
-    python -m benchmarks.soak fast [--minutes 480] [--every 60]
-    python -m benchmarks.soak real [--minutes 30] [--every 4]
+    python -m benchmarks.faults.soak fast [--minutes 480] [--every 60]
+    python -m benchmarks.faults.soak real [--minutes 30] [--every 4]
 
 `fast` is in this process, fast-forwarded. `real` is in real time through the real adb, with a
 server of its own that is killed and started again as one more fault; so little play is left

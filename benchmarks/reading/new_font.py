@@ -1,6 +1,6 @@
 """Calibrates the practice game from geometry alone, with its HUD in fonts that it has never seen.
 
-    python -m benchmarks.new_font [--height 360] [--frames 500] [FONT_FILE...]
+    python -m benchmarks.reading.new_font [--height 360] [--frames 500] [FONT_FILE...]
 
 Each font is tried on six screens. Numbers are then read at random places of all five levels, and
 compared with the game's true state. The baseline is the built-in profile, with its own masks.

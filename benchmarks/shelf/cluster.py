@@ -1,6 +1,6 @@
 """Trains on two Ray nodes, through the loss and return of a phone and of a node.
 
-    sudo python -m benchmarks.cluster
+    sudo python -m benchmarks.shelf.cluster
 
 It needs Linux and iproute2. Each node is a network namespace, with its own adb server, phones and
 working folder. The second one's link is cut and its Ray killed, and then it is started again.

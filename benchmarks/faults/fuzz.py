@@ -1,6 +1,6 @@
 """Fuzzes one parser with Atheris (pip install atheris), starting from valid samples.
 
-    python -m benchmarks.fuzz screencap|scrcpy|minicap|getevent|dumpsys|recording [SECONDS]
+    python -m benchmarks.faults.fuzz screencap|scrcpy|minicap|getevent|dumpsys|recording [SECONDS]
 
 It fails on an error that is not our own, on an input that takes 5 s, and past 0.8 GB of memory.
 """

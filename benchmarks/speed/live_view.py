@@ -1,6 +1,6 @@
 """Late steps at 10 a second while DQN learns, with the live view open in Chromium and without it.
 
-The path is that of benchmarks/real_time.py, with the delays on.
+The path is that of benchmarks/speed/real_time.py, with the delays on.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from contextlib import suppress
 import psutil
 from playwright.sync_api import sync_playwright
 
-from benchmarks.real_time import PROGRAM, bench, report, served_phone, train
+from benchmarks.speed.real_time import PROGRAM, bench, report, served_phone, train
 
 EARLY = ("--set", "learner.warmup_steps=20")
 

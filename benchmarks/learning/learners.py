@@ -1,6 +1,6 @@
 """What each learner reaches with its default settings, beside Stable-Baselines3 with its own.
 
-    python -m benchmarks.learners [--rows NAME...] [--seeds 0 1 2] [--jobs 2] [--results FILE]
+    python -m benchmarks.learning.learners [--rows NAME...] [--seeds 0 1 2] [--jobs 2]
 
 A result is the mean return from 50 unseen starts, without exploring: of what `play` plays, and of
 the last weights. Seconds are the processor's, for training. Finished runs are kept in the results

@@ -1,6 +1,6 @@
 """What one learner takes in from 64 simulated actors, through Ray, into a real run folder.
 
-    python -m benchmarks.intake [--actors 64] [--seconds 40]
+    python -m benchmarks.shelf.intake [--actors 64] [--seconds 40]
 
 Each is a Ray actor that sends real steps of the practice game again and again, and is sent the
 weights. It has no phone and no network to run. The learner is `train`'s own, with DQN. The
@@ -73,7 +73,7 @@ def measure(batches, actors, rate_hz, seconds):
         own = [dataclasses.replace(p, payload=load) for p, load in zip(batches, loads, strict=True)]
         return simulated(own, rate_hz)
 
-    from benchmarks.intake import Simulated as simulated  # by a name that an actor can import
+    from benchmarks.shelf.intake import Simulated as simulated  # by a name that an actor can import
 
     phones = [Phone(f"phone-{number}", f"phone-{number}") for number in range(actors)]
     discovery = mock.Mock(phones=lambda: phones, ask=LocalDiscovery().ask)

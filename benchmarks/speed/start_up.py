@@ -1,6 +1,6 @@
 """How soon the program answers, beside Python with nothing to do.
 
-python -m benchmarks.start_up
+python -m benchmarks.speed.start_up
 """
 
 import subprocess

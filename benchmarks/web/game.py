@@ -17,15 +17,15 @@ import cv2
 import numpy as np
 
 from balloma_agent.commands import cli
-from benchmarks import web_arcade
-from benchmarks.real_time import bench
+from benchmarks.web import arcade
+from benchmarks.speed.real_time import bench
 from device_env.backends.web.session import WebSession
 from device_env.common.frame import Frame
 from device_env.env import GameEnv
 from device_env.vision.perception import Perception, Snapshot
 from tests.support import csv_rows
 
-JUDGED = [sys.executable, "-m", "benchmarks.web_game", "judged"]
+JUDGED = [sys.executable, "-m", "benchmarks.web.game", "judged"]
 STEP_LOG = "judged.jsonl"
 BITS, BAR_SHARE = 24, 0.03  # 16 for the score, 1 for play, 7 for the count of ends
 
@@ -44,7 +44,7 @@ def judged() -> None:
 
     def stamped(session: WebSession) -> np.ndarray:
         image = screenshot(session)
-        score, playing, ends = session.evaluate(web_arcade.TRUTH)
+        score, playing, ends = session.evaluate(arcade.TRUTH)
         code = score % 2**16 << 8 | playing << 7 | ends % 128
         bar = image[-round(BAR_SHARE * len(image)) :]
         for bit, cell in enumerate(np.array_split(bar, BITS, axis=1)):
@@ -76,7 +76,7 @@ def train(name: str, device: str, episodes: int, scratch: Path) -> None:
     (log := scratch / STEP_LOG).unlink(missing_ok=True)
     command = [*JUDGED, "train", "--device", device, "--game", "arcade", "--seconds", "45"]
     command += ["--episodes", str(episodes), "--seed", "0", "--out", name]
-    env = web_arcade.environment()
+    env = arcade.environment()
     subprocess.run(command, check=True, cwd=scratch, env=env, stdout=subprocess.DEVNULL)
     steps = [json.loads(line) for line in log.read_text().splitlines()]
     in_play = [step for step in steps if step["playing"]]
@@ -102,7 +102,7 @@ def train(name: str, device: str, episodes: int, scratch: Path) -> None:
 
 def train_through_adb(page: str, episodes: int, scratch: Path) -> None:
     command = [*JUDGED, "phone", "--port", "0", "--app", f"web:{page}", "--seed", "0"]
-    options = {"stdout": subprocess.PIPE, "text": True, "env": web_arcade.environment()}
+    options = {"stdout": subprocess.PIPE, "text": True, "env": arcade.environment()}
     with bench() as (client, _), subprocess.Popen(command, **options) as phone:
         try:
             serial = re.search(r"adb connect (\S+)", phone.stdout.readline())[1]
@@ -114,16 +114,16 @@ def train_through_adb(page: str, episodes: int, scratch: Path) -> None:
 
 
 def main() -> None:
-    parser = web_arcade.arguments(__doc__)
+    parser = arcade.arguments(__doc__)
     parser.add_argument("--episodes", type=int, default=30)
     parser.add_argument("--adb-episodes", type=int, default=10)
     parser.add_argument("--keep", type=Path, help="a new folder for the profile and the runs")
     given = parser.parse_args()
-    page = web_arcade.address(given)
+    page = arcade.address(given)
     with tempfile.TemporaryDirectory() as temporary:
         (scratch := (given.keep or Path(temporary)).resolve()).mkdir(exist_ok=True)
         if not (scratch / "templates").is_dir():
-            web_arcade.make_profile(page, scratch)
+            arcade.make_profile(page, scratch)
         if given.episodes:
             train("browser", f"web:{page}", given.episodes, scratch)
         if given.adb_episodes:

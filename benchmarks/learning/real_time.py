@@ -1,6 +1,6 @@
 """Trains DQN in real time over the streamed path, through the real adb, beside random play.
 
-    python -m benchmarks.real_time_learning [--minutes 30]
+    python -m benchmarks.learning.real_time [--minutes 30]
 
 The virtual phone's modelled delays are on.
 """
@@ -8,7 +8,7 @@ The virtual phone's modelled delays are on.
 import argparse
 import subprocess
 
-from benchmarks.real_time import PROGRAM, bench, served_phone, train
+from benchmarks.speed.real_time import PROGRAM, bench, served_phone, train
 from tests.support import json_lines
 
 RATE, EPISODES = 5, 20

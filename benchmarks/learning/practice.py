@@ -1,6 +1,6 @@
 """How many steps each learner needs on the practice game, beside Stable-Baselines3.
 
-    python -m benchmarks.learning [--rows NAME...] [--seeds 0 1 2] [--jobs 2] [--results FILE]
+    python -m benchmarks.learning.practice [--rows NAME...] [--seeds 0 1 2] [--jobs 2]
 
 Runs go through `train` itself, evaluation episodes included. At intervals, the weights of that
 moment play 100 unseen starts on a second phone, which costs the run nothing. Our runs on level 1
