@@ -13,6 +13,6 @@ from device_env.common.errors import BallomaError, DeviceError, InputError, Reco
 __all__ = ["BallomaError", "DeviceError", "InputError", "RecordingEnded", "make_env"]
 
 # Importing Gymnasium would double the wait for --help, so our own command registers only for --env.
-_program = Path(sys.orig_argv[-len(sys.argv) :][0] if sys.orig_argv else "").name
-if _program not in ("balloma_agent", "balloma-agent", "balloma-agent.exe"):
+_module = sys.orig_argv[-len(sys.argv) :][:1] if sys.argv[0] == "-m" else None
+if _module != [__name__] and Path(sys.argv[0]).name.removesuffix(".exe") != "balloma-agent":
     register()

@@ -43,6 +43,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 5}
+    knows_actions = True  # which stored frames may not
 
     def __init__(
         self,

@@ -25,7 +25,7 @@ class ReplayEnv(GameEnv):
         return self._device.source
 
     @cached_property
-    def knows_actions(self) -> bool:
+    def knows_actions(self) -> bool:  # type: ignore[override]
         """Whether what was recorded is of this environment's kind of gesture."""
         needs = self.actions.control.needs
         if self.sequence.strokes:

@@ -16,7 +16,11 @@ PACKAGES = ("agents", "balloma_agent", "calibration", "device_env")
 
 
 def test_no_folder_has_over_16_files():
-    paths = (path for name in (*PACKAGES, "tests") for path in (ROOT / name).rglob("*.*"))
+    paths = (
+        path
+        for name in (*PACKAGES, "tests", "benchmarks", "docs")
+        for path in (ROOT / name).rglob("*.*")
+    )
     counts = Counter(path.parent for path in paths if path.parent.name != "__pycache__")
     assert {folder: count for folder, count in counts.items() if count > 16} == {}
 
@@ -43,3 +47,13 @@ def test_a_back_end_needs_only_its_line_in_the_registry(run, monkeypatch):
     words = "train --device other:a,b --game practice --agent random --envs 2 --steps 4 --out r"
     assert "--device other:a,b" in run(*words.split()).out
     assert {row["device"] for row in csv_rows("r/steps.csv")} == {"other:a,b#1", "other:a,b#2"}
+
+
+def test_the_docs_links_and_commands_lead_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
+        text = page.read_text("utf-8")
+        links = [page.parent / to for to in re.findall(r"\]\(([^):#]+)[)#]", text)]
+        modules = re.findall(r"python -m ((?:benchmarks|tests)[\w.]+)", text)
+        links += [ROOT / f"{module.replace('.', '/')}.py" for module in modules]
+        links += [ROOT / file for file in re.findall(r"`(tests/[\w/]+\.py)`", text)]
+        assert [link for link in links if not link.exists()] == [], page

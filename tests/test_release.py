@@ -146,3 +146,13 @@ def test_version_and_completion(run):
     asking = {"_BALLOMA_AGENT_COMPLETE": "complete_bash", "COMP_CWORD": "2"}
     asking |= {"COMP_WORDS": "balloma-agent train --sec"}
     assert python("-m", "balloma_agent", env=os.environ | asking).stdout.split() == ["--seconds"]
+
+
+@pytest.mark.parametrize("words", ["balloma_agent", "mine.py balloma_agent", "-m mine --help"])
+def test_a_program_of_any_name_gets_the_gymnasium_id(words):
+    code = "import balloma_agent, gymnasium; print(gymnasium.spec('BallomaAgent-v0').name)"
+    for name in ("mine.py", "bin/balloma_agent"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(code)
+    words = words.replace("balloma_agent", "bin/balloma_agent", words == "balloma_agent")
+    assert python(*words.split()).stdout.strip() == "BallomaAgent-v0"

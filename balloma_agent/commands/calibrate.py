@@ -1,14 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from balloma_agent.commands import options
 from balloma_agent.common.terminal import Terminal
 
 
 def calibrate(
-    context: Context,
     device: options.Devices = None,
     cluster: options.Cluster = None,
     game: options.Game = None,
@@ -39,5 +38,5 @@ def calibrate(
     from balloma_agent.config.layers import Request
     from balloma_agent.workflows.calibration.calibrate import calibrate, learn_from_files
 
-    if rest := learn_from_files(Request.of(context.params), original, examples, Terminal()):
+    if rest := learn_from_files(Request.of(locals()), original, examples, Terminal()):
         calibrate(rest, yes, download_scrcpy, Terminal())

@@ -1,14 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from balloma_agent.commands import options
 from balloma_agent.common.terminal import Terminal
 
 
 def play(
-    context: Context,
     run: Annotated[
         Path, Argument(metavar="RUN", help="A run folder, one of its checkpoints, or an ONNX file.")
     ],
@@ -45,5 +44,5 @@ def play(
     from balloma_agent.config.layers import Request
     from balloma_agent.workflows.play import Checks, play_run
 
-    request = Request.of(context.params)
+    request = Request.of(locals())
     options.finish(play_run(run, latest, request, Checks(min_win_rate, junit), Terminal(as_json)))

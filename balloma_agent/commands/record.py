@@ -1,14 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from balloma_agent.commands import options
 from balloma_agent.common.terminal import Terminal
 
 
 def record(
-    context: Context,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="The recording's folder. Default: recordings/<name>."),
@@ -42,5 +41,5 @@ def record(
     from balloma_agent.config.layers import Request
     from balloma_agent.workflows.record import record
 
-    request = Request.of(context.params | {"agent": "random"})
+    request = Request.of(locals() | {"agent": "random"})
     options.finish(record(request, out, agent, Terminal(as_json)))

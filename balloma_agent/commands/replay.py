@@ -1,14 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from balloma_agent.commands import options
 from balloma_agent.common.terminal import Terminal
 
 
 def replay(
-    context: Context,
     recording: Annotated[
         Path,
         Argument(metavar="RECORDING", help="A recording, a video file or a folder of screenshots."),
@@ -32,4 +31,4 @@ def replay(
     from balloma_agent.config.layers import Request
     from balloma_agent.workflows.replay import replay
 
-    options.finish(replay(recording, Request.of(context.params), out, Terminal(as_json)))
+    options.finish(replay(recording, Request.of(locals()), out, Terminal(as_json)))

@@ -1,14 +1,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from balloma_agent.commands import options
 from balloma_agent.common.terminal import Terminal
 
 
 def train(
-    context: Context,
     agent: Annotated[
         str | None,
         Option(
@@ -97,5 +96,5 @@ def train(
     from balloma_agent.runs.folder import named_folder
     from balloma_agent.workflows.train import train
 
-    request = Request.of(context.params)
+    request = Request.of(locals())
     options.finish(train(request, named_folder(out, run_id), resume, mongo, Terminal()))

@@ -52,14 +52,14 @@ class Request:
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
-        """From all of a command's parameters. One that is named like a setting gives that."""
+        """From a command's `locals()`. A parameter that is named like a setting gives that."""
         keys = {key: key for key in (*RunSettings.model_fields, *_SECTION_OF)}
         keys["reward"] = "reward.form"
-        given = {k: v for k, v in params.items() if v is not False and v not in (None, (), [])}
+        given = {k: v for k, v in params.items() if v is not False and v not in (None, [])}
         given.pop("web", None)  # the flag asks for a page, and is not that section of the settings
         flags = {keys[k]: to_jsonable_python(v) for k, v in given.items() if k in keys}
         port = params["port"] if params.get("watch") or params.get("web") else None
-        return cls(flags, params["assignments"], params.get("config"), params.get("cluster"), port)
+        return cls(flags, params["assignments"], given.get("config"), given.get("cluster"), port)
 
     def settings(self, base: Mapping[str, Any] | None = None) -> RunSettings:
         return gather(self.flags, self.config, self.assignments or (), base)

@@ -1,7 +1,6 @@
 """Works out what is to be exported, and where to."""
 
 import re
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +48,7 @@ def run_export(request: ExportRequest, terminal: Terminal) -> None:
         if request.kind or out or request.episode:
             raise InputError("--mongo writes no file. Run export once for each of the two.")
         run.settings()  # which refuses a folder that is no run
-        with closing(Mongo(request.mongo, run, terminal)) as mongo:
+        with Mongo(request.mongo, run, terminal) as mongo:
             mongo.copy()
         return terminal.say(f"MongoDB has all of {place}.")
     suffix = out.suffix.lower().removeprefix(".") if out else ""

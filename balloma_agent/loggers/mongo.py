@@ -14,7 +14,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from typing import Any
 
 from balloma_agent.common.terminal import Terminal
@@ -36,7 +36,7 @@ class _Newer(Exception):
     pass
 
 
-class Mongo(Logger):
+class Mongo(Logger, AbstractContextManager["Mongo"]):
     def __init__(self, uri: str, run: RunFolder, terminal: Terminal) -> None:
         with needs("mongo", "--mongo"):
             import pymongo
@@ -80,7 +80,8 @@ class Mongo(Logger):
         if problem := self._catch_up():
             raise BallomaError(f"MongoDB {problem}. Check it and --mongo, and try again.")
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
+        """Not `close`: it may wait long for the database, which the device should not."""
         self._closing.set()
         if self._thread:
             self._thread.join(_LAST_TRY_S)

@@ -24,7 +24,6 @@ from device_env.profiles.games import Game
 from device_env.recording import clip
 from device_env.recording.storage import Header, RecordingWriter
 from device_env.recovery.events import Event
-from device_env.replay_env import ReplayEnv
 from device_env.step_info import StepInfo
 
 _RATE_CHECK_STEPS = 10
@@ -52,10 +51,8 @@ class GameSession(Session):
         self.step_s, self._live = 1 / self.env.rate_hz, device.capabilities.live
         self._frames: deque[np.ndarray] = deque(maxlen=clip.MOST_FRAMES)
         self._steps, self._rate_checked = 0, not self._live
-        navigator = self.env.navigator
-        if isinstance(self.env, ReplayEnv):
-            self.knows_actions = self.env.knows_actions
-        else:
+        navigator, self.knows_actions = self.env.navigator, self.env.knows_actions
+        if self._live:
             screen_learner = ScreenLearner(navigator, Unattended(terminal.say))
             navigator.learn_unknown = screen_learner.learn_unknown
         for gap in gaps(game, navigator.perception.reader, menus=self._live):

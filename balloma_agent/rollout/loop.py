@@ -3,6 +3,7 @@
 import gc
 from collections import deque
 from collections.abc import Generator
+from pathlib import Path
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def run_episodes(
     """
     env, clock, stop, settings = session.env, session.clock, supervisor.stop, session.settings
     held: deque[Transition] = deque()
-    seed, lesson, episode = settings.seed, None, 0
+    seed, lesson, steps_before = settings.seed, None, budget.steps
     if seed is not None and (source or budget.begun):
         seed = int(np.random.default_rng([seed, source, budget.begun]).integers(2**31))
     if session.real_time:
@@ -95,9 +96,8 @@ def run_episodes(
     except _TimeIsUp:
         pass
     except RecordingEnded:
-        if not episode:
-            session.terminal.warn(
-                f"No play of '{settings.game}' was seen in these frames. Check --game."
-            )
+        if budget.steps == steps_before:
+            name = Path(str(settings.game)).name
+            session.terminal.warn(f"No play of '{name}' was seen in these frames. Check --game.")
     finally:
         release(0)

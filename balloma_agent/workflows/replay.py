@@ -22,7 +22,8 @@ def replay(path: Path, request: Request, out: Path | None, terminal: Terminal) -
     header = read_header(path) if is_recording(path) else None
     if header and request.flags.get("game") in (None, header.game):
         base |= header.model_dump(include={"actions", "continuous"})
-    settings, game = resolve_game(request.settings(base), terminal)
+    given = request.settings(base).model_copy(update={"device": base["device"]})
+    settings, game = resolve_game(given, terminal)
     with GameSession(settings, game, terminal) as session, ExitStack() as stack:
         driver = EpisodeDriver(session, game, terminal, stack)
         if out:

@@ -31,7 +31,7 @@ def train(
         if training.settings.tensorboard:
             training.loggers.append(TensorBoard(training))
         if mongo is not None:
-            training.loggers.append(Mongo(mongo, training.folder, terminal))
+            training.loggers.append(stack.enter_context(Mongo(mongo, training.folder, terminal)))
         if request.port is not None:
             view = LiveView(training.settings, training.game, training.stats, training.stop)
             training.loggers.append(view)

@@ -120,7 +120,7 @@ def real(flags, every_s):
                     adb.start()
                     fault.end_s = time.monotonic()
                 else:
-                    phone.act_out(kind, None if kind == "sheet" else lasts_s)
+                    phone.inject_fault(kind, None if kind == "sheet" else lasts_s)
                     eventually(lambda: not phone.faults.active, 120)
             while navigator.is_alive() and results.empty():
                 time.sleep(1)

@@ -17,8 +17,8 @@ import cv2
 import numpy as np
 
 from balloma_agent.commands import cli
-from benchmarks.web import arcade
 from benchmarks.speed.real_time import bench
+from benchmarks.web import arcade
 from device_env.backends.web.session import WebSession
 from device_env.common.frame import Frame
 from device_env.env import GameEnv

@@ -57,7 +57,7 @@ def plain_rate(page: str, steps: int) -> float:
 def main() -> None:
     parser = arcade.arguments(__doc__)
     parser.add_argument("--steps", type=int, default=1500)
-    parser.add_argument("--profile", type=Path, help="one that benchmarks.web.game has kept, to save time")
+    parser.add_argument("--profile", type=Path, help="one that benchmarks.web.game has kept")
     given = parser.parse_args()
     page = arcade.address(given)
     with tempfile.TemporaryDirectory() as scratch:

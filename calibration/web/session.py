@@ -181,7 +181,7 @@ class CalibrationSession:
         try:
             self._publish(self._look())
         except BallomaError as error:
-            self._state = self._state | {"trouble": str(error)}
+            self._state = self._state | {"problem": str(error)}
 
     def _publish(self, snapshot: Snapshot) -> None:
         game, perception = self._navigator.game, self._navigator.perception

@@ -18,7 +18,7 @@ class Refused(DeviceError):
 
 
 class Fault(DeviceError):
-    """Something that stops play and may pass. docs/unattended.md lists the kinds."""
+    """Something that stops play and may pass. Its kind is a key of recovery's `STATE_OF`."""
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(kind, message)

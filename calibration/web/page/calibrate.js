@@ -111,7 +111,7 @@ async function refresh() {
   $("#release").hidden = !state.held;
   $("#slider").hidden = !state.cursor;
   if (state.cursor) $("#position").max = state.cursor.frames - 1;
-  if (state.trouble) say(state.trouble, true);
+  if (state.problem) say(state.problem, true);
 }
 
 async function poll() {

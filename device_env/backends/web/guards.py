@@ -22,7 +22,7 @@ class Guards:
         self._page.context.on("page", self._close_popup)
         self._page.on("filechooser", lambda chooser: None)  # with a listener, none is shown
         self._main_frame = (await self._cdp.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-        self._cdp.on("Fetch.requestPaused", self._judge)
+        self._cdp.on("Fetch.requestPaused", self._filter_request)
         await self._cdp.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
 
     async def settle(self) -> None:
@@ -33,7 +33,7 @@ class Guards:
     def is_own(self, url: str) -> bool:
         return _origin(url) == self._origin
 
-    async def _judge(self, paused: dict[str, Any]) -> None:
+    async def _filter_request(self, paused: dict[str, Any]) -> None:
         """Each hop of a redirect comes here too."""
         url, request = paused["request"]["url"], {"requestId": paused["requestId"]}
         if (on_top := paused["frameId"] == self._main_frame) and (

@@ -54,7 +54,7 @@ class Hardware:
     scrcpy_drops_touches: bool = False
 
     def with_reported_delays(self) -> "Hardware":
-        """Adds delays from the middle of what users of real phones report (docs/devices/phones.md)."""
+        """Adds the typical delays that users of real phones report (docs/devices/phones.md)."""
         return replace(
             self,
             capture_delay_s=self.capture_delay_s + 0.45,
@@ -139,14 +139,14 @@ class VirtualPhone:
             held_s = round(self._now() + after_s - since_s, 3)
             if phase == "up":
                 self.touches.append((start, at, held_s))
-                self.faults.judge(start, at, self.size, self._arrival)
+                self.faults.check_touch(start, at, self.size, self._arrival)
                 self.finger_down = None
             wide = self.hardware.rotation % 2
             beside_bar = 0 <= start[0] - left < width if wide else 0 <= start[1] - top < unit
             if self._arrival.admitted and beside_bar:
                 self._schedule(after_s, partial(self.app.touch, phase, x, y, held_s, aspect))
 
-    def touch_glass(self, phase: str, at: Pixel) -> None:
+    def touch_screen(self, phase: str, at: Pixel) -> None:
         """A person's finger, which unlike an injected one passes through the touchscreen."""
         self.finger(phase, at)
         for listener in list(self.glass_listeners):
@@ -167,7 +167,7 @@ class VirtualPhone:
                 self._ticks += 1
                 self.faults.update(self._started_s + self._ticks * TICK_S)
 
-    def act_out(self, kind: str, lasts_s: float | None = None) -> None:
+    def inject_fault(self, kind: str, lasts_s: float | None = None) -> None:
         """Begins one of the passing faults now."""
         with self._lock:
             self.catch_up()

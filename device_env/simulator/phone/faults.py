@@ -12,7 +12,7 @@ import numpy as np
 
 from device_env.simulator.game import overlay
 
-# Those that pass, and their usual seconds. At 0 or 1e6, the program must mend it.
+# Those that pass, and their usual seconds. At 0 or 1e6, the program must recover.
 PASSING = {
     "cable": 20, "dead-stream": 0, "frozen-stream": 6, "hang": 8, "crash": 0, "home": 0,
     "call": 8, "store": 0, "sheet": 1e6, "sleep": 0,
@@ -123,7 +123,7 @@ class Faults:
 
     def update(self, now_s: float) -> None:
         self._now = now_s
-        if self._kinds and self.cover:  # or the next would come the moment that this is mended
+        if self._kinds and self.cover:  # or the next would come the moment that this one ends
             self._next_s = max(self._next_s, now_s + self._every_s / 2)
         if now_s >= self._next_s and not (self.active or self.cover):
             self._coming = self._coming or self._rng.sample(self._kinds, len(self._kinds))
@@ -181,7 +181,7 @@ class Faults:
         wrong = "Buy" if self.active == "buy" else "" if button == "restart" else "another button"
         return wrong, f"a drag on the {screen} screen"
 
-    def judge(self, start: Pixel, end: Pixel, size: tuple[int, int], began: Arrival) -> None:
+    def check_touch(self, start: Pixel, end: Pixel, size: tuple[int, int], began: Arrival) -> None:
         """Of a whole stroke on a screen of that size, by how things stood when it began."""
         dragged = math.dist(start, end) > _TAP_SLOP_PX
         to_edge = min(start[0], start[1], size[0] - start[0], size[1] - start[1])

@@ -162,8 +162,9 @@ def test_mongodb_catches_up_after_an_absence_and_the_password_is_nowhere(mongod,
             mongod.start()
             eventually(lambda: said.append(capsys.readouterr().err) or "caught up" in said[-1], 60)
 
-    training.loggers += [Mongo(uri, training.folder, Terminal()), EachStep(outage)]
-    training.train()
+    with Mongo(uri, training.folder, Terminal()) as mongo:
+        training.loggers += [mongo, EachStep(outage)]
+        training.train()
     run("train", "--resume", "--steps", 100, "--out", "r")
     said += [*vars(run("export", "r", "--mongo", uri)).values()]
     said += [run("export", "r", "--mongo", uri.replace("@", "x@"), status=2).err]

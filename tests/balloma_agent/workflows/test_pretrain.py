@@ -169,7 +169,7 @@ def test_fingers_on_the_glass_become_actions(run, shelf, rotation):
         eventually(lambda: phone.glass_listeners, 60)
         while not done.wait(0.5):  # flicks down and to the left, well clear of any button
             for phase, share in (("down", 0), ("move", 0.5), ("move", 1), ("up", 1)):
-                phone.touch_glass(phase, (700 - 60 * share, 130 + 60 * share))
+                phone.touch_screen(phase, (700 - 60 * share, 130 + 60 * share))
                 time.sleep(0.02)
 
     thread = threading.Thread(target=person)

@@ -62,7 +62,7 @@ def trained_through(fault, flags, phone=None):
 )  # fmt: skip
 def test_play_goes_on_and_nothing_broken_is_learned(kind, lasts_s, event):
     flags = {"device": "virtual", "virtual.cutout_px": 53, "steps": 50}
-    phone, spy, events = trained_through(lambda phone: phone.act_out(kind, lasts_s), flags)
+    phone, spy, events = trained_through(lambda phone: phone.inject_fault(kind, lasts_s), flags)
     (fault,) = phone.faults.history
     assert events[0]["kind"] == event and Path("r", events[0]["picture"]).is_file()
     assert kind in ("heat", "battery") or not spanning(spy.stored, [fault])
@@ -81,7 +81,7 @@ def test_through_the_real_adb(shelf, adb_server, scrcpy_file, kind):
             adb_server.stop()
             adb_server.start()
         else:
-            phone.act_out(kind, {"cable": 1, "crash": 0}.get(kind, 500))
+            phone.inject_fault(kind, {"cable": 1, "crash": 0}.get(kind, 500))
         assert phone.settings["stay_on_while_plugged_in"] == "7"
 
     _, spy, events = trained_through(fault, {"device": serial, "steps": 30}, phone)
@@ -97,10 +97,10 @@ def test_a_fall_is_seen_and_only_the_true_restart_button_is_tapped(kind):
     phone, events = env.navigator.device.source.phone, events_of(env)
     env.reset(seed=0)
     if kind != "store":
-        phone.act_out(kind, 12)
+        phone.inject_fault(kind, 12)
     assert finish_episode(env, lambda: DOWN)[-1][3]["outcome"] == "fail"
     if kind == "store":
-        phone.act_out(kind)
+        phone.inject_fault(kind)
     old = game.world
     env.reset()
     assert game.world is not old and game.screen == "playing" and not phone.faults.forbidden
@@ -124,7 +124,7 @@ def test_a_real_button_is_learned_and_then_must_be_seen(run, shelf, balloma):
 def test_a_misreading_is_not_paid_for():
     env, _ = virtual_env()
     env.reset(seed=0)
-    env.navigator.device.source.phone.act_out("misread", 0.3)
+    env.navigator.device.source.phone.inject_fault("misread", 0.3)
     steps = [env.step(0) for _ in range(3)]
     assert steps[0][4]["values"]["diamonds"] == 20
     assert (
@@ -139,7 +139,7 @@ def test_the_phones_record_shows_what_careless_hands_do():
     navigator.do(Swipe((0.01, 0.5), (0.2, 0.5), 100), env.snapshot)
     for kind in ("dialog", "buy"):
         game.screen = "fail"
-        phone.act_out(kind, 9)
+        phone.inject_fault(kind, 9)
         navigator.device.clock.wait_until(navigator.device.clock.now() + 1)
         navigator.tap(navigator.game.profile.screens["fail"].button, env.snapshot)
     found = [(touch.reason, touch.on_its_way) for touch in phone.faults.forbidden]
@@ -162,7 +162,7 @@ def test_a_swipe_from_the_edge_is_not_made(run):
 def test_an_app_that_the_user_has_not_opened_is_not_launched():
     env, _ = virtual_env()
     phone = env.navigator.device.source.phone
-    phone.act_out("home")
+    phone.inject_fault("home")
     with pytest.raises(DeviceError, match="launcher3 is in front"):
         env.reset()
     assert phone.faults.front and not phone.touches
@@ -170,10 +170,10 @@ def test_an_app_that_the_user_has_not_opened_is_not_launched():
 
 def test_a_wait_ends_with_the_runs_minutes_or_its_patience():
     flags = {"device": "virtual", "minutes": 5}
-    trained_through(lambda phone: phone.act_out("cable", 9999), flags)
+    trained_through(lambda phone: phone.inject_fault("cable", 9999), flags)
     env, _ = virtual_env(care={"patience_s": 30})
     env.reset()
-    env.navigator.device.source.phone.act_out("cable", 9999)
+    env.navigator.device.source.phone.inject_fault("cable", 9999)
     assert env.step(0)[3]
     with pytest.raises(DeviceError, match=r"cable is out. That has lasted 3\d s"):
         env.reset()
@@ -215,7 +215,7 @@ def test_a_game_that_died_during_a_call_waits_for_the_call_to_end():
     env, _ = virtual_env()
     phone = env.navigator.device.source.phone
     env.reset(seed=0)
-    phone.act_out("call", 30)
+    phone.inject_fault("call", 30)
     phone.faults.running = False
     env.recovery.on_wait = lambda: waits.append((phone.faults.active, phone.faults.running))
     waits = []
@@ -234,7 +234,7 @@ def test_a_stall_at_an_episodes_start_middle_or_time_limit_is_doubted_whole(kind
     env.reset()
     for _ in range(steps_before):
         env.step(0)
-    phone.act_out(kind, 6)
+    phone.inject_fault(kind, 6)
     infos = [step[3] for step in finish_episode(env, lambda: DOWN)]
     assert infos[-1]["broken"] and infos[-2]["unsure"] == len(infos)  # one from before it, too
     assert sum(bool(info["gesture"]) for info in infos) == 1
@@ -278,7 +278,7 @@ def test_other_apps_are_blurred_in_pictures_and_the_game_is_not():
     phone, events = env.navigator.device.source.phone, events_of(env)
     for kind in ("crash", "dialog"):
         env.reset(seed=0)
-        phone.act_out(kind)
+        phone.inject_fault(kind)
         env.step(0)
     heights = {event.kind: len(event.picture) for event in events}
     assert heights == {"crashed": 24, "resumed": 192, "unknown-screen": 192}

@@ -1,4 +1,4 @@
-"""The practice game is winnable, and only by looking. benchmarks/learning/difficulty.py has the figures."""
+"""The practice game is winnable, and only by looking. docs/figures.md has the figures."""
 
 import random
 

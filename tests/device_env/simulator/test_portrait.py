@@ -59,12 +59,12 @@ def test_frames_and_touches_are_upright(shelf, scrcpy_file, open_on, capture, co
 def test_a_persons_touch_is_heard_where_it_was(shelf, turned):
     serial, phone = shelf.attach(Upright())
     if turned:
-        phone.act_out("turn")
+        phone.inject_fault("turn")
     navigator = make.open_navigator(*make.resolve(make.EnvSettings(device=serial, game="practice")))
     viewport, touchscreen = navigator.look().viewport, navigator.device.touchscreen()
     try:
         eventually(lambda: phone.glass_listeners)
-        phone.touch_glass("down", (90, 585))
+        phone.touch_screen("down", (90, 585))
         touch = eventually(lambda: touchscreen.touches(viewport))[0]
     finally:
         touchscreen.close()

@@ -81,7 +81,7 @@ def test_the_page_follows_the_phones_clock_and_starts_again_after_a_crash(pages)
             return phone.screen()[20, 20, 2]
 
         assert frames_after(1) == 60 and app.session.evaluate("innerHeight") == 640
-        phone.act_out("crash")
+        phone.inject_fault("crash")
         frames_after(1)
         Shell(phone).run(f"am start -n {app.package}/.MainActivity")
         assert frames_after(1.5) == pytest.approx(30, abs=1)  # it loads for a second
