@@ -19,7 +19,9 @@ from benchmarks.web import arcade
 from device_env.backends.web.address import parse
 from device_env.backends.web.chromium import find_browser
 from device_env.backends.web.server import FolderServer
+from device_env.backends.web.session import WebSession
 from device_env.backends.web.settings import WebSettings
+from device_env.common.clock import FastClock
 
 
 def environment_rate(page: str, profile: Path, steps: int, **settings: object) -> float:
@@ -33,6 +35,17 @@ def environment_rate(page: str, profile: Path, steps: int, **settings: object) -
         for _ in range(steps):
             if any(env.step(env.action_space.sample())[2:4]):
                 env.reset()
+        return steps / (time.perf_counter() - started)
+
+
+def browser_rate(page: str, steps: int) -> float:
+    """The most that any environment could make: the page runs on, and a PNG is taken."""
+    clock = FastClock()
+    with closing(WebSession(page, WebSettings(), clock, real_time=False, seed=0)) as session:
+        started = time.perf_counter()
+        for _ in range(steps):
+            clock.wait_until(clock.now() + 1 / arcade.RATE_HZ)
+            session.screenshot()
         return steps / (time.perf_counter() - started)
 
 
@@ -66,6 +79,7 @@ def main() -> None:
         square = environment_rate(page, profile.resolve(), given.steps, web={"height": 360})
     print(f"environment: {rate:.1f} steps/s, {rate / arcade.RATE_HZ:.1f} times real time")
     print(f"environment, with web.height=360 to fit a square game: {square:.1f} steps/s")
+    print(f"its clock and screenshots alone: {browser_rate(page, given.steps // 5):.1f} steps/s")
     print(f"plain screenshot-and-tap loop: {plain_rate(page, given.steps // 5):.1f} steps/s")
 
 

@@ -82,8 +82,15 @@ class LineReader:
         self._plain = forms == [""]
         # Most glyphs are, pixel for pixel, ones that an earlier frame had.
         self._identify_pixels = lru_cache(maxsize=4096)(self._identify_uncached)
+        self._last: tuple[object, Measurement] = None, Measurement({})
 
     def read(self, area: np.ndarray) -> Measurement:
+        pixels = area.shape, self._spec.box.rect(size_of(area), _SHIFT).crop(area).tobytes()
+        if pixels != self._last[0]:
+            self._last = pixels, self._measure(area)
+        return self._last[1]
+
+    def _measure(self, area: np.ndarray) -> Measurement:
         values: dict[str, float | None] = dict.fromkeys(self._names)
         present = clipped = False
         for line in self._lines(area):
