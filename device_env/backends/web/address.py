@@ -59,15 +59,19 @@ def _url(address: str) -> Url:
         # A browser takes a backslash for a slash, and would then see another host than we do.
         if re.fullmatch(r"[\w.:-]+", parts.hostname or "") and "\\" not in parts.netloc:
             port = parts.port or (443 if parts.scheme == "https" else 80)
-            return Url(address, str(parts.hostname), port)
+            return Url(address, _written_out(str(parts.hostname)), port)
     raise InputError(
         f"'{address}' has no valid host and port. Write it like http://localhost:8000."
     )
 
 
-def _is_loopback(host: str) -> bool:
+def _written_out(host: str) -> str:
     with suppress(OSError, ValueError):
-        host = socket.inet_ntoa(socket.inet_aton(host))  # 127.1 is an address too
+        return socket.inet_ntoa(socket.inet_aton(host))  # 127.1 is an address too
+    return host
+
+
+def _is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return (address := ipaddress.ip_address(host)).is_loopback or address.is_unspecified
     return f".{host}".rstrip(".").endswith(".localhost")
@@ -86,7 +90,7 @@ def _local_file(address: str) -> LocalFile:
         raise InputError(f"The folder {path.parent} has no {INDEX}. Give the page's own file.")
     if not path.is_file():
         raise InputError(f"{path} is not an ordinary file. Give {_FORMS}.")
-    return LocalFile(path.parent.resolve() / path.name, suffix)
+    return LocalFile(path.resolve(), suffix)
 
 
 def _path(text: str) -> Path:

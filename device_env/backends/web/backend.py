@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from device_env.backends.base import Backend, Capabilities, Device, DeviceSettings
-from device_env.backends.web.address import is_local, is_url, parse
+from device_env.backends.web.address import LocalFile, is_local, is_url, parse
 from device_env.backends.web.settings import WebSettings
 from device_env.common.advice import needs
 from device_env.common.clock import FastClock, RealClock
@@ -29,7 +29,8 @@ class WebBackend(Backend):
         )
 
     def check(self) -> None:
-        parse(self.address)
+        if isinstance(page := parse(self.address), LocalFile):
+            self.name = f"web:{page.path}{page.suffix}"  # so that a run resumes from any folder
 
     def open(self, game: Game) -> Device:
         with needs("web", "--device web:"):

@@ -37,7 +37,9 @@ class Browser:
         # Calls that were under way when the browser died have nobody left to hear of it.
         self._loop.set_exception_handler(lambda loop, context: None)
         self._thread = threading.Thread(target=self._loop.run_forever, name="browser", daemon=True)
-        self._scratch = tempfile.TemporaryDirectory(prefix="web-", ignore_cleanup_errors=True)
+        # Chromium makes a socket in there, whose whole path may have only about 100 characters.
+        parent = "/tmp" if os.name == "posix" and len(tempfile.gettempdir()) > 40 else None
+        self._scratch = tempfile.TemporaryDirectory("", "web-", parent, ignore_cleanup_errors=True)
         self._playwright: async_api.Playwright | None = None
         self._pid: int | None = None
         self._thread.start()
@@ -80,11 +82,14 @@ class Browser:
                 env={**os.environ, **places},
                 chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
                 handle_sigint=False,  # the run is saved first, and then closes the browser
+                handle_sigterm=False,
+                handle_sighup=False,
             )
             session = await self.chromium.new_browser_cdp_session()
             processes = (await session.send("SystemInfo.getProcessInfo"))["processInfo"]
         except async_api.Error as error:
             said = re.findall(r"\[err\] (?:\[.*?\] )?(.+)", error.message)
+            said = re.findall(r"\[err\] \[.*?FATAL.*?\] (.+)", error.message) or said
             why = next((s for s in said if "sandbox" in s), said[-1] if said else "it closed")
             raise DeviceError(
                 f"The browser {program} did not start ({why.strip()[:300]}). Install Chrome, Edge "

@@ -1,5 +1,6 @@
 """Keeps a page to its own site and its own window. scripts/guards.js is the part inside it."""
 
+import asyncio
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,7 +17,8 @@ class Guards:
     def __init__(self, page: Page, cdp: CDPSession, may_redirect: bool) -> None:
         self._page, self._cdp, self._may_redirect = page, cdp, may_redirect
         self._origin: tuple[str, str] | None = None
-        self.refused: str | None = None  # the newest address that the page was kept from
+        # The first address that the page was kept from.
+        self.refused: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
     async def install(self) -> None:
         self._page.context.on("page", self._close_popup)
@@ -42,7 +44,8 @@ class Guards:
             self._origin = _origin(url)
         with suppress(Error):
             if on_top and not self.is_own(url):
-                self.refused = url
+                if not self.refused.done():
+                    self.refused.set_result(url)
                 # Only this reason leaves the page as it is, with no error page in its place.
                 await self._cdp.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
             else:

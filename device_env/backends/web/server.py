@@ -79,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
         with file:
             self.send_response(HTTPStatus.OK)
             kind = _TYPES.get(path.suffix.lower(), "application/octet-stream")
-            self.send_header("Content-Type", kind)
+            self.send_header("Content-Type", kind + "; charset=utf-8" * kind.startswith("text/"))
             self.send_header("Content-Length", str(path.stat().st_size))
             self.end_headers()
             if self.command == "GET":

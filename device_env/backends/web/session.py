@@ -1,6 +1,7 @@
 """A page that is being played: its server, its browser, its clock and the input that is due."""
 
 import asyncio
+import logging
 import random
 import threading
 import time
@@ -90,6 +91,12 @@ class WebSession:
             browser.submit(self._load(browser, tab)).result()
             self._tab = tab
             self.loads += 1
+            if tab.missing_scripts and self.loads == 1:
+                logging.getLogger(__name__).warning(
+                    "These scripts did not load: %s. If the game needs them, copy them into its "
+                    "folder.",
+                    ", ".join(list(dict.fromkeys(tab.missing_scripts))[:5]),
+                )
 
     def schedule(self, events: Iterable[Timed]) -> None:
         """Returns at once. The events come in order, and after all that were scheduled before."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from importlib import resources
 from typing import Any, TypeVar
 
-from playwright.async_api import Browser, Error, Frame
+from playwright.async_api import Browser, Error, Frame, Request
 
 from device_env.backends.web.events import InputEvent, KeyEvent
 from device_env.backends.web.guards import Guards
@@ -19,7 +19,7 @@ from device_env.backends.web.settings import WebSettings
 from device_env.common.errors import DeviceError, Fault
 
 T = TypeVar("T")
-_LOAD_S, _ASSETS_S = 30, 10
+_LOAD_S, _ASSETS_S, _LEAVING_S = 30, 10, 3
 _CLOSED = "The browser has closed, or was killed."
 _SCRIPTS = ("guards", "random", "wall", "animations", "touches", "clock", "main")
 
@@ -32,6 +32,7 @@ class Tab:
         self.fault: Fault | None = None
         self._changed: asyncio.Future[None] | None = None
         self.input_lock = asyncio.Lock()
+        self.missing_scripts: list[str] = []
 
     async def open(
         self,
@@ -59,8 +60,10 @@ class Tab:
         except Exception as error:  # a driver that has died gives a plain Exception
             code = re.search(r"net::(\w+)", str(error))
             why = code[1] if code else str(error).splitlines()[0]
-            if refused := getattr(self, "_guards", None) and self._guards.refused:
-                why = f"it leads to another site, {refused}"
+            if hasattr(self, "_guards") and self._guards.refused.done():
+                raise self._left(name) from error
+            if "Download is starting" in why:
+                raise DeviceError(f"{name} is not a web page. Give an HTML file.") from error
             raise DeviceError(
                 f"{name} did not load ({why}). Check the address, and that its server is running."
             ) from error
@@ -126,8 +129,17 @@ class Tab:
 
     async def _load(self, url: str, name: str) -> None:
         page = self.page
-        response = await page.goto(url, wait_until="domcontentloaded", timeout=1000 * _LOAD_S)
-        if response and not response.ok:
+        page.on("requestfailed", self._on_missing)
+        page.on("response", lambda got: self._on_missing(got.request) if got.status > 399 else None)
+        going = asyncio.ensure_future(
+            page.goto(url, wait_until="domcontentloaded", timeout=1000 * _LOAD_S)
+        )
+        # A page that is kept from leaving while it is parsed never finishes loading.
+        either: list[asyncio.Future[Any]] = [going, self._guards.refused]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not (await asyncio.wait([going], timeout=_LEAVING_S))[0]:
+            raise self._left(name)
+        if (response := going.result()) and not response.ok:
             raise DeviceError(
                 f"{name} answers {response.status} {response.status_text}. Check the address."
             )
@@ -135,6 +147,16 @@ class Tab:
             await page.wait_for_load_state("load", timeout=1000 * _ASSETS_S)
         await self._guards.settle()
         page.on("framenavigated", self._on_navigation)
+
+    def _left(self, name: str) -> DeviceError:
+        return DeviceError(
+            f"{name} did not load (it leads to another site, {self._guards.refused.result()}). "
+            "Give the game's own address."
+        )
+
+    def _on_missing(self, request: Request) -> None:
+        if request.resource_type == "script":
+            self.missing_scripts.append(re.sub(r"^http://\w+\.localhost:\d+", "", request.url))
 
     async def answer(self, call: Awaitable[T]) -> T:
         """Raises the `fault` of a page that dies or hangs, and an `Error` if the call fails or the
@@ -147,7 +169,7 @@ class Tab:
             either: list[asyncio.Future[Any]] = [task, changed]
             await asyncio.wait(either, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)
         if not (task.done() or changed.done()):
-            self._note(f"The page did not answer for {timeout_s:g} s.")
+            self._note(f"The page did not answer for {timeout_s:g} s (web.timeout_s).")
         elif task.done() and (error := task.exception()) and _is_fatal(error):
             self._note(_CLOSED)
         if self.fault:

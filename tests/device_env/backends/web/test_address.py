@@ -79,8 +79,8 @@ def test_the_server_gives_its_folder_to_our_browser_and_nothing_else(folder):
     (folder / "empty").mkdir()
     with closing(FolderServer(parse(str(folder)))) as server:
         assert server.server_address[0] == "127.0.0.1"
-        assert get(server, "/") == get(server, "/index.html?x") == (200, "text/html")
-        assert get(server, "/a.js") == (200, "text/javascript")
+        assert get(server, "/") == get(server, "/index.html?x") == (200, "text/html; charset=utf-8")
+        assert get(server, "/a.js") == (200, "text/javascript; charset=utf-8")
         assert get(server, "/a.wasm") == (200, "application/wasm")
         assert get(server, "/", host=f"127.0.0.1:{server.port}")[0] == 403
         outside = ("/../secret.txt", "/%2e%2e%2fsecret.txt", "/out.txt", "/up/secret.txt")

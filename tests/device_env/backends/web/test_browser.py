@@ -162,3 +162,26 @@ def has_ended(process):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def test_a_folder_opens_as_it_would_from_the_disk(pages, tmp_path, monkeypatch, caplog):
+    (long := tmp_path / ("t" * 60)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))
+    for name in ("real", "linked"):
+        (tmp_path / name).mkdir()
+    page = "<body>★<script src='../lib.js'></script><script>var π = 3; document.write(π)</script>"
+    (tmp_path / "real/index.html").write_text(page, "utf-8")
+    (tmp_path / "linked/index.html").symlink_to(tmp_path / "real/index.html")
+    with opened("linked") as session:
+        assert session.evaluate("document.body.innerText") == "★3"
+    assert "did not load: /lib.js" in caplog.text
+
+
+def test_a_page_that_leaves_at_once_or_is_none_says_so(pages, site):
+    other = site()
+    Path("index.html").write_text(f"<script>location = '{other.url}'</script>")
+    Path("game.zip").write_bytes(b"PK")
+    for address, said in (("index.html", "leads to another site"), ("game.zip", "not a web page")):
+        with pytest.raises(InputError, match=said):
+            opened(address)
+    assert not other.connections
