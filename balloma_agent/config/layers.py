@@ -56,6 +56,7 @@ class Request:
         keys = {key: key for key in (*RunSettings.model_fields, *_SECTION_OF)}
         keys["reward"] = "reward.form"
         given = {k: v for k, v in params.items() if v is not False and v not in (None, [])}
+        given = {k: v for k, v in given.items() if not callable(v)}  # what the command imported
         given.pop("web", None)  # the flag asks for a page, and is not that section of the settings
         flags = {keys[k]: to_jsonable_python(v) for k, v in given.items() if k in keys}
         port = params["port"] if params.get("watch") or params.get("web") else None

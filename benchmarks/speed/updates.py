@@ -5,6 +5,7 @@ defaults on our observation; and with our network.
 """
 
 import time
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -66,6 +67,11 @@ def ours(name, steps):
     return agent
 
 
+def update(agent):
+    agent._updates_owed = 1  # or it would make only those that its steps have earned
+    assert agent.learn(most=1)
+
+
 def theirs(name, shape, **settings):
     algorithm = {"dqn": sb3.DQN, "ddpg": sb3.DDPG}[name]
     model = algorithm(
@@ -94,8 +100,7 @@ def main():
     tune_process()
     print(f"100,000 stored steps: {stored_gb(100_000):.2f} GB")
     for name, head in (("dqn", [256]), ("ddpg", [128])):
-        agent = ours(name, 6000)
-        speed = per_second(lambda agent=agent: agent.learn(most=1))
+        speed = per_second(partial(update, ours(name, 6000)))
         small = {"features_extractor_class": SmallNetwork, "net_arch": head}
         small |= {"share_features_extractor": True} if name == "ddpg" else {}
         others = {

@@ -1,5 +1,6 @@
 """The back end of `--device web:ADDRESS`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from device_env.backends.base import Backend, Capabilities, Device, DeviceSettings
@@ -29,7 +30,7 @@ class WebBackend(Backend):
         )
 
     def check(self) -> None:
-        if isinstance(page := parse(self.address), LocalFile):
+        if isinstance(page := parse(self.address), LocalFile) and not Path(self.address).is_absolute():
             self.name = f"web:{page.path}{page.suffix}"  # so that a run resumes from any folder
 
     def open(self, game: Game) -> Device:
