@@ -10,14 +10,15 @@ import gymnasium
 import numpy as np
 
 from device_env.common.display import Viewport
-from device_env.common.errors import InputError
+from device_env.common.errors import DeviceError, InputError
 from device_env.controls.actions import ActionMap, at_an_edge
 from device_env.controls.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
+from device_env.limits import Limits
 from device_env.observation import Observer
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS
 from device_env.recording.storage import RecordingWriter, Row
 from device_env.recovery.health import HealthLimits
-from device_env.recovery.machine import Recovery
+from device_env.recovery.machine import ENDING_S, Recovery
 from device_env.recovery.menus import MenuNavigator
 from device_env.reward import Progress, reward_terms, score
 from device_env.step_info import INTERRUPTED, TIME_UP, StepInfo
@@ -67,6 +68,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self._snapshot: Snapshot | None = None
         self.waiting = self.break_off = False
         self.episodes = 0
+        self._progress, self._limits = Progress(), Limits(navigator.game.profile.limits)
         self._touched = False
         self._sent: Sent | None = None
         self._unrecorded: tuple[np.ndarray, Row] | None = None
@@ -85,7 +87,9 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self._started_s = self._due_s = snapshot.frame.time_s
         self._sent = None
         self._stalls.begin(snapshot)
-        self._progress = Progress().after(self.reward, 0, snapshot.reading.values)
+        anew = Progress(jumps=self._progress.jumps if seed is None else {})
+        self._progress = anew.after(self.reward, 0, snapshot.reading.values)
+        self._limits.begin(snapshot.reading.values)
         self._record(None, {})
         return self.observer.first(snapshot.area), self._info(snapshot)
 
@@ -122,15 +126,17 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         snapshot, sent, spoiled = self._outcome_of(pending)
         self._snapshot, self._touched = snapshot, True
         elapsed_s = round(snapshot.frame.time_s - self._started_s, 6)
-        # An end screen's numbers may be anything that lies in the HUD's boxes.
+        # On an end screen, anything may lie in the HUD's boxes.
         values = snapshot.reading.values if snapshot.screen == PLAYING else {}
         before = self._progress
         self._progress = before.after(self.reward, elapsed_s, values)
-        ended = snapshot.screen if snapshot.screen in (SUCCESS, FAIL) else None
-        terms = reward_terms(self.reward, before, self._progress, ended)
+        ended = snapshot.screen if snapshot.screen in (SUCCESS, FAIL) else self._limits.take(values)
         outcome = ended or (INTERRUPTED if snapshot.screen != PLAYING or self.break_off else None)
         if outcome is None and self._time_is_up(elapsed_s):
             outcome = TIME_UP
+        if outcome:
+            self._progress = self._progress.settled(self.reward, snapshot.reading.final)
+        terms = reward_terms(self.reward, before, self._progress, ended)
         broken = spoiled or outcome == INTERRUPTED
         self._record(None if broken or self._stalls.stalled else sent.action, sent.gesture)
         info = StepInfo(
@@ -166,12 +172,21 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         with contextlib.ExitStack() as stack:  # each is done, whichever fails
             if self.recorder:
                 stack.callback(self.recorder.close)
+            stack.callback(self._keep_learned)
             for closing in (self._flush_recording, self._device.close, self.recovery.close):
                 stack.callback(closing)
 
     def _begin(self) -> Snapshot:
         self._flush_recording()
+        if self._limits.reached:  # the game's own end screen may be about to follow
+            with contextlib.suppress(DeviceError):
+                self.navigator.look_until(lambda now: now.screen != PLAYING, ENDING_S)
         return self.recovery.begin_episode(self._snapshot if self._touched else None)
+
+    def _keep_learned(self) -> None:
+        if self._device.capabilities.live:
+            with contextlib.suppress(OSError):  # they are learned again next time
+                self.navigator.perception.reader.keep_learned()
 
     def _outcome_of(self, sent: Sent) -> tuple[Snapshot, Sent, bool]:
         """What followed, what was done, and whether a passing fault spoiled the step."""

@@ -1,7 +1,7 @@
 """Turns readings into reward. docs/environment.md gives both forms and the reasons for them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pydantic import Field
@@ -9,6 +9,7 @@ from pydantic import Field
 from device_env.common.schema import Model
 
 _CONVINCING = 3  # readings in a row
+_ROOM = 4  # times the largest jump so far, which is then no leap
 
 Values = Mapping[str, float | None]
 
@@ -16,8 +17,8 @@ Values = Mapping[str, float | None]
 class NumberTerm(Model):
     """Each point that the number rises by pays `weight`, and each that it falls by costs as much.
 
-    It only ever moves the way that it `goes`, and seldom by more than `leap` in one step. Its total
-    is read from `total_from`, or else is `total`.
+    It only ever moves the way that it `goes`, and seldom by more than `leap` in one step, unless
+    it has been seen to. Its total is read from `total_from`, or else is `total`.
     """
 
     weight: float
@@ -25,6 +26,10 @@ class NumberTerm(Model):
     leap: float = Field(10, gt=0)
     total: float = Field(1, gt=0)
     total_from: str | None = None
+
+    @property
+    def sign(self) -> int:
+        return {"up": 1, "down": -1, "both": 0}[self.goes]
 
 
 class RewardSettings(Model):
@@ -41,18 +46,20 @@ class RewardSettings(Model):
 class Progress:
     """Where an episode stands: its age, and the last believable reading of each number.
 
-    `doubted` has the readings since then, and `misreads` counts those that proved wrong.
+    `doubted` has the readings since then, and `misreads` counts those that proved wrong. `jumps`
+    has each number's largest move the way that it goes, in this episode or an earlier one.
     """
 
     elapsed_s: float = 0
     values: Mapping[str, float] = field(default_factory=dict)
     doubted: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     misreads: int = 0
+    jumps: Mapping[str, float] = field(default_factory=dict)
 
     def after(self, settings: RewardSettings, elapsed_s: float, values: Values) -> "Progress":
         """A number keeps its last value while it is unread or in doubt."""
         known = {**self.values, **{k: v for k, v in values.items() if v is not None}}
-        doubted, misreads = dict(self.doubted), self.misreads
+        doubted, misreads, jumps = dict(self.doubted), self.misreads, dict(self.jumps)
         for name, term in settings.numbers.items():
             if (read := values.get(name)) is None:
                 continue
@@ -61,20 +68,44 @@ class Progress:
                 misreads += 1
             elif name in self.values:
                 believed, in_doubt = self.values[name], doubted.get(name, ())
-                known[name], doubted[name], wrong = _weigh(term, believed, in_doubt, read)
+                leap = self._leap(name, term)
+                known[name], doubted[name], wrong = _weigh(term, leap, believed, in_doubt, read)
                 misreads += wrong
-        return Progress(elapsed_s, {**self.values, **known}, doubted, misreads)
+                if term.sign * (move := known[name] - believed) >= 0:
+                    jumps[name] = max(jumps.get(name, 0), abs(move))
+        return Progress(elapsed_s, {**self.values, **known}, doubted, misreads, jumps)
+
+    def settled(self, settings: RewardSettings, final: Values) -> "Progress":
+        """At the end no reading can follow. `final` is what the end screen shows, if anything.
+
+        That counts unless it lies the wrong way, as while it is being counted up. Otherwise a leap
+        is believed, unless it is so large that it looks like a digit too many.
+        """
+        values = {**self.values, **{name: v for name, v in final.items() if v is not None}}
+        for name, term in settings.numbers.items():
+            believed, (*_, last) = self.values.get(name), self.doubted.get(name) or [None]
+            if believed is None:
+                continue
+            wild = bool(last and believed) and abs(last or 0) > 8 * abs(believed)
+            if wild and abs((last or 0) - believed) > 10 * self._leap(name, term):
+                last = None
+            onwards = (v for v in (final.get(name), last) if v is not None)
+            values[name] = next((v for v in onwards if term.sign * (v - believed) >= 0), believed)
+        return replace(self, values=values, doubted={})
+
+    def _leap(self, name: str, term: NumberTerm) -> float:
+        return max(term.leap, _ROOM * self.jumps.get(name, 0))
 
 
 def _weigh(
-    term: NumberTerm, believed: float, doubted: tuple[float, ...], read: float
+    term: NumberTerm, leap: float, believed: float, doubted: tuple[float, ...], read: float
 ) -> tuple[float, tuple[float, ...], int]:
     """What is believed after `read`, what is still in doubt, and how many readings were wrong.
 
     A leap needs one more reading to bear it out. A number that stays on the wrong side shows that
     the believed one was the misreading, and replaces it.
     """
-    sign = {"up": 1, "down": -1, "both": 0}[term.goes]
+    sign = term.sign
     backwards = [value for value in doubted if sign * (value - believed) < 0]
     if sign * (read - believed) < 0:
         if len(backwards) + 1 >= _CONVINCING:
@@ -82,10 +113,10 @@ def _weigh(
         return believed, (*backwards, read), len(doubted) - len(backwards)
     wrong = len(doubted)
     if (doubted and not backwards and (read - doubted[-1]) * (doubted[-1] - believed) >= 0) or (
-        doubted and not sign and abs(read - doubted[-1]) <= term.leap < abs(read - believed)
+        doubted and not sign and abs(read - doubted[-1]) <= leap < abs(read - believed)
     ):
-        believed, wrong = doubted[-1], 0
-    return (believed, (read,), wrong) if abs(read - believed) > term.leap else (read, (), wrong)
+        believed, leap, wrong = doubted[-1], max(leap, _ROOM * abs(doubted[-1] - believed)), 0
+    return (believed, (read,), wrong) if abs(read - believed) > leap else (read, (), wrong)
 
 
 def reward_terms(

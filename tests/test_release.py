@@ -150,7 +150,7 @@ def test_version_and_completion(run):
 
 @pytest.mark.parametrize("words", ["balloma_agent", "mine.py balloma_agent", "-m mine --help"])
 def test_a_program_of_any_name_gets_the_gymnasium_id(words):
-    code = "import balloma_agent, gymnasium; print(gymnasium.spec('BallomaAgent-v0').name)"
+    code = "import balloma_agent, gymnasium; print(gymnasium.spec('BallomaAgent-v0').id)"
     for name in ("mine.py", "bin/balloma_agent"):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(code)

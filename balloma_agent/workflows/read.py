@@ -13,6 +13,8 @@ from device_env.profiles.games import DEFAULT_GAME, load_game
 from device_env.recording import footage
 from device_env.vision.perception import Perception
 
+_ASSUMED_HZ = 5  # of the screenshots in a folder
+
 
 def read(paths: Sequence[Path], game: str | None, terminal: Terminal) -> None:
     perception: dict[str, Perception] = {}
@@ -35,12 +37,16 @@ def read(paths: Sequence[Path], game: str | None, terminal: Terminal) -> None:
             for shot in footage.shots(path):
                 if shot.index == 0:
                     perception[name].forget()
-                reading = perception[name].see(Frame(shot.image, 0, size_of(shot.image))).reading
+                time_s = shot.index / _ASSUMED_HZ if shot.time_s is None else shot.time_s
+                frame = Frame(shot.image, time_s, size_of(shot.image))
+                reading = perception[name].see(frame).reading
                 where = f"{shot.source}" + ("" if shot.time_s is None else f", frame {shot.index}")
                 values = "".join(f"  {k} {v}" for k, v in reading.values.items() if v is not None)
                 unread = [k for k, v in reading.values.items() if v is None]
                 if reading.screen == "playing":
                     values += "".join(f"  {k} unknown" for k in unread)
+                elif reading.screen == "unknown":
+                    values += reading.nearest and f".{reading.nearest}"
                 data = {
                     "source": str(shot.source),
                     "frame": shot.index,

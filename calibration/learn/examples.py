@@ -1,54 +1,150 @@
 """From labelled frames to a saved profile. What a profile already reads right is left alone."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
+from calibration.check.refusal import Problem, Refusal, described
 from calibration.check.report import Audit, Report
 from calibration.learn.blank import shown_in_play
-from calibration.learn.labels import Example, Labelled, disagreements
+from calibration.learn.labels import Example, Labelled
 from calibration.learn.layout import fit_layout
 from calibration.learn.masks import add_digits, digit_lines
 from calibration.learn.numbers import add_line, find_line, misreadings
+from calibration.learn.readings import (
+    add_reading,
+    differences,
+    labelled_with,
+    misread,
+    with_final_numbers,
+    with_typed_glyphs,
+)
 from calibration.learn.screens import add_screen
+from calibration.learn.text.landmark import add_landmark
+from calibration.learn.text.spotting import words_in
 from device_env.common.advice import command
 from device_env.common.errors import InputError
 from device_env.common.geometry import Rect, Size
 from device_env.profiles.games import Game
 from device_env.profiles.profile import PLAYING, TIMERS, UNKNOWN
-from device_env.readings.digits import value_of
+from device_env.readings.base import FormattedReading
+from device_env.readings.digits import DigitLine, value_of
 from device_env.readings.ocr.glyphs import DIGITS
-from device_env.vision.reader import Reader
+from device_env.readings.text import recogniser
+from device_env.readings.text.line import TextLine
+from device_env.vision.reader import Reader, Reading
 
-_MOST_LISTED = 5
 _MOST_VARIANTS = 3
 
 
-def learn_from_examples(
-    game: Game, given: Sequence[Example], say: Callable[[str], None]
-) -> tuple[Game, Report]:
-    """Saves nothing unless the result reads every example as it is labelled."""
+@dataclass(frozen=True)
+class Lesson:
+    """A draft, and any reasons not to save it. `screens` are those that it reads right."""
+
+    game: Game
+    report: Report
+    refusals: list[Refusal]
+    screens: list[str]
+
+
+def learn_from_examples(game: Game, given: Sequence[Example], say: Callable[[str], None]) -> Lesson:
+    """It goes on after a refusal, so as to find them all."""
     examples = [_in_fields(example) for example in given]
     say(f"Learning from {len(examples)} pictures.")
-    is_new, playing = game.is_new, [example for example in examples if example.screen == PLAYING]
-    names = list(dict.fromkeys(name for example in playing for name in example.numbers))
+    # A profile that an earlier refusal left has only screens.
+    is_new = game.is_new or not Reader(game).knows(PLAYING)
+    playing = [example for example in examples if example.screen == PLAYING]
+    refusals, warnings = list[Refusal](), list[str]()
+    names = list(dict.fromkeys(n for e in playing for n in (*e.numbers, *sorted(e.untyped))))
+    lines = list(game.profile.numbers)
     while names:
-        game, line = _learn_line(game, names, playing)
-        names = [name for name in names if name not in game.profile.numbers[line].value_names()]
+        say(f"Looking for '{names[0]}'.")
+        with _kept_in(refusals):
+            game = _learn_line(game, names, playing)
+        line = _line_of(game, names[0])
+        names = [name for name in names[1:] if not line or _line_of(game, name) != line]
+    has_numbers, failed = not refusals, set()
     for screen in dict.fromkeys(e.screen for e in examples if e.screen != UNKNOWN):
-        if screen != PLAYING or not game.profile.screens[PLAYING].shows:
-            game = _learn_screen(game, screen, examples)
-    audit, wrong = _check(game, examples)
-    if wrong:
-        more = f"\n  and {len(wrong) - _MOST_LISTED} more" * (len(wrong) > _MOST_LISTED)
-        raise InputError(
-            "Nothing was saved, because these examples would be read otherwise than labelled. "
-            "Check their labels and boxes.\n  " + "\n  ".join(wrong[:_MOST_LISTED]) + more
-        )
-    game = (_with_reward(game) if is_new else game).save()
+        if screen != PLAYING or (has_numbers and not game.profile.screens[PLAYING].shows):
+            say(f"Learning the '{screen}' screen.")
+            failed.add(screen)
+            with _kept_in(refusals, [e for e in examples if e.screen == screen]):
+                game = _learn_screen(game, screen, examples)
+                failed.remove(screen)
+    if has_numbers and list(game.profile.numbers) != lines:
+        game = _with_landmark(game, examples)
+    for screen in game.profile.endings if has_numbers else ():
+        if own := _showing(game, screen, examples):
+            game, said = with_final_numbers(game, screen, own)
+            warnings += said
+    say("Checking every picture.")
+    judged = [
+        e for e in examples if e.screen not in failed and (has_numbers or e.screen != PLAYING)
+    ]
+    audit, problems, doubts = _check(game, judged)
+    if problems:
+        cause = "These examples would be read otherwise than labelled. If a label is right, give "
+        refusals.append(Refusal(cause + "a box for it, or leave that picture out.", problems))
+    wrong = {problem.source for problem in problems}
+    failed |= {example.screen for example in examples if example.source in wrong}
+    screens = [
+        name
+        for name in game.profile.screens
+        if game.profile.counted_as(name) not in {*failed, PLAYING}
+    ]
+    game = _with_reward(game, playing) if is_new else game
     report = audit.report(game)
-    return game, replace(report, warnings=[*report.warnings, *_left_to_do(game, is_new, playing)])
+    warnings += [*doubts, *report.warnings, *_left_to_do(game, is_new, playing)]
+    return Lesson(game, replace(report, warnings=warnings), refusals, screens)
+
+
+def keep(start: Game, lesson: Lesson) -> Game:
+    """Saves the draft. If it is refused, saves only its new screens, and raises."""
+    if not lesson.refusals:
+        return lesson.game.save()
+    profile, pictures = lesson.game.profile, lesson.game.unsaved
+    new = {
+        name: profile.screens[name] for name in lesson.screens if name not in start.profile.screens
+    }
+    kept = "Nothing was saved."
+    if new:
+        screens = {name: screen.model_dump(exclude={"numbers"}) for name, screen in new.items()}
+        paths = [screen.template.image for screen in new.values() if screen.template]
+        start.draft({"screens": screens}, {path: pictures[path] for path in paths}).save()
+        kept = f"Only these screens were saved: {', '.join(new)}."
+    raise InputError(f"{described(lesson.refusals, start.name)} {kept}")
+
+
+@contextmanager
+def _kept_in(refusals: list[Refusal], pictures: Sequence[Example] = ()) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        refusals.append(refusal)
+    except InputError as error:
+        refusals.append(Refusal(str(error), [_words_seen(example) for example in pictures]))
+
+
+def _words_seen(example: Example) -> Problem:
+    marks = [(w.rect, w.text) for w in (words_in(example) if recogniser.is_installed() else ())]
+    seen = ", ".join(repr(text) for _, text in marks[:8]) or "none"
+    return Problem(
+        example.source, f"{example.source}: the words seen are {seen}", example.area, marks
+    )
+
+
+def _showing(game: Game, screen: str, examples: Sequence[Example]) -> list[Example]:
+    own, reader = [e for e in examples if e.screen == game.profile.counted_as(screen)], Reader(game)
+    return [example for example in own if reader.read(example.area).seen == screen]
+
+
+def _with_landmark(game: Game, examples: Sequence[Example]) -> Game:
+    lines = (game.profile.numbers[name] for name in game.profile.screens[PLAYING].shows)
+    line = next((line for line in lines if isinstance(line, TextLine)), None)
+    playing, others = ([e for e in examples if e.screen == name] for name in (PLAYING, UNKNOWN))
+    return add_landmark(game, line, playing, others) if line else game
 
 
 def _in_fields(example: Example) -> Example:
@@ -59,36 +155,40 @@ def _in_fields(example: Example) -> Example:
     return replace(example, numbers=fields)
 
 
-def _labelled(names: Sequence[str], examples: Sequence[Example]) -> Labelled:
-    having = (e for e in examples if all(name in e.numbers for name in names))
-    return [(example, {name: example.numbers[name] for name in names}) for example in having]
+def _line_of(game: Game, value: str) -> str | None:
+    return next(
+        (n for n, line in game.profile.numbers.items() if value in line.value_names()), None
+    )
 
 
-def _learn_line(game: Game, names: Sequence[str], playing: Sequence[Example]) -> tuple[Game, str]:
+def _learn_line(game: Game, names: Sequence[str], playing: Sequence[Example]) -> Game:
     """Learns the line that holds the first of `names`, which may also hold the second."""
-    line = next((n for n, s in game.profile.numbers.items() if names[0] in s.value_names()), None)
-    groups = [names[:2], names[:1]] if len(names) > 1 else [names[:1]]
-    if line:
-        spec, groups = digit_lines(game).get(line), [game.profile.numbers[line].value_names()]
-        if not (spec and (labelled := _labelled(groups[0], playing))):
-            return game, line  # masks need a whole line of digits; the check still uses the labels
-        if not (misreadings(game, line, labelled) or game.profile.fonts[spec.font].guessed):
-            return game, line
-        draft = add_digits(game, line, labelled)
-        if not misreadings(draft, line, labelled):
-            return draft, line
-    for group in groups:
-        labelled = _labelled(group, playing)
-        if labelled and (found := find_line(group, labelled)):
-            name = line or names[0]
-            draft = add_line(game, name, *found, labelled)
-            return _moved(game, draft, line, labelled) if line else shown_in_play(draft, name), name
-    boxed = any(names[0] in example.boxes for example in playing)
-    fix = " and boxes" if boxed else f", or add a column box_{names[0]}"
-    raise InputError(
-        f"No row of digits was found that follows the labels of '{names[0]}'. Check its labels"
-        f"{fix}. Digits must stand apart from one another, and be lighter or darker than what is "
-        "around them."
+    if not (line := _line_of(game, names[0])):
+        return add_reading(game, names, playing)
+    spec = game.profile.numbers[line]
+    if not (labelled := labelled_with(spec.value_names(), playing)):
+        return game  # the check still uses the labels
+    if isinstance(spec, TextLine) and misread(game, spec, playing):
+        game = with_typed_glyphs(game, line, labelled)
+        if wrong := misread(game, spec, playing):
+            raise Refusal(_would_forget(game), wrong)
+    if not isinstance(spec, DigitLine):
+        return game
+    if not (misreadings(game, line, labelled) or game.profile.fonts[spec.font].guessed):
+        return game
+    if not misreadings(draft := add_digits(game, line, labelled), line, labelled):
+        return draft
+    if found := find_line(spec.value_names(), labelled):
+        return _moved(game, add_line(game, line, *found, labelled), line, labelled)
+    cause = f"No row of digits was found that follows the labels of '{names[0]}'. Give it a box."
+    raise Refusal(cause, misread(draft, spec, playing))
+
+
+def _would_forget(game: Game) -> str:
+    return (
+        f"To read these, '{game.name}' would have to forget what it knows. Check the labels. For "
+        "another shape of screen, list pictures of the earlier ones too; for another look of the "
+        "game, give --game a new name."
     )
 
 
@@ -105,12 +205,8 @@ def _moved(game: Game, draft: Game, line: str, labelled: Labelled) -> Game:
     shapes = [example.size[0] / example.size[1] for example, _ in labelled]
     if max(shapes) / min(shapes) > 1.03 and not misreadings(moved, line, labelled):
         return moved
-    wrong = misreadings(add_digits(game, line, labelled), line, labelled)
-    raise InputError(
-        f"Nothing was saved. {wrong[0]}, and to read it '{game.name}' would have to forget what it "
-        "knows. Check the label. For another shape of screen, list pictures of the earlier ones "
-        "too; for another look of the game, give --game a new name."
-    )
+    pictures = [example for example, _ in labelled]
+    raise Refusal(_would_forget(game), misread(add_digits(game, line, labelled), old, pictures))
 
 
 def _learn_screen(game: Game, name: str, examples: Sequence[Example]) -> Game:
@@ -151,8 +247,10 @@ def _with_way_out(game: Game, name: str, variant: str, boxes: Sequence[tuple[Rec
     return game.draft({"screens": {variant: changes}})
 
 
-def _check(game: Game, examples: Sequence[Example]) -> tuple[Audit, list[str]]:
-    reader, audit, wrong = Reader(game), Audit(), []
+def _check(game: Game, examples: Sequence[Example]) -> tuple[Audit, list[Problem], list[str]]:
+    """Also returns warnings, for pictures of play that have no typed label to be held to."""
+    reader, audit, problems, doubts = Reader(game), Audit(), [], []
+    playing = [example for example in examples if example.screen == PLAYING]
     for example in examples:
         reading = reader.read(example.area)
         truth = reading.seen if reading.screen == example.screen else example.screen
@@ -160,17 +258,51 @@ def _check(game: Game, examples: Sequence[Example]) -> tuple[Audit, list[str]]:
         harmless = truth == UNKNOWN and reading.seen not in (PLAYING, *game.profile.endings)
         if example.screen not in (reading.screen, reading.seen) and not harmless:
             label = "other" if example.screen == UNKNOWN else example.screen
-            wrong.append(f"{example.source} is labelled {label}, but reads as {reading.screen}")
+            text = f"{example.source} is labelled {label}, but reads as {reading.screen}."
+            text += reading.nearest * (reading.screen == UNKNOWN)
+            untyped = example.screen == PLAYING and game.profile.numbers and not example.numbers
+            if untyped and reading.screen == UNKNOWN:
+                doubts.append(text)
+            else:
+                problems.append(
+                    Problem(example.source, text, example.area, _marks(game, example, reading))
+                )
         elif example.screen == PLAYING:
-            labels = {name: value_of(text) for name, text in example.numbers.items()}
-            audit.add_labelled(reading, labels)
-            wrong += disagreements(example, example.numbers, reading.values)
-    return audit, wrong
+            for line in game.profile.numbers.values():
+                texts = {n: t for n, t in example.numbers.items() if n in line.value_names()}
+                wrong = differences(example, line, texts, reading.values, playing)
+                labels = {
+                    n: value_of(t) if wrong else reading.values[n] or 0 for n, t in texts.items()
+                }
+                audit.add_labelled(reading, labels)
+                problems += wrong
+            unread = [name for name in sorted(example.untyped) if reading.values.get(name) is None]
+            doubts += [
+                f"{example.source}: {name} cannot be read. Type it, to teach its digits."
+                for name in unread
+            ]
+    return audit, problems, doubts
 
 
-def _with_reward(game: Game) -> Game:
-    counts = [name for name in game.profile.value_names if name not in TIMERS]
-    return game.draft({"reward": {"numbers": {name: {"weight": 0.1} for name in counts[:1]}}})
+def _marks(game: Game, example: Example, reading: Reading) -> list[tuple[Rect, str]]:
+    screens = game.profile.screens
+    marks = [
+        (t.box, f"{n} {score:.2f}")
+        for n, score in reading.scores.items()
+        if (t := screens[n].template)
+    ]
+    marks += [(line.box, name) for name, line in game.profile.numbers.items()]
+    return [(box.rect(example.size), text) for box, text in marks]
+
+
+def _with_reward(game: Game, playing: Sequence[Example]) -> Game:
+    """The first number is paid for as it rises. A bar or icons may mean anything, good or bad."""
+    lines = [line for line in game.profile.numbers.values() if isinstance(line, FormattedReading)]
+    terms = {}
+    for name in [name for line in lines for name in line.value_names() if name not in TIMERS][:1]:
+        signed = any(example.numbers.get(name, "").startswith("-") for example in playing)
+        terms[name] = {"weight": 0.1, "goes": "both" if signed else "up"}
+    return game.draft({"reward": {"numbers": terms}})
 
 
 def _left_to_do(game: Game, is_new: bool, playing: Sequence[Example]) -> Iterator[str]:
@@ -185,7 +317,7 @@ def _left_to_do(game: Game, is_new: bool, playing: Sequence[Example]) -> Iterato
         yield "No screen is named 'fail' or 'success', so only the time limit ends an episode."
     if is_new:
         labels = "".join(text for example in playing for text in example.numbers.values())
-        if once := [digit for digit in DIGITS if labels.count(digit) == 1]:
+        if game.profile.fonts and (once := [digit for digit in DIGITS if labels.count(digit) == 1]):
             yield f"These digits rest on one label each, so check those labels: {' '.join(once)}."
         paid = "".join(f", and is paid when '{name}' rises" for name in game.profile.reward.numbers)
         yield (

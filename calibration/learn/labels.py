@@ -9,16 +9,19 @@ import numpy as np
 
 from device_env.common.geometry import Rect, Size, size_of
 from device_env.readings.digits import CLOCK, value_of
+from device_env.readings.notation import MULTIPLIERS, parse
 from device_env.reward import Values
 
-_NUMBER = r"\d+(\.\d+|:\d\d)?"
+_NUMBER = r"-?\d+(\.\d+|:\d\d)?"
+_AFFIXES = re.compile(r"[^\d-]{0,3}?(-?\d(?:.*\d)?)([^\d]{0,6})", re.ASCII)
 
 
 @dataclass(frozen=True)
 class Example:
     """`area` is the picture's game area, and `boxes` lie in it, by a number's or screen's name.
 
-    `numbers` are as the screen shows them, such as `7`, `13.5`, `1:05` or `3/7`.
+    `numbers` are labels such as `7`, `-13.5`, `1:05` or `3/7`. Those that are `untyped` are shown
+    too.
     """
 
     source: str
@@ -26,6 +29,7 @@ class Example:
     screen: str
     numbers: dict[str, str] = field(default_factory=dict)
     boxes: dict[str, Rect] = field(default_factory=dict)
+    untyped: frozenset[str] = frozenset()
 
     @property
     def size(self) -> Size:
@@ -36,10 +40,18 @@ Labelled = Sequence[tuple[Example, Mapping[str, str]]]  # each picture, and its 
 
 
 def number_text(cell: str) -> str | None:
-    """The digits of a label, with a point for a decimal comma; None if it is no number."""
-    text = re.sub(r"\s+", "", unicodedata.normalize("NFKC", cell)).lstrip("'")
-    if re.fullmatch(r"[1-9]\d{0,2}([,']\d{3})+", text):
-        text = re.sub("[,']", "", text)
+    """A label without its unit or its thousands' marks, with a point for a decimal comma, and with
+    `12.5K` written out. None if it is no number."""
+    text = re.sub(r"\s+", "", unicodedata.normalize("NFKC", cell)).replace("\N{MINUS SIGN}", "-")
+    if not (match := _AFFIXES.fullmatch(text)) or text[: match.start(1)].endswith((".", ",")):
+        return None
+    text, suffix = match[1], match[2].rstrip("*+").replace("k", "K")
+    if suffix in MULTIPLIERS:
+        return None if (value := parse(text + suffix)) is None else str(value)
+    if re.fullmatch(r"-?[1-9]\d{0,2}(([,']\d{3})+(\.\d+)?|(\.\d{3})+,\d+|(\.\d{3}){2,})", text):
+        return str(parse(text))
+    if clock := re.fullmatch(r"(\d+):(\d\d)(:\d\d)", text):
+        return f"{60 * int(clock[1]) + int(clock[2])}{clock[3]}"
     text = text.replace(",", ".")
     return text if re.fullmatch(f"{_NUMBER}(/{_NUMBER})?", text, re.ASCII) else None
 
@@ -65,6 +77,6 @@ def disagreements(example: Example, texts: Mapping[str, str], values: Values) ->
     wrong = []
     for name, text in texts.items():
         if (value := values[name]) != value_of(text):
-            read = "cannot be read" if value is None else f"reads as {value:g}"
+            read = "cannot be read" if value is None else f"reads as {value:.12g}"
             wrong.append(f"{example.source}: {name} is labelled {text}, but {read}")
     return wrong

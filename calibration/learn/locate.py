@@ -9,7 +9,7 @@ import numpy as np
 
 from calibration.learn.labels import Example
 from calibration.learn.masks import features, usual_holes
-from calibration.learn.text import Row
+from calibration.learn.rows import Row
 from device_env.readings.ocr.glyphs import Shape, is_slash
 
 _SAME_GLYPH = 0.13

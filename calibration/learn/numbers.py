@@ -10,7 +10,7 @@ from calibration.learn.labels import Labelled, disagreements, form_of, shown
 from calibration.learn.layout import fit_layout
 from calibration.learn.locate import Place, locate
 from calibration.learn.masks import add_digits, digit_lines, line_reader
-from calibration.learn.text import ink_of, rows_in
+from calibration.learn.rows import ink_of, rows_in
 from device_env.common.errors import InputError
 from device_env.common.geometry import Box
 from device_env.common.pixels import Ink

@@ -9,7 +9,7 @@ import numpy as np
 
 from calibration.learn.labels import Example
 from calibration.learn.layout import fit_layout
-from calibration.learn.text import bounds, ink_of, rows_in
+from calibration.learn.rows import bounds, ink_of, rows_in
 from device_env.common.errors import InputError
 from device_env.common.geometry import Box, Rect, size_of
 from device_env.common.pictures import decode_picture, jpeg

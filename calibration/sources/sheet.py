@@ -2,9 +2,13 @@
 
 import csv
 import logging
+import math
 import re
 import unicodedata
+from functools import partial
 from pathlib import Path, PureWindowsPath
+
+import numpy as np
 
 from calibration.learn.labels import Example, number_text
 from device_env.common import files, tables
@@ -18,32 +22,46 @@ from device_env.vision.area import find_area
 _log = logging.getLogger(__name__)
 _KEPT_UNIT_PX = 720
 _NO_VALUE = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+_UNTYPED = "?"
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")  # as German writes them
 
 
-def read_examples(path: Path) -> list[Example]:
+def read_examples(path: Path, whole: bool = False) -> list[Example]:
+    """Black bars are cut off each picture, unless it is wanted `whole`."""
     names, rows = _table(path)
     columns = {name: [row[name] for row in rows.values() if row.get(name)] for name in names}
     boxes = [name for name in names if name.startswith("box_")]
     others = [name for name in names if name not in ("file", "screen", "box", "", *boxes)]
     # A column of remarks holds no number at all.
-    numbers = [n for n in others if any(re.match(r"\W*\d[\d\W]*$", cell) for cell in columns[n])]
+    numbers = [n for n in others if any(_is_label(cell) for cell in columns[n])]
     unused = [name for name in (*others, *boxes) if name.removeprefix("box_") not in numbers]
     for name in filter(columns.get, unused):
-        _log.warning("%s: the column '%s' is left out; it is no number, nor one's box.", path, name)
+        if not whole:
+            _log.warning(
+                "%s: the column '%s' is left out; it is no number, nor one's box.", path, name
+            )
     for name in numbers:
         if not re.fullmatch(r"[a-z]\w*", name, re.ASCII):
             raise InputError(
                 f"{path}: the column '{name}' needs a name of English letters, like 'score'."
             )
-        pointed = [cell for cell in columns[name] if "." in cell]
-        if len(pointed) < len(columns[name]) and all(map(_THOUSANDS.fullmatch, pointed)):
+        typed = [cell for cell in columns[name] if cell != _UNTYPED]
+        pointed = [cell for cell in typed if "." in cell]
+        if len(pointed) < len(typed) and all(map(_THOUSANDS.fullmatch, pointed)):
             for row in rows.values():
                 row[name] = row.get(name, "").replace(".", "")
-    examples = [_example(path, line, row, numbers) for line, row in rows.items()]
+    areas: dict[Size, Rect] = {}
+    read = partial(_example, path, numbers, None if whole else areas)
+    examples = [read(line, row) for line, row in rows.items()]
+    if len({example.size for example in examples}) > len(areas) > 0:  # now that all are known
+        examples = [read(line, row) for line, row in rows.items()]
     if not any(example.screen == PLAYING for example in examples):
         raise InputError(f"{path} has no row whose screen is '{PLAYING}'. Add a picture of play.")
     return examples
+
+
+def _is_label(cell: str) -> bool:
+    return bool(cell == _UNTYPED or re.fullmatch(r"(\W*|[xX]\s*)\d[\d\W]*[^\W\d]{0,3}\W*", cell))
 
 
 def _table(path: Path) -> tuple[list[str], dict[int, dict[str, str]]]:
@@ -72,7 +90,9 @@ def _cells(path: Path, line: int, names: list[str], row: list[str]) -> dict[str,
     return dict(zip(names, row, strict=False))
 
 
-def _example(path: Path, line: int, row: dict[str, str], numbers: list[str]) -> Example:
+def _example(
+    path: Path, numbers: list[str], areas: dict[Size, Rect] | None, line: int, row: dict[str, str]
+) -> Example:
     where = f"{path}, line {line}"
     screen = re.sub(r"\s+", "_", row.get("screen", "").lower())
     if not (row.get("file") and screen):
@@ -84,13 +104,16 @@ def _example(path: Path, line: int, row: dict[str, str], numbers: list[str]) -> 
             f"{where}: the screen {row['screen']!a} needs a name of English letters, like 'fail'."
         )
     filled = {column: cell for column, cell in row.items() if cell.lower() not in _NO_VALUE}
-    labels = {name: filled[name] for name in numbers if name in filled}
+    untyped = frozenset(name for name in numbers if filled.get(name) == _UNTYPED)
+    labels = {name: filled[name] for name in numbers if name in filled.keys() - untyped}
     for name, cell in labels.items():
         if (text := number_text(cell)) is None:
-            raise InputError(f"{where}: {name} '{cell}' is not a number. Type it as it is shown.")
+            raise InputError(
+                f"{where}: {name} '{cell}' is not a number. Type it as it is shown, or ?."
+            )
         labels[name] = text
     image = read_picture(_find(path.parent, row["file"], where))
-    area = find_area(image)
+    area = Rect(0, 0, *size_of(image)) if areas is None else _area(image, areas)
     zoom = min(1.0, _KEPT_UNIT_PX / min(area.size))
     boxes = {}
     for column, cell in filled.items():
@@ -99,7 +122,14 @@ def _example(path: Path, line: int, row: dict[str, str], numbers: list[str]) -> 
             edges = [e - area[i % 2] for i, e in enumerate(_edges(cell, size_of(image), where))]
             boxes[owner] = Rect(*(round(max(edge, 0) * zoom) for edge in edges))
     source, screen = f"{row['file']} (line {line})", UNKNOWN if screen == "other" else screen
-    return Example(source, zoomed(area.crop(image), zoom), screen, labels, boxes)
+    return Example(source, zoomed(area.crop(image), zoom), screen, labels, boxes, untyped)
+
+
+def _area(image: np.ndarray, largest: dict[Size, Rect]) -> Rect:
+    """A dark scene can pass for a black bar, so it yields to a far larger area on its screen."""
+    area, size = find_area(image), size_of(image)
+    largest[size] = max(area, largest.get(size, area), key=lambda rect: math.prod(rect.size))
+    return largest[size] if math.prod(area.size) < 0.85 * math.prod(largest[size].size) else area
 
 
 def _edges(cell: str, size: Size, where: str) -> list[float]:

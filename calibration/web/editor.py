@@ -1,5 +1,6 @@
 """Turns what the user marks on a picture into changes to a draft of the profile."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from calibration.learn.controls import add_control
 from calibration.learn.labels import Example, number_text
 from calibration.learn.layout import fit_layout
 from calibration.learn.masks import add_digits, digit_lines
+from calibration.learn.readings import drafts_of, misread, with_typed_glyphs
 from calibration.learn.screens import add_screen
 from calibration.web import requests
 from device_env.common.errors import InputError
@@ -18,6 +20,8 @@ from device_env.common.geometry import Box, Rect, size_of
 from device_env.controls.registry import CONTROLS
 from device_env.profiles.games import Game
 from device_env.profiles.profile import PLAYING
+from device_env.readings.digits import DigitLine
+from device_env.readings.text.line import TextLine
 
 
 @dataclass(frozen=True)
@@ -60,23 +64,35 @@ class Draft:
             raise InputError(
                 "Type the number as the picture shows it, such as 120, 07.5, 1:05 or 3/7."
             )
-        line, parts = digit_lines(self.game).get(edit.name), text.split("/")
-        kept = line.value_names() if line and len(line.fields) == len(parts) else None
+        line, parts = self.game.profile.numbers.get(edit.name), text.split("/")
+        kept = line.value_names() if line and len(line.value_names()) == len(parts) else None
         names = kept or [edit.name, f"{edit.name}_total"][: len(parts)]
         boxes = {names[0]: _rect(edit.drag, area)} if edit.drag else {}
-        example = Example("This picture", area, PLAYING, boxes=boxes)
-        labelled = [(example, dict(zip(names, parts, strict=True)))]
-        if not edit.drag and kept:
-            game = add_digits(self.game, edit.name, labelled, insist=True)
-        elif edit.drag and (found := numbers.find_line(names, labelled)):
+        texts = dict(zip(names, parts, strict=True))
+        example = Example("This picture", area, PLAYING, texts, boxes)
+        drafts: Iterable[Game] = []
+        if edit.drag:
+            drafts = self._boxed(edit, example)
+        elif kept and isinstance(line, DigitLine):
+            drafts = [add_digits(self.game, edit.name, [(example, texts)], insist=True)]
+        elif kept and isinstance(line, TextLine):
+            drafts = [with_typed_glyphs(self.game, edit.name, [(example, texts)])]
+        error = f"{text} was not found. Draw a box around all of it, and nothing else."
+        for game in drafts:
+            if not (wrong := misread(game, game.profile.numbers[edit.name], [example])):
+                return Draft(game, (*self.examples, example))
+            error = f"{wrong[0].text}. Check what you typed, or try on another picture."
+        raise InputError(error)
+
+    def _boxed(self, edit: requests.MarkNumber, example: Example) -> Iterator[Game]:
+        """Digits that masks cannot read are tried as text."""
+        names, labelled = list(example.numbers), [(example, example.numbers)]
+        masks = edit.name in digit_lines(self.game) or edit.name not in self.game.profile.numbers
+        if edit.kind == "digits" and masks and (found := numbers.find_line(names, labelled)):
             game = numbers.add_line(self.game, edit.name, *found, labelled, live=True)
-        else:
-            raise InputError(
-                f"{text} was not found. Draw a box around all of it, and nothing else."
-            )
-        if wrong := numbers.misreadings(game, edit.name, labelled):
-            raise InputError(f"{wrong[0]}. Check what you typed, or try on another picture.")
-        return Draft(shown_in_play(game, edit.name), (*self.examples, example))
+            yield shown_in_play(game, edit.name)
+        kind = edit.kind.replace("digits", "text")
+        yield from drafts_of(kind, self.game, edit.name, names, [example])
 
     def _button(self, edit: requests.MarkButton, area: np.ndarray) -> dict[str, Any]:
         name, leads_to = edit.name.lower(), edit.leads_to.lower()
@@ -129,6 +145,9 @@ class Draft:
             placeholder = BLANK["screens"][PLAYING] if not (shows or playing.template) else {}
             changes["screens"] = {PLAYING: {"shows": shows, **placeholder}}
             changes["reward"] = {"numbers": dict.fromkeys(line.value_names())}
+            changes["limits"] = dict.fromkeys(line.value_names())
+            finals = (n for n, screen in profile.screens.items() if name in screen.numbers)
+            changes["screens"] |= {screen: {"numbers": {name: None}} for screen in finals}
             others = (other for n, other in profile.numbers.items() if n != name)
             used = {font for other in others for font in other.font_names()}
             changes["fonts"] = {font: None for font in line.font_names() if font not in used}

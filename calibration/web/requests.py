@@ -48,6 +48,7 @@ class MarkNumber(Model):
     """Without `drag`, it only tells what a known number shows, which may add digits."""
 
     do: Literal["number"]
+    kind: Literal["digits", "text", "bar", "icons"] = "digits"
     name: Name
     text: str
     drag: Drag | None = None

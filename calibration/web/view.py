@@ -31,12 +31,16 @@ class LiveReward:
         now_s, playing = snapshot.frame.time_s, snapshot.screen == PLAYING
         if playing and (self._began_s is None or now_s < self._began_s + self.progress.elapsed_s):
             self._began_s, self.terms = now_s, {}
-            self.progress = Progress().after(settings, 0, snapshot.reading.values)
+            self.progress = Progress(jumps=self.progress.jumps).after(
+                settings, 0, snapshot.reading.values
+            )
         elif self._began_s is not None and snapshot.screen != UNKNOWN:
             values = snapshot.reading.values if playing else {}
             before = self.progress
             self.progress = before.after(settings, now_s - self._began_s, values)
             outcome = snapshot.screen if snapshot.screen in (SUCCESS, FAIL) else None
+            if outcome:
+                self.progress = self.progress.settled(settings, snapshot.reading.final)
             for name, paid in reward_terms(settings, before, self.progress, outcome).items():
                 self.terms[name] = self.terms.get(name, 0) + paid
             if not playing:

@@ -28,6 +28,7 @@ def _named_anchor(anchor: object) -> object:
 
 Share = Annotated[float, pydantic.Field(ge=0, le=1)]
 Units = Annotated[float, pydantic.Field(ge=-5, le=5)]
+Reach = Annotated[float, pydantic.Field(ge=0, le=2)]
 Anchor = Annotated[tuple[Share, Share], pydantic.BeforeValidator(_named_anchor)]
 Size = tuple[int, int]  # width, height
 XY = tuple[float, float]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from device_env.common.geometry import Rect
 
@@ -29,18 +30,36 @@ def shrunk(image: np.ndarray, short_side_px: int) -> np.ndarray:
     return zoomed(image, min(1.0, short_side_px / min(image.shape[:2])))
 
 
+class Same:
+    """Lets a picture be the key of a cache, by its identity."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self.image = image
+
+    def __hash__(self) -> int:
+        return id(self.image)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Same) and other.image is self.image
+
+
 class Ink:
     """The colour that text is drawn in, as #rrggbb; or the two ends of a gradient."""
 
     def __init__(self, colours: str | Sequence[str]) -> None:
         ends = [colours] if isinstance(colours, str) else colours
-        first, last = (np.array(list(bytes.fromhex(ends[i][1:]))[::-1], float) for i in (0, -1))
+        first, last = (np.array(bgr_of(ends[i]), float) for i in (0, -1))
         self._bgr, self._run = first, last - first
         self._vivid = all(end.min() < 40 and end.max() > 160 for end in (first, last))
 
     @property
     def middle(self) -> np.ndarray:
         return (self._bgr + self._run / 2).round().astype(np.uint8)
+
+    def bounds(self, low: ArrayLike, high: ArrayLike, slack: float) -> list[np.ndarray]:
+        """The darkest and the lightest that it may be, if scaled by between these."""
+        ends = self._bgr, self._bgr + self._run
+        return [np.minimum(*ends) * low - slack, np.maximum(*ends) * high + slack]
 
     def mask(self, image: np.ndarray, tolerance: float) -> np.ndarray:
         """255 where no channel is further than `tolerance` from the ink, else 0."""
@@ -88,3 +107,13 @@ class Ink:
 
 def colour_name(bgr: Sequence[float] | np.ndarray) -> str:
     return "#" + bytes(min(max(round(channel), 0), 255) for channel in bgr[::-1]).hex()
+
+
+def bgr_of(colour: str) -> tuple[float, ...]:
+    return tuple(bytes.fromhex(colour[1:])[::-1])
+
+
+def distance(image: np.ndarray, bgr: Sequence[float] | np.ndarray) -> np.ndarray:
+    """How far from the colour each pixel's furthest channel is."""
+    blue, green, red = cv2.split(cv2.absdiff(image, np.array([*bgr, 0.0])))
+    return cv2.max(cv2.max(blue, green), red)

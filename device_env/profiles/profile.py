@@ -1,15 +1,16 @@
 """What a game profile says. docs/profiles.md describes each key."""
 
-from typing import Annotated, Self
+from typing import Self
 
 import pydantic
 from pydantic import Field
 
-from device_env.common.geometry import Box, Point
+from device_env.common.geometry import Box, Point, Reach
 from device_env.common.schema import Model
 from device_env.controls.gestures import Tilt
 from device_env.controls.keys import Key
 from device_env.controls.registry import Control
+from device_env.limits import Limit
 from device_env.observation import ObservationSettings
 from device_env.readings.ocr.glyphs import DIGITS
 from device_env.readings.registry import AnyReading
@@ -18,8 +19,6 @@ from device_env.reward import RewardSettings
 
 PLAYING, SUCCESS, FAIL, UNKNOWN = "playing", "success", "fail", "unknown"
 TIMERS = {"time": 1, "time_left": -1}  # values that are known to count seconds, and which way
-
-Reach = Annotated[float, Field(ge=0, le=2)]
 
 
 class Template(Model):
@@ -41,10 +40,13 @@ class Face(Model):
 
 
 class Screen(Model):
-    """Known by its template, or by any of the readings that it `shows`."""
+    """Known by its template, or by any of the readings that it `shows`; while none of those is
+    there, by its `landmark`. Its own `numbers` are the final values that an end screen shows."""
 
     template: Template | None = None
     shows: tuple[Name, ...] = ()
+    landmark: Template | None = None
+    numbers: dict[Name, AnyReading] = Field({}, max_length=8)
     button: Point | None = None
     face: Face | None = None
     key: Key | None = None
@@ -64,6 +66,7 @@ class Profile(Model):
     fonts: dict[Name, Font] = Field({}, max_length=16)
     numbers: dict[Name, AnyReading] = Field({}, max_length=32)
     reward: RewardSettings = RewardSettings()
+    limits: dict[Name, Limit] = {}
     actions: dict[Name, Control] = Field(min_length=1)
     default_actions: Name | None = None
     observations: dict[Name, ObservationSettings] = Field(min_length=1)
@@ -77,9 +80,10 @@ class Profile(Model):
     def pictures(self) -> list[str]:
         """The path of each that it names, whether or not the file exists."""
         screens = self.screens.values()
-        paths = [part.image for s in screens for part in (s.template, s.face) if part]
+        paths = [part.image for s in screens for part in (s.template, s.face, s.landmark) if part]
         paths += [font.mask_file(digit) for font in self.fonts.values() for digit in DIGITS]
-        return paths + [path for line in self.numbers.values() for path in line.pictures()]
+        lines = [*self.numbers.values(), *(line for s in screens for line in s.numbers.values())]
+        return list(dict.fromkeys(paths + [path for line in lines for path in line.pictures()]))
 
     def counted_as(self, screen: str) -> str:
         return self.screens[screen].counts_as or screen
@@ -111,6 +115,13 @@ class Profile(Model):
             _require(f"screens.{name}.leads_to", screen.leads_to, list(self.screens))
             for shown in screen.shows:
                 _require(f"screens.{name}.shows", shown, list(self.numbers))
+            for label, line in screen.numbers.items():
+                for value in line.value_names():
+                    _require(f"screens.{name}.numbers.{label}", value, self.value_names)
+                for font in line.font_names():
+                    _require(f"screens.{name}.numbers.{label}.font", font, list(self.fonts))
+        for name in self.limits:
+            _require("limits", name, self.value_names)
         for name, line in self.numbers.items():
             for font in line.font_names():
                 _require(f"numbers.{name}.font", font, list(self.fonts))

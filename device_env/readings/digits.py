@@ -1,24 +1,23 @@
 """A line of digits in the HUD, such as `3 / 7`, `13.5` or `1:05`, read by OCR."""
 
 import re
-import string
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from typing import Literal
 
 import cv2
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from device_env.common.geometry import Rect, size_of
+from device_env.common.lighting import relit
 from device_env.common.pixels import Ink, zoomed
-from device_env.readings.base import Assets, BaseReading, Measurement
+from device_env.readings.base import Assets, FormattedReading, Measurement
+from device_env.readings.notation import CLOCK
 from device_env.readings.ocr.glyphs import DIGITS, GLYPH_HEIGHT_PX, DigitMasks, is_slash
 from device_env.readings.ocr.marks import SMUDGE, UNREAD, Identify, Line, Mark, Segmenter
 from device_env.readings.settings import Font, Name
-
-CLOCK = "m:ss"
 
 _SHIFT = 0.03  # how far, in units, the text may reach outside its box
 # Colour tolerances, tried in turn: the usual, two for compression, one for a background
@@ -30,46 +29,20 @@ _THIN_SHARE = 0.125  # of its glyph's height; such a stroke breaks, and holes op
 _SMALL_PX = 36
 
 
-class DigitLine(BaseReading):
-    """A line of text in the HUD, such as `{diamonds} / {diamonds_total}` or `{time:.1f}`."""
+class DigitLine(FormattedReading):
+    """It is read with the masks of its font, which has one colour."""
 
     # The default kind is never written, so older releases can load the profile.
     kind: SkipJsonSchema[Literal["digits"]] = Field("digits", exclude=True)
-    format: str
     height: float = Field(gt=0.005, le=0.5)
     font: Name = "hud"
     grows: float = Field(1, ge=1, le=3)
-
-    @property
-    def fields(self) -> dict[str, str]:
-        """Each value's name and its form (empty, `.1f` or `m:ss`), from left to right."""
-        parts = string.Formatter().parse(self.format)
-        return {name: form or "" for _, name, form, _ in parts if name}
-
-    @field_validator("format")
-    @classmethod
-    def _known_form(cls, text: str) -> str:
-        field = r"\s*\{[A-Za-z]\w*(:\.[1-9]f|:m:ss)?\}\s*"
-        if not re.fullmatch(f"{field}(/{field})*", text):
-            raise ValueError(
-                'must be in quotes, like "{score}", "{time:.1f}", "{time:m:ss}" or "{got} / {all}"'
-            )
-        return text
-
-    def value_names(self) -> list[str]:
-        return list(self.fields)
 
     def reader(self, assets: Assets) -> Callable[[np.ndarray], Measurement]:
         return LineReader(self, assets.fonts[self.font], assets.masks[self.font]).read
 
     def font_names(self) -> list[str]:
         return [self.font]
-
-    def caption(self) -> str:
-        return self.format
-
-    def decimals(self, name: str) -> int:
-        return int(form[1]) if (form := self.fields[name]).startswith(".") else 0
 
 
 class LineReader:
@@ -85,9 +58,18 @@ class LineReader:
         self._last: tuple[object, Measurement] = None, Measurement({})
 
     def read(self, area: np.ndarray) -> Measurement:
-        pixels = area.shape, self._spec.box.rect(size_of(area), _SHIFT).crop(area).tobytes()
-        if pixels != self._last[0]:
-            self._last = pixels, self._measure(area)
+        rect = self._spec.box.rect(size_of(area), _SHIFT)
+        pixels = area.shape, rect.crop(area).tobytes()
+        if pixels != self._last[0] or not self._last[1].present:
+            best = Measurement({})
+            for lit in relit(area, rect, self._ink):
+                found = self._measure(lit)
+                whole = None not in found.values.values()
+                if whole or lit is area or (found.present and not best.present):
+                    best = found
+                if whole:
+                    break
+            self._last = pixels, best
         return self._last[1]
 
     def _measure(self, area: np.ndarray) -> Measurement:

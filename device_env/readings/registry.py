@@ -4,10 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Union
 
 from pydantic import BeforeValidator
 
-from device_env.readings import base, digits
+from device_env.readings import bar, base, digits, icons
+from device_env.readings.text import line
 
 READINGS: dict[str, type[base.BaseReading]] = {
     "digits": digits.DigitLine,
+    "text": line.TextLine,
+    "bar": bar.Bar,
+    "icons": icons.Icons,
 }
 
 

@@ -28,6 +28,7 @@ def _ink(text: object) -> object:
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]*$")]
 LocalPath = Annotated[str, pydantic.AfterValidator(_inside_the_profile)]
 Colour = Annotated[str | tuple[str, str], pydantic.BeforeValidator(_ink)]
+PlainColour = Annotated[str, pydantic.BeforeValidator(_ink)]
 Digit = Annotated[int, Field(ge=0, le=9)]
 
 

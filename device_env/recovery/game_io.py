@@ -120,10 +120,11 @@ class GameIO:
             with contextlib.suppress(OSError):  # a viewer may have it open
                 write_picture(picture, snapshot.frame.image)
                 saved = f" The screen is saved in {picture}."
+        nearest = snapshot.reading.nearest * (snapshot.screen == UNKNOWN)
         missing = self.perception.reader.missing_screens()
         lacks = f" The profile has no template for: {', '.join(missing)}." if missing else ""
         return Fault(
             kind,
-            f"On {self.device.name}, {what}.{saved}{lacks} Open a level "
+            f"On {self.device.name}, {what}.{nearest}{saved}{lacks} Open a level "
             f"of {self.game.profile.app or self.game.name}, and run: {self.calibration_command}",
         )

@@ -131,7 +131,8 @@ class Recovery:
             snapshot = navigator.look_until(lambda now: not now.is_unknown, ENDING_S)
             snapshot = navigator.try_to_learn(snapshot, navigator.game.profile.endings)
             if snapshot.is_unknown:
-                raise Fault("unknown-screen", "A screen that the profile lacks has come up.")
+                message = "A screen that the profile lacks has come up."
+                raise Fault("unknown-screen", message + snapshot.reading.nearest)
         passing, shown = stalls.take(snapshot), snapshot
         hidden_s = snapshot.frame.time_s - first.frame.time_s
         if snapshot.screen == PLAYING and first is not snapshot:

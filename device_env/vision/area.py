@@ -9,6 +9,7 @@ _SAMPLES = 32
 _BLACK = 6  # a bar is pure black; the darkest artwork seen in a real game is twice this
 _BAR_SHARE = 0.8  # of a bar's pixels are black; the rest may be navigation icons
 _WIDEST_BAR = 0.4
+_STATUS_SHARE, _WIDEST_STATUS = 0.3, 0.1
 _RINGING_PX = 16  # how far JPEG and H.264 smear the game into a bar
 
 
@@ -31,6 +32,10 @@ def _bar(lines: np.ndarray) -> int:
         return 0
     black = (lines <= _BLACK).mean(axis=1)
     first_lit = int((black >= _BAR_SHARE).argmin())
+    # A status bar's clock and icons can take more of some lines, with black again below them.
+    edge = int((black >= _STATUS_SHARE).argmin())
+    if first_lit < edge <= _WIDEST_STATUS * len(lines) and black[edge - 2 : edge].max() > 0.95:
+        first_lit = edge
     if not 0 < first_lit <= _WIDEST_BAR * len(lines):
         return 0
     # A bar ends in a straight line; the black around a scene does not.

@@ -1,8 +1,9 @@
 """Finds the game area in each frame, and reads it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from device_env.common.display import Viewport
@@ -11,9 +12,13 @@ from device_env.common.geometry import Rect, Size, size_of
 from device_env.common.pixels import resized
 from device_env.profiles.fit import Fit
 from device_env.profiles.games import Game
-from device_env.profiles.profile import UNKNOWN
+from device_env.profiles.profile import PLAYING, UNKNOWN
+from device_env.readings.text.line import TextLine
 from device_env.vision.area import find_area
 from device_env.vision.reader import Reader, Reading
+
+_BLINK_S = 1.0
+_SAME_COLOURS = 0.9
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,9 @@ class Perception:
         self.reader = Reader(game)
         self._fit = fit
         self._areas: dict[Size, Rect] = {}
+        shown = (game.profile.numbers[name] for name in game.profile.screens[PLAYING].shows)
+        self._may_blink = any(isinstance(line, TextLine) for line in shown)
+        self._play: Snapshot | None = None  # the newest that showed a number
 
     def see(self, frame: Frame) -> Snapshot:
         size = size_of(frame.image)
@@ -63,6 +71,8 @@ class Perception:
             candidates = [known] if same_place else [seen, known] if as_large else [known, seen]
         elif seen.size != size:
             candidates.append(Rect(0, 0, *size))
+        if not known:
+            candidates.sort(key=lambda area: not self.reader.knows_shape(area.size))
         for area in candidates:
             reading = self.reader.read(area.crop(frame.image))
             if reading.screen != UNKNOWN:
@@ -70,8 +80,24 @@ class Perception:
                 break
         else:
             area = candidates[0]
-        return Snapshot(frame, Viewport(area, size, frame.touch_size), reading)
+        snapshot = Snapshot(frame, Viewport(area, size, frame.touch_size), reading)
+        if reading.screen != UNKNOWN:
+            self._play = snapshot if reading.screen == PLAYING and self._may_blink else None
+        elif self._play and _goes_on(self._play, snapshot):
+            return replace(snapshot, reading=replace(reading, screen=PLAYING, seen=PLAYING))
+        return snapshot
 
     def forget(self) -> None:
         """Call this between pictures that may come from different phones."""
         self._areas.clear()
+        self._play = None
+
+
+def _goes_on(play: Snapshot, later: Snapshot) -> bool:
+    """Whether a frame that shows no number is still play: it is soon after, in the same colours."""
+    if not 0 <= later.frame.time_s - play.frame.time_s <= _BLINK_S:
+        return False
+    before, now = (
+        cv2.calcHist([s.thumbnail], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for s in (play, later)
+    )
+    return bool(np.minimum(before, now).sum() > _SAME_COLOURS * now.sum())

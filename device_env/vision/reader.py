@@ -1,11 +1,12 @@
 """The reader: a picture of the game area in, the screen's name and its numbers out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from device_env.common.errors import InputError
+from device_env.common.geometry import Size
 from device_env.profiles.games import Game
 from device_env.profiles.profile import PLAYING, UNKNOWN
 from device_env.readings.base import Assets, Measurement
@@ -18,7 +19,7 @@ class Reading:
     """`values` has every number of the profile, None where it could not be read.
 
     `seen` is the profile's own name for the screen, which `screen` differs from if it counts as
-    another. Its template lies `shift` units from its box.
+    another. Its template lies `shift` units from its box. `final` has an end screen's own numbers.
     """
 
     screen: str
@@ -27,13 +28,22 @@ class Reading:
     seen: str = UNKNOWN
     shift: tuple[float, float] = (0, 0)
     measurements: dict[str, Measurement] = field(default_factory=dict, compare=False, repr=False)
+    final: dict[str, float | None] = field(default_factory=dict)
+
+    @property
+    def nearest(self) -> str:
+        """A sentence on the template that scored highest, for errors."""
+        if not self.scores:
+            return ""
+        name = max(self.scores, key=self.scores.__getitem__)
+        return f" The nearest screen is '{name}', whose template scores {self.scores[name]:.2f}."
 
 
 class Reader:
-    """Holds no state between frames: the same picture always reads the same."""
+    """Only lines of kind `text` keep anything between frames: the glyphs that they learn."""
 
     def __init__(self, game: Game) -> None:
-        self._profile = profile = game.profile
+        self._game, self._profile = game, (profile := game.profile)
         self._matchers: dict[str, tuple[TemplateMatcher, float]] = {}
         for name, screen in profile.screens.items():
             if screen.template and (image := game.picture(screen.template.image)) is not None:
@@ -45,11 +55,31 @@ class Reader:
                     )
                 self._matchers[name] = (matcher, screen.template.threshold)
         self.fonts = {name: DigitMasks(load_masks(game, name)) for name in profile.fonts}
-        assets = Assets(game.picture, profile.fonts, self.fonts)
+        self._assets = assets = Assets(game.picture, profile.fonts, self.fonts)
         self._readers = {name: spec.reader(assets) for name, spec in profile.numbers.items()}
+        apart = replace(assets, learned={})
+        self._finals = {
+            name: [spec.reader(apart) for spec in screen.numbers.values()]
+            for name, screen in profile.screens.items()
+        }
+        self._landmarks = {
+            name: (TemplateMatcher(screen.landmark, image), screen.landmark.threshold)
+            for name, screen in profile.screens.items()
+            if screen.landmark and (image := game.picture(screen.landmark.image)) is not None
+        }
+
+    def keep_learned(self) -> None:
+        """Saves the glyphs that play has confirmed, unless the game is a draft."""
+        learned = self._assets.learned
+        while learned and not self._game.unsaved:
+            path, picture = learned.popitem()
+            self._game.keep_picture(path, picture())
 
     def knows(self, screen: str) -> bool:
         return self.has_template(screen) or bool(self._profile.screens[screen].shows)
+
+    def knows_shape(self, size: Size) -> bool:
+        return any(line.knows_shape(size) for line in self._profile.numbers.values())
 
     def has_template(self, screen: str) -> bool:
         return screen in self._matchers
@@ -74,8 +104,13 @@ class Reader:
             shown = [n for n, s in screens.items() if any(found[part].present for part in s.shows)]
             seen = max(shown, key=lambda name: name != PLAYING, default=UNKNOWN)
         if seen == UNKNOWN:
+            marks = self._landmarks.items()
+            seen = next((n for n, (mark, least) in marks if mark.score(area) >= least), UNKNOWN)
+        if seen == UNKNOWN:
             return Reading(UNKNOWN, dict.fromkeys(values), scores, measurements=found)
-        return Reading(self._profile.counted_as(seen), values, scores, seen, shift, found)
+        final = {n: value for read in self._finals[seen] for n, value in read(area).values.items()}
+        screen = self._profile.counted_as(seen)
+        return Reading(screen, values | final, scores, seen, shift, found, final)
 
 
 def load_masks(game: Game, name: str) -> dict[str, np.ndarray]:

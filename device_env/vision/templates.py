@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from device_env.common.geometry import Rect, size_of
-from device_env.common.pixels import Ink, resized, zoomed
+from device_env.common.lighting import is_filter, relit
+from device_env.common.pixels import Ink, distance, resized, zoomed
 from device_env.profiles.profile import Template
 
 _WORKING_PIXELS = 1300  # the template's area when it is compared
@@ -19,6 +20,7 @@ _COARSE = 8
 _BLUR = 0.9
 _PARTS = 3
 _SURE = 0.88
+_HUE_SLACK = 45  # grey levels
 
 
 class Match(NamedTuple):
@@ -38,7 +40,11 @@ class TemplateMatcher:
         swell = (max(_SCALES) - 1) / 2 * max(right - left, bottom - top)
         self._margin = (spec.reach[0] + swell, spec.reach[1] + swell)
         self._patterns = [self._features(resized(image, width * s, height * s)) for s in _SCALES]
-        self._ink_px = self._count_ink(resized(image, width, height))
+        small = resized(image, width, height)
+        self._ink_px = self._count_ink(small)
+        unlike = distance(small, np.median(small, axis=(0, 1)))
+        rank = 255 - self._ink.distance(small) if self._ink else unlike
+        self._lettering, self._ground = rank >= np.percentile(rank, 90), rank <= np.median(rank)
 
     @property
     def blank(self) -> bool:
@@ -50,8 +56,14 @@ class TemplateMatcher:
 
     def find(self, area: np.ndarray) -> Match:
         """The place near the template's box that is most like it."""
+        rect, best = self._spec.box.rect(size_of(area), self._margin), Match(0.0)
+        for lit in relit(area, rect, self._ink) if self._ink else [area]:
+            if (best := max(best, self._find(lit, rect))).score >= self._spec.threshold:
+                break
+        return best
+
+    def _find(self, area: np.ndarray, rect: Rect) -> Match:
         size, box = size_of(area), self._spec.box
-        rect = box.rect(size, self._margin)
         region, zoom = rect.crop(area), self._px_per_unit / min(size)
         stride = max(1, int(1 / zoom))
         if self._count_ink(region[::stride, ::stride]) * (zoom * stride) ** 2 < 0.2 * self._ink_px:
@@ -60,8 +72,17 @@ class TemplateMatcher:
         if place is None:
             return Match(best)
         left, top, right, bottom = (edge / zoom for edge in place)
-        if not self._ink and best > self._spec.threshold - 0.15:
-            best = min(best, self._fine_score(region, (left, top, right, bottom), zoom))
+        if best > self._spec.threshold - 0.15:
+            found = Rect(*(round(edge) for edge in (left, top, right, bottom))).crop(region)
+            seen, usual_colours = self._colours(found), self._colours(self._image)
+            gains = (seen + 20) / (usual_colours + 20)
+            filtered = not self._ink and is_filter(gains[usual_colours.sum(axis=1).argmax()], area)
+            if not self._ink:
+                edges = left, top, right, bottom
+                best = min(best, self._fine_score(region, edges, zoom, filtered))
+            if filtered:
+                seen /= gains[usual_colours.sum(axis=1).argmax()]
+            best *= _hue_likeness(seen[0], usual_colours[0])
         usual = box.rect(size)
         across = rect.left + (left + right - usual.left - usual.right) / 2
         down = rect.top + (top + bottom - usual.top - usual.bottom) / 2
@@ -82,7 +103,16 @@ class TemplateMatcher:
                 break
         return best, place
 
-    def _fine_score(self, region: np.ndarray, edges: tuple[float, ...], zoom: float) -> float:
+    def _colours(self, picture: np.ndarray) -> np.ndarray:
+        """Those that it has where the template has its lettering, and where it has not."""
+        small = resized(picture, *self._lettering.shape[::-1])
+        return np.array(
+            [np.median(small[where], axis=0) for where in (self._lettering, self._ground)]
+        )
+
+    def _fine_score(
+        self, region: np.ndarray, edges: tuple[float, ...], zoom: float, filtered: bool
+    ) -> float:
         """Two buttons of one shape differ only in lettering, which the search is too coarse for."""
         left, top, right, bottom = edges
         zoom = min(zoom * _FINER, self._image.shape[1] / (right - left))
@@ -98,7 +128,9 @@ class TemplateMatcher:
             if score > best:
                 found = rect.crop(features)
                 # Correlation cannot see that a dialog has dimmed what lies behind it.
-                bright = min(1.0, float(found.mean() / pattern.mean()) / 0.85) ** 2
+                bright = (
+                    1 if filtered else min(1.0, float(found.mean() / pattern.mean()) / 0.85) ** 2
+                )
                 best = max(best, min(score, _detail(found, pattern)) * bright)
         return best
 
@@ -111,6 +143,14 @@ class TemplateMatcher:
         else:
             plain = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY).astype(np.float32) / 255
         return cv2.GaussianBlur(plain, (0, 0), _BLUR)
+
+
+def _hue_likeness(seen: np.ndarray, usual: np.ndarray) -> float:
+    """Correlation sees only shapes, and a green title is not the red one. Blur pales a colour,
+    so it counts as the same until half of it is gone."""
+    seen, usual = seen - seen.mean(), usual - usual.mean()
+    allowed = max(_HUE_SLACK, 0.55 * max(np.linalg.norm(usual), np.linalg.norm(seen)))
+    return float(np.clip(2.5 - 1.5 * np.linalg.norm(seen - usual) / allowed, 0.3, 1))
 
 
 def _dithered(features: np.ndarray) -> np.ndarray:

@@ -14,13 +14,13 @@ from balloma_agent.workflows.calibration.prompter import TerminalPrompter
 from balloma_agent.workflows.calibration.shelf import calibrate_shelf
 from calibration.check.gaps import gaps
 from calibration.learn.blank import BLANK
-from calibration.learn.examples import learn_from_examples
+from calibration.learn.examples import Lesson, keep, learn_from_examples
 from calibration.sources.original import import_original
 from calibration.sources.sheet import read_examples
 from device_env.backends.android.scrcpy_file import RELEASE_URL, download_server, find_server
 from device_env.backends.registry import backend_of
 from device_env.common.errors import DeviceError, InputError
-from device_env.profiles.games import DEFAULT_GAME, load_game, load_or_start
+from device_env.profiles.games import DEFAULT_GAME, Game, load_game, load_or_start
 from device_env.vision.reader import Reader
 
 _OFFER = f"scrcpy makes a phone several times faster. Download its server from {RELEASE_URL}?"
@@ -41,12 +41,22 @@ def learn_from_files(
         if not game:
             raise InputError("--examples needs --game NAME, the profile to make or add to.")
         start = load_or_start(game, BLANK)
-        learned, report = learn_from_examples(start, read_examples(examples), terminal.say)
-        show_report(report, terminal)
+        learned = keep(start, lesson := _learn(start, examples, terminal))
+        show_report(lesson.report, terminal)
         terminal.say(f"Saved in {learned.local.parent}. Next: {train_command(game, None)}")
     if (original or examples) and not on_device:
         return None
     return replace(request, flags={**request.flags, "game": game})
+
+
+def _learn(start: Game, path: Path, terminal: Terminal) -> Lesson:
+    lesson = learn_from_examples(start, cut := read_examples(path), terminal.say)
+    whole = read_examples(path, whole=True) if lesson.refusals else cut
+    if [example.size for example in whole] == [example.size for example in cut]:
+        return lesson
+    terminal.say("The black around these pictures may be part of the game. Trying again with it.")
+    again = learn_from_examples(start, whole, terminal.say)
+    return lesson if again.refusals else again
 
 
 def calibrate(request: Request, yes: bool, download_scrcpy: bool, terminal: Terminal) -> None:

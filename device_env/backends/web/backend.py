@@ -30,7 +30,10 @@ class WebBackend(Backend):
         )
 
     def check(self) -> None:
-        if isinstance(page := parse(self.address), LocalFile) and not Path(self.address).is_absolute():
+        if (
+            isinstance(page := parse(self.address), LocalFile)
+            and not Path(self.address).is_absolute()
+        ):
             self.name = f"web:{page.path}{page.suffix}"  # so that a run resumes from any folder
 
     def open(self, game: Game) -> Device:

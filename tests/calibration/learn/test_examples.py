@@ -216,7 +216,7 @@ def test_thousands_signs_and_a_shared_button(run, font):
         cv2.imwrite(f"{screen}.png", drawn(mono, "", title))
         rows.append({"file": f"{screen}.png", "screen": screen, "box": "166 596 374 684"})
     perception = learn(run, rows, "mine")
-    for text, value in (("1,000", 1000), ("5 986", 5986), ("-120", None), ("12 34", None)):
+    for text, value in (("1,000", 1000), ("5 986", 5986), ("-120", -120), ("12 34", None)):
         assert see(perception, drawn(mono, text)).values["score"] == value
     titles = ("GAME OVER", "YOU WIN", "PAUSED")
     assert [see(perception, drawn(mono, "", t)).screen for t in titles] == [

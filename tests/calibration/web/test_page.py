@@ -17,6 +17,8 @@ from calibration.web.requests import MarkNumber
 from device_env.profiles.games import load_game, load_or_start
 from device_env.simulator.game.app import PracticeGame
 from device_env.vision.reader import Reader
+from tests.device_env.readings.test_gauges import screen
+from tests.drawn import Hud, bgr
 from tests.support import FIXTURES, csv_rows
 
 expect.set_options(timeout=30_000)
@@ -120,6 +122,20 @@ def test_a_profile_from_nothing_trains(page, serve, run):
     assert {row["outcome"] for row in rows} == {"", "fail", "time"}
     assert all(row["read_time"] and row["read_gems"] for row in rows if row["screen"] == "playing")
     assert sum(float(row["reward_gems"]) for row in rows) > 0
+
+
+def test_text_a_bar_and_icons_are_marked(page, serve, font):
+    hud = Hud(font("DejaVuSans-Bold"))
+    Path("shots").mkdir()
+    for name, state in {"a": ("12.5K", 0.8, 4), "b": ("976", 0.4, 2)}.items():
+        cv2.imwrite(f"shots/{name}.png", bgr(screen(hud, *state)))
+    _, url = serve("calibrate", "--web", "--device", "replay:shots", "--game", "mine")
+    user = User(page, url)
+    user.mark("number", (0.02, 0.04), (0.24, 0.115), name="score", text="12.5K", kind="text")
+    user.mark("number", (0.02, 0.145), (0.36, 0.2), name="fuel", text="80%", kind="bar")
+    user.mark("number", (0.3, 0.02), (0.555, 0.08), name="lives", text="4", kind="icons")
+    page.locator("#position").fill("1")
+    user.sees("screenplayingscore976fuel0.4lives2")
 
 
 def test_a_recording_can_be_gone_through_and_a_change_undone(page, serve):

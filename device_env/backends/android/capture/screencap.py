@@ -14,12 +14,13 @@ from device_env.common.display import Display
 from device_env.common.errors import DeviceError
 from device_env.common.frame import Frame
 from device_env.common.geometry import Size, size_of
-from device_env.common.pictures import decode_picture
+from device_env.common.pictures import decode_picture, from_display_p3
 
 _TIMEOUT_S = 20
 _REQUERY_S = 5
 _PNG_MAGIC = b"\x89PNG\r\n\x1a\n"
 _PNG_END = b"IEND\xaeB`\x82"
+_DISPLAY_P3 = struct.pack("<I", 2)  # the colour space, in a header of 16 bytes
 # Android's pixel format: bytes per pixel, and the conversion to BGR.
 _FORMATS = {
     1: (4, cv2.COLOR_RGBA2BGR),
@@ -107,7 +108,8 @@ def decode_raw(data: bytes) -> np.ndarray | None:
             offset = len(data) - width * height * depth
             if offset - start in (12, 16):
                 pixels = np.frombuffer(data, np.uint8, offset=offset)
-                return cv2.cvtColor(pixels.reshape(height, width, depth), conversion)
+                image = cv2.cvtColor(pixels.reshape(height, width, depth), conversion)
+                return from_display_p3(image) if data[start + 12 : offset] == _DISPLAY_P3 else image
         start = data.find(b"\n", start, 4096) + 1
         if not start:
             break

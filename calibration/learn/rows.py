@@ -12,6 +12,7 @@ from device_env.readings.ocr.marks import Blob, blobs_of
 
 _SEARCH_UNIT_PX = 480
 _LEAST_PX = 6
+_MOST_COLOURS = 60
 _WORD_GAP = 0.28  # in glyph heights
 _FLAT = 30  # the most that one colour of ink varies by
 
@@ -62,6 +63,22 @@ def rows_in(image: np.ndarray, within: Rect | None = None) -> list[Row]:
             height = float(np.median([blob.bottom - blob.top for blob in row])) / zoom
             pixels = np.concatenate([_core(small, blob) for blob in row])
             rows.append(Row(rect, height, [blob.mask for blob in row], pixels, len(alike)))
+    return rows
+
+
+def rows_by_colour(image: np.ndarray) -> list[Row]:
+    """Rows of one flat colour, which finds outlined glyphs on a busy background."""
+    counts = np.bincount((image // 16 @ [1, 16, 256]).ravel(), minlength=4096)
+    rows = []
+    for code in counts.argsort()[::-1][
+        : min(_MOST_COLOURS, np.count_nonzero(counts > 30))
+    ].tolist():
+        colour = 16 * np.array([code % 16, code // 16 % 16, code // 256]) + 8
+        blobs = blobs_of(cv2.inRange(image, colour - 16, colour + 16), least_height=_LEAST_PX)
+        blobs = [b for b in blobs if b.whole and b.mask.shape[1] < len(b.mask) < 0.2 * len(image)]
+        for row in _grouped(blobs):
+            height = float(np.median([len(blob.mask) for blob in row]))
+            rows.append(Row(bounds(row), height, [blob.mask for blob in row], colour[None], 1))
     return rows
 
 

@@ -1,0 +1,1 @@
+"""Learns a line of kind `text` from a few typed labels, with the recogniser as its teacher."""

@@ -1,0 +1,1 @@
+"""Numbers in any font: a pretrained recogniser labels glyphs, which are then matched quickly."""
