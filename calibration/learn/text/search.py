@@ -50,7 +50,7 @@ def _candidates(
         for example, rough in source:
             if not any(other.holds(example, rough) for other in found if not other.missed):
                 for one in candidates_at(names, example, rough, labelled):
-                    one.missed += _is_mostly_absent(one, untyped[:_MOST_SEEDS])
+                    one.missed += (1 + one.moved) * _is_mostly_absent(one, untyped[:_MOST_SEEDS])
                     found.append(one)
         # Among many labels, a few that are missed are likelier to be mistakes than the place is.
         if any(

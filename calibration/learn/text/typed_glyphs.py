@@ -116,7 +116,8 @@ def _overruled(segments: list[Segment], inked: InkMap, text: str) -> Typed | Non
         wrong = [(p, char) for p, char in zip(run, text, strict=True) if p.label != char]
         near = all(b.left - a.right < 1.5 * HEIGHT for a, b in pairwise(run))
         if near and run[0].left < last and run[-1].right > first and all(starmap(_could_be, wrong)):
-            runs.append((len(wrong), abs(run[0].left + run[-1].right - first - last), start))
+            overruled = sum(not (char == "1" and _is_a_stroke(piece)) for piece, char in wrong)
+            runs.append((overruled, abs(run[0].left + run[-1].right - first - last), start))
     if not runs:
         return None
     overruled, _, start = min(runs)
@@ -131,6 +132,11 @@ def _overruled(segments: list[Segment], inked: InkMap, text: str) -> Typed | Non
             return None  # the label has left a digit out
         number.beside.append(near_one if near_one.glyph else replace(near_one, label=OTHER))
     return Typed(Decoded(number, inked.strip, inked), overruled)
+
+
+def _is_a_stroke(piece: Segment) -> bool:
+    """Nobody can tell a 1 that is drawn so from an I, unless other digits stand by it."""
+    return not piece.has_digits and piece.right - piece.left < 0.3 * HEIGHT
 
 
 def _could_be(piece: Segment, char: str) -> bool:

@@ -42,6 +42,19 @@ def _stricter(inked: InkMap) -> InkMap | None:
     return replace(inked, ink=inked.ink._replace(contrast=float(np.percentile(near, 30))))
 
 
+def _loses_strokes(inked: InkMap, maps: list[InkMap]) -> bool:
+    """Whether a less strict map of its colour has more lettering there. Video tints thin
+    strokes, and an 8 that has lost one is a 3."""
+    first, last = inked.strip.span
+
+    def amount(one: InkMap) -> int:
+        return np.count_nonzero(one.lettering[MARGIN:-MARGIN, max(first - 4, 0) : last + 4] > 0.5)
+
+    colour, contrast = inked.ink
+    looser = (m for m in maps if m.ink.colour == colour and m.ink.contrast > contrast)
+    return any(amount(other) > 1.5 * amount(inked) for other in looser)
+
+
 class Decoder:
     """`inks` are the profile's, and the last two others that the digits have had."""
 
@@ -75,6 +88,7 @@ class Decoder:
         last = self.context.last and self.context.last.inked
         inks = sorted(self.inks, key=lambda ink: not (last and last.ink == ink))
         maps = [InkMap(strip, ink, self.context.spec.plain) for ink in inks]
+        maps = [m for m in maps if not _loses_strokes(m, maps)]
         if found := next(filter(None, (read_matched(self.context, m) for m in maps)), None):
             return found
         inside = strip.image[
@@ -83,7 +97,7 @@ class Decoder:
         if np.ptp(inside.reshape(-1, 3), axis=0).max() < _FLAT:
             return None
         maps += filter(None, map(_stricter, [m for m in maps if m.ink in self.context.inks]))
-        found = self._in_inks(maps, usual=True)
+        found = self._in_inks([m for m in maps if not _loses_strokes(m, maps)], usual=True)
         if found is None and any_ink:
             new = [i for i in likely_inks(strip) if all(i.apart(old) > 15 for old in self.inks)]
             found = self._in_inks(

@@ -33,6 +33,15 @@ def hud(font):
     return Hud(font("DejaVuSans-Bold"))
 
 
+def test_two_labels_of_plain_strokes(run):
+    hud = Hud("segments")
+    rows = [{"picture": hud.draw(str(n), n), "score": "?"} for n in (20, 3, 46)]
+    rows += [{"picture": hud.draw(str(n), n), "score": n} for n in (11, 1)]
+    run("calibrate", "--game", "mine", "--examples", write_examples(rows))
+    read = run("read", *(f"{n}.png" for n in range(5)), "--game", "mine", "--json").json
+    assert [line["values"]["score"] for line in read] == [20, 3, 46, 11, 1]
+
+
 def ended(hud, final):
     picture = scenery(1)
     pen = ImageDraw.Draw(picture)
