@@ -19,7 +19,7 @@ from calibration.sources.original import import_original
 from device_env import make
 from device_env.backends.android.capture.h264 import Decoder
 from device_env.common.frame import Frame
-from device_env.common.geometry import size_of
+from device_env.common.geometry import Size, size_of
 from device_env.profiles.games import Game, load_game
 from device_env.simulator.phone.video import Encoder, stretched
 from device_env.vision.perception import Perception
@@ -29,13 +29,21 @@ import logging, statistics, sys, time, cv2
 from airtest.core.cv import Template
 logging.getLogger("airtest").setLevel(logging.ERROR)
 screen, times = cv2.imread(sys.argv[1]), []
-template = Template(sys.argv[2], resolution=(2960, 1440))
+template = Template(sys.argv[2], resolution=tuple(map(int, sys.argv[3:])))
 for _ in range(5):
     started = time.perf_counter()
     template.match_in(screen)
     times.append(time.perf_counter() - started)
 print(1000 * statistics.median(times))
 """
+
+
+def airtest_ms(python: str, screen: np.ndarray, template: np.ndarray, cut_from: Size) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = [str(Path(scratch, name)) for name in ("screen.png", "template.png")]
+        cv2.imwrite(paths[0], screen)
+        cv2.imwrite(paths[1], template)
+        return float(subprocess.check_output([python, "-c", AIRTEST, *paths, *map(str, cut_from)]))
 
 
 def streamed_frames(count: int) -> list[np.ndarray]:
@@ -66,8 +74,8 @@ def against_airtest(game: Game, real: Path, python: str | None) -> None:
     ours = np.median([read_ms(Perception(game), cv2.imread(str(screenshot))) for _ in range(30)])
     print(f"the real 1560x720 frame, every screen and number: {ours:.2f} ms")
     if python:
-        cv2.imwrite("title.png", cv2.imread(str(real / "fail_s8.png"))[450:600, 1180:1800])
-        theirs = float(subprocess.check_output([python, "-c", AIRTEST, screenshot, "title.png"]))
+        title = cv2.imread(str(real / "fail_s8.png"))[450:600, 1180:1800]
+        theirs = airtest_ms(python, cv2.imread(str(screenshot)), title, (2960, 1440))
         print(f"Airtest, one template: {theirs:.0f} ms, {theirs / ours:.0f} times as long")
 
 

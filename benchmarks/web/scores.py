@@ -2,7 +2,8 @@
 
 Each game gets a profile from `calibrate --examples` on eight frames of an earlier game of random
 play. Two have the score typed, the rest have `?`, and none has a box. The time to read a frame is
-taken on the same frames after H.264, beside the recogniser alone on a crop of the score.
+taken on the same frames after H.264, beside the recogniser alone on a crop of the score. Airtest
+reads no numbers, so its time is that of finding a picture of the score, as one template.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.speed.reader import airtest_ms
 from benchmarks.web import arcade, frames
 from device_env.backends.android.capture.h264 import Decoder
 from device_env.common.frame import Frame
@@ -95,6 +97,13 @@ def recogniser_alone(profile: Path, rows: list[dict]) -> tuple[Counter, list[flo
     return counts, times
 
 
+def airtest_alone(python: str, profile: Path, rows: list[dict]) -> float:
+    row = [row for row in rows if row["screen"] == "playing" and row["score"]][-1]
+    image = resized(cv2.imread(str(row["file"])), *STREAM)
+    box = load_game(profile).profile.numbers["score"].box
+    return airtest_ms(python, image, box.rect(STREAM, 0.02).crop(image), STREAM)
+
+
 def summary(counts: Counter, times: list[float]) -> str:
     shares = (
         f"{counts[kind] / counts.total():.2%} {kind}" for kind in ("right", "unknown", "wrong")
@@ -111,9 +120,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=10)
     parser.add_argument("--frames", type=int, default=400)
     parser.add_argument("--games", nargs="+", default=frames.GAMES)
+    parser.add_argument("--airtest-python", help="the full path of a Python that has Airtest")
     given = parser.parse_args()
     cv2.setNumThreads(1)
     totals: dict[str, tuple[Counter, list[float]]] = {}
+    airtest = []
     for game in given.games:
         examples = kept_frames(given, game, given.seed + 1000, EXAMPLE_FRAMES)
         rows = kept_frames(given, game, given.seed, given.frames)
@@ -123,12 +134,16 @@ def main() -> None:
                 continue
             results = {"live": judge(profile, rows, False), "streamed": judge(profile, rows, True)}
             results["recogniser alone"] = recogniser_alone(profile, rows)
+            if given.airtest_python:
+                airtest.append(airtest_alone(given.airtest_python, profile, rows))
         for name, (counts, times) in results.items():
             print(f"{game}, {name}: {summary(counts, times)}", flush=True)
             before = totals.get(name, (Counter(), []))
             totals[name] = before[0] + counts, before[1] + times
     for name, total in totals.items():
         print(f"all, {name}: {summary(*total)}")
+    if airtest:
+        print(f"all, Airtest with one template: median {np.median(airtest):.1f} ms")
 
 
 if __name__ == "__main__":

@@ -117,6 +117,19 @@ def test_floating_text_gives_the_value_or_unknown(learn, font, colour):
     assert right >= 4
 
 
+def test_a_stroke_that_video_has_tinted_is_not_lost(learn, font):
+    hud = Hud(font(BOLD), ink=(80, 110, 85), sky=(210, 200, 160))
+    perception = learn(hud, "35", "10")
+    picture = bgr(hud.draw("8"))
+    digit = np.flatnonzero(np.asarray(hud.mask("8")).any(axis=0))
+    picture[:, digit[0] : digit[0] + 8] = cv2.add(
+        picture[:, digit[0] : digit[0] + 8], (0, 0, 30, 0)
+    )
+    picture[68:90] = (85, 75, 45)  # scenery that is near the ink's colour
+    picture[45:55, digit[0] - 9 : digit[0] - 2] = (85, 85, 60)
+    assert score(perception, picture) in (8, None)
+
+
 def test_a_blinking_score_is_still_play_for_a_while(learn, font):
     perception = learn(hud := Hud(font(BOLD)), "25", "132")
 
