@@ -122,9 +122,8 @@ def test_a_stroke_that_video_has_tinted_is_not_lost(learn, font):
     perception = learn(hud, "35", "10")
     picture = bgr(hud.draw("8"))
     digit = np.flatnonzero(np.asarray(hud.mask("8")).any(axis=0))
-    picture[:, digit[0] : digit[0] + 8] = cv2.add(
-        picture[:, digit[0] : digit[0] + 8], (0, 0, 30, 0)
-    )
+    stroke = picture[:, digit[0] : digit[0] + 8]
+    stroke[:] = cv2.add(stroke, (0, 0, 30, 0))
     picture[68:90] = (85, 75, 45)  # scenery that is near the ink's colour
     picture[45:55, digit[0] - 9 : digit[0] - 2] = (85, 85, 60)
     assert score(perception, picture) in (8, None)
