@@ -71,23 +71,23 @@ class Progress:
                 leap = self._leap(name, term)
                 known[name], doubted[name], wrong = _weigh(term, leap, believed, in_doubt, read)
                 misreads += wrong
-                if term.sign * (move := known[name] - believed) >= 0:
-                    jumps[name] = max(jumps.get(name, 0), abs(move))
+                move = known[name] - believed
+                # A move that is taken back shows that the largest may have been a misreading.
+                jumps[name] = max(jumps.get(name, 0), abs(move)) if term.sign * move >= 0 else 0
         return Progress(elapsed_s, {**self.values, **known}, doubted, misreads, jumps)
 
     def settled(self, settings: RewardSettings, final: Values) -> "Progress":
         """At the end no reading can follow. `final` is what the end screen shows, if anything.
 
         That counts unless it lies the wrong way, as while it is being counted up. Otherwise a leap
-        is believed, unless it is so large that it looks like a digit too many.
+        is believed, unless it looks like the same number with digits gained or lost.
         """
         values = {**self.values, **{name: v for name, v in final.items() if v is not None}}
         for name, term in settings.numbers.items():
             believed, (*_, last) = self.values.get(name), self.doubted.get(name) or [None]
             if believed is None:
                 continue
-            wild = bool(last and believed) and abs(last or 0) > 8 * abs(believed)
-            if wild and abs((last or 0) - believed) > 10 * self._leap(name, term):
+            if last and believed and _is_garbled(last, believed, self._leap(name, term)):
                 last = None
             onwards = (v for v in (final.get(name), last) if v is not None)
             values[name] = next((v for v in onwards if term.sign * (v - believed) >= 0), believed)
@@ -95,6 +95,14 @@ class Progress:
 
     def _leap(self, name: str, term: NumberTerm) -> float:
         return max(term.leap, _ROOM * self.jumps.get(name, 0))
+
+
+def _is_garbled(read: float, believed: float, leap: float) -> bool:
+    if abs(read) > 8 * abs(believed) and abs(read - believed) > 10 * leap:
+        return True
+    shorter, longer = sorted((f"{value:.12g}" for value in (read, believed)), key=len)
+    rest = iter(longer)
+    return len(shorter) < len(longer) and all(char in rest for char in shorter)
 
 
 def _weigh(

@@ -43,8 +43,11 @@ def read(paths: Sequence[Path], game: str | None, terminal: Terminal) -> None:
                 where = f"{shot.source}" + ("" if shot.time_s is None else f", frame {shot.index}")
                 values = "".join(f"  {k} {v}" for k, v in reading.values.items() if v is not None)
                 unread = [k for k, v in reading.values.items() if v is None]
+                clipped = [k for m in reading.measurements.values() if m.clipped for k in m.values]
                 if reading.screen == "playing":
-                    values += "".join(f"  {k} unknown" for k in unread)
+                    values += "".join(
+                        f"  {k} unknown" + " (clipped)" * (k in clipped) for k in unread
+                    )
                 elif reading.screen == "unknown":
                     values += reading.nearest and f".{reading.nearest}"
                 data = {

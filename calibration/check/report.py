@@ -84,7 +84,10 @@ class Audit:
                 )
         often = _OFTEN_CLIPPED * max(self.frames.values(), default=0)
         for name in (name for name, count in self.clipped.items() if count > often):
-            warnings.append(f"The number '{name}' is clipped by its box. Widen numbers.{name}.box.")
+            warnings.append(
+                f"The number '{name}' is clipped by its box. Widen numbers.{name}.box, unless the "
+                "number runs off the screen."
+            )
         for font in game.profile.fonts:
             absent = " ".join(reader.missing_digits(font)) or "none"
             lines.append(f"Missing digits of the font '{font}': {absent}")

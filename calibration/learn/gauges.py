@@ -103,12 +103,27 @@ def _rectangles(blobs: list[Blob]) -> list[Rect]:
     return [blob.rect for blob in sorted(solid, key=lambda blob: -blob.pixels)[:8]]
 
 
+def _measured_length(area: np.ndarray, filled: Rect, fills: Direction) -> float:
+    """From the fill's start to where the colour that follows the fill ends."""
+    x, y = (filled.left + filled.right) // 2, (filled.top + filled.bottom) // 2
+    onwards = {
+        "right": area[y, filled.right :],
+        "left": area[y, : filled.left][::-1],
+        "down": area[filled.bottom :, x],
+        "up": area[: filled.top, x][::-1],
+    }[fills][2:]  # past the fill's soft edge
+    changes = np.flatnonzero(np.abs(onwards.astype(int) - onwards[:1]).max(axis=1, initial=0) > 20)
+    return filled.size[fills in ("up", "down")] + (changes[0] + 2 if changes.size else 0)
+
+
 def _bar(
     name: str, example: Example, filled: Rect, share: float, fills: Direction, shares: Values
 ) -> Bar | None:
     """The bar that has this much filled at that `share`."""
     axis, edges = int(fills in ("up", "down")), list(filled)
-    length = filled.size[axis] / share
+    length = _measured_length(example.area, filled, fills)
+    if abs(filled.size[axis] / length - share) > BAR_SLACK or length < filled.size[axis] + 4:
+        length = filled.size[axis] / share
     if fills in ("right", "down"):
         edges[axis + 2] = round(edges[axis] + length)
     else:

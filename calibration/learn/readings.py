@@ -1,6 +1,7 @@
 """Chooses the kind of reading that follows a column's labels: text, a bar, icons, or masks."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,17 @@ def add_reading(game: Game, names: Sequence[str], playing: Sequence[Example]) ->
     name, first = names[0], None
     if not labelled_with(names[:1], playing):
         raise Refusal(f"Every label of '{name}' is a ?. Type it for two pictures of play.")
-    for draft in (d for kind in _KINDS for d in drafts_of(kind, game, name, names, playing)):
-        if not misread(draft, draft.profile.numbers[name], playing):
-            return draft
-        first = first or draft
+    # In a box, labels overrule the teacher, so that a heart would pass for a 1.
+    varied = len({value for _, value in _values(name, playing)}) > 1
+    boxed = varied and any(name in example.boxes for example in playing)
+    for kind in sorted(_KINDS, key=lambda kind: not (boxed and kind == "icons")):
+        # Masks fit many places by chance, where the teacher has found that none shows the labels.
+        by_chance = kind == "digits" and recogniser.is_installed()
+        with suppress(InputError) if by_chance else nullcontext():
+            for draft in drafts_of(kind, game, name, names, playing):
+                if not misread(draft, draft.profile.numbers[name], playing):
+                    return draft
+                first = first or draft
     if first is None:
         raise _not_found(name, playing)
     return first
@@ -90,13 +98,15 @@ def with_typed_glyphs(game: Game, name: str, labelled: Labelled) -> Game:
 def with_final_numbers(game: Game, screen: str, own: Sequence[Example]) -> tuple[Game, list[str]]:
     """A draft in which an end screen gives the numbers that it shows, and warnings.
 
-    They are where they are in play, or else where their labels are found.
+    They are where they are in play, or else where their labels are found. One that no row marks
+    as shown is left out, since a high score may stand in its place.
     """
     warnings = []
     for name, line in game.profile.numbers.items():
         names = line.value_names()
         known = name in game.profile.screens[screen].numbers
-        if known or not isinstance(line, TextLine) or TIMERS.keys() & names:
+        shown = any(names[0] in (*e.numbers, *e.untyped) for e in own)
+        if known or not (shown and isinstance(line, TextLine)) or TIMERS.keys() & names:
             continue
         read, labelled = line.reader(Assets(game.picture, {}, {})), labelled_with(names, own)
         if all(read(e.area).values[names[0]] is not None for e in own) and not misread(
@@ -162,7 +172,7 @@ def _not_found(name: str, playing: Sequence[Example]) -> Refusal:
         text = f"{example.source}: {name} is labelled {texts[name]}; the numbers seen are {seen}"
         problems.append(Problem(example.source, text, example.area, marks))
     boxed = any(name in example.boxes for example in playing)
-    fix = "Check its boxes" if boxed else f"Add a column box_{name} with a box around it"
+    fix = "check its boxes" if boxed else f"add a column box_{name} with a box around it"
     if not recogniser.is_installed():
         fix, problems = (
             f"{fix}, or install the text recogniser: pip install rapidocr onnxruntime",
@@ -170,6 +180,6 @@ def _not_found(name: str, playing: Sequence[Example]) -> Refusal:
         )
     return Refusal(
         f"No row of digits was found that follows the labels of '{name}', nor a bar or icons. "
-        f"{fix}.",
+        f"If the pictures do show those labels, {fix}.",
         problems,
     )

@@ -61,7 +61,7 @@ def read_examples(path: Path, whole: bool = False) -> list[Example]:
 
 
 def _is_label(cell: str) -> bool:
-    return bool(cell == _UNTYPED or re.fullmatch(r"(\W*|[xX]\s*)\d[\d\W]*[^\W\d]{0,3}\W*", cell))
+    return bool(cell == _UNTYPED or re.fullmatch(r"(\W*|[xX]\s*)\d[\d\W]*[^\W\d]{0,6}\W*", cell))
 
 
 def _table(path: Path) -> tuple[list[str], dict[int, dict[str, str]]]:

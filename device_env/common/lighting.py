@@ -47,7 +47,12 @@ def relit(area: np.ndarray, rect: Rect, ink: Ink) -> Iterator[np.ndarray]:
     possible = np.flatnonzero((brightest(area) <= _GAINS + _SLACK).all(axis=1)).tolist()
     counts = {i: cv2.countNonZero(cv2.inRange(region, *each[i])) for i in possible}
     if max(counts.values(), default=0) > least:
-        yield undone(area, _GAINS[max(counts, key=counts.__getitem__)])
+        gain = _GAINS[max(counts, key=counts.__getitem__)]
+        # Dark ink is nearly the same in colour under a dialog's dimming.
+        lit, dimmed = (ink.bounds(g, g, 0.25 * _CLOSE) for g in (gain, gain * 0.6 / gain.max()))
+        dark = np.max(plain) < 128
+        if not dark or cv2.inRange(region, *dimmed).sum() <= cv2.inRange(region, *lit).sum():
+            yield undone(area, gain)
 
 
 @lru_cache(maxsize=256)

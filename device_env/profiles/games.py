@@ -10,6 +10,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import filelock
 import numpy as np
 
 from device_env.common import files, schema
@@ -66,6 +67,12 @@ class Game:
 
     def keep_picture(self, relative: str, image: np.ndarray) -> None:
         write_picture(self._own(self.local / relative), image)
+
+    def update_picture(self, relative: str, new: Callable[[np.ndarray | None], np.ndarray]) -> None:
+        """Several runs may share a profile, so each is given the picture as it now stands."""
+        self.local.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(self._own(self.local / ".lock")):
+            self.keep_picture(relative, new(self.picture(relative)))
 
     def _own(self, path: Path) -> Path:
         return path if path.is_relative_to(BUILT_IN) else files.inside(self.local.parent, path)

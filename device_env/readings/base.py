@@ -32,7 +32,7 @@ class Assets:
     picture: Callable[[str], np.ndarray | None]
     fonts: Mapping[str, Font]
     masks: Mapping[str, DigitMasks]
-    learned: dict[str, Callable[[], np.ndarray]] = field(default_factory=dict)
+    learned: dict[str, Callable[[np.ndarray | None], np.ndarray]] = field(default_factory=dict)
 
 
 class BaseReading(Model):

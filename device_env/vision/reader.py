@@ -73,7 +73,7 @@ class Reader:
         learned = self._assets.learned
         while learned and not self._game.unsaved:
             path, picture = learned.popitem()
-            self._game.keep_picture(path, picture())
+            self._game.update_picture(path, picture)
 
     def knows(self, screen: str) -> bool:
         return self.has_template(screen) or bool(self._profile.screens[screen].shows)

@@ -84,3 +84,26 @@ def test_readings_are_checked_over_time(goes, readings, paid, misreads):
         states.append(states[-1].after(settings, 0, {"score": score_read}))
     assert [reward_terms(settings, a, b, None)["score"] for a, b in pairwise(states)] == paid
     assert states[-1].misreads == misreads
+
+
+def progress_after(settings, readings):
+    progress = Progress()
+    for read in readings:
+        progress = progress.after(settings, 0, {"score": read})
+    return progress
+
+
+@pytest.mark.parametrize(
+    ("goes", "readings", "score"),
+    [
+        ("up", [9, 9, 91], 9),
+        ("up", [10, 10, 110], 10),
+        ("both", [1188, 1188, 1], 1188),
+        ("up", [0, 0, 500], 500),
+        ("up", [90, 92, 142], 142),
+        ("up", [90, 92, 920, 920, 93, 93, 93, 94, 940], 94),
+    ],
+)
+def test_what_is_open_at_the_end(goes, readings, score):
+    settings = RewardSettings(numbers={"score": {"weight": 1, "goes": goes}})
+    assert progress_after(settings, readings).settled(settings, {}).values == {"score": score}

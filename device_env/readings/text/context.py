@@ -74,7 +74,7 @@ class Context:
     def notation(self) -> Notation:
         spec = self.spec
         pitch = max(1.15 * self.glyphs.digit_width, HEIGHT * (spec.pitch or 0))
-        multipliers = spec.unit[:1].upper() not in MULTIPLIERS
+        multipliers = "".join(MULTIPLIERS).replace(spec.unit[:1].upper(), "")
         return Notation(pitch, len(spec.fields), multipliers, spec.crowded or spec.digits > 1)
 
     @property
@@ -120,7 +120,10 @@ class Context:
         if number is None:
             return [s for s in tall if s.right > first - HEIGHT and s.left < last + HEIGHT]
         doubts = [s for s in number.segments if s.label == UNREAD]
+        padded = len(number.digits) == self.spec.digits > 1 and number.text[0] == "0"
         for near in (s for s in number.beside if s.label == UNREAD):
+            if padded and number.gap_to(near) > 0.8 * self.notation.pitch:
+                continue
             icon = self._has_icon(number, inked, near.left - number.left)
             if icon and not near.is_like_a_digit(self.glyphs):
                 continue

@@ -48,7 +48,7 @@ def _loses_strokes(inked: InkMap, maps: list[InkMap]) -> bool:
     first, last = inked.strip.span
 
     def amount(one: InkMap) -> int:
-        return np.count_nonzero(one.lettering[MARGIN:-MARGIN, max(first - 4, 0) : last + 4] > 0.5)
+        return int((one.lettering[MARGIN:-MARGIN, max(first - 4, 0) : last + 4] > 0.5).sum())
 
     colour, contrast = inked.ink
     looser = (m for m in maps if m.ink.colour == colour and m.ink.contrast > contrast)

@@ -117,9 +117,13 @@ class GlyphSet:
                 return glyph
         return None
 
-    def sheet(self) -> np.ndarray:
-        """The confirmed glyphs as one picture, with a row for each label."""
-        rows = [[g for g in self.glyphs if g.confirmed and g.label == label] for label in _STORED]
+    def sheet(self, stored: np.ndarray | None = None) -> np.ndarray:
+        """The confirmed glyphs as one picture, with a row for each label. Labels that only the
+        `stored` sheet has, as from another run, are kept."""
+        own = [glyph for glyph in self.glyphs if glyph.confirmed]
+        others = _from_sheet(stored) if stored is not None and is_sheet(stored) else []
+        own += [glyph for glyph in others if all(glyph.label != one.label for one in own)]
+        rows = [[glyph for glyph in own if glyph.label == label] for label in _STORED]
         width = max(sum(glyph.width + 2 for glyph in row) for row in rows) + 2
         sheet = np.full((len(rows) * ROWS, width, 3), _GAP_COLOUR, np.uint8)
         for number, row in enumerate(rows):

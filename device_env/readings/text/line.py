@@ -24,7 +24,7 @@ _MOST_COVERED = 8  # frames in a row
 _WHOLE_ROW = 60  # digit heights
 _STANDS_OUT = 12  # grey levels
 
-Learned = dict[str, Callable[[], np.ndarray]]
+Learned = dict[str, Callable[[np.ndarray | None], np.ndarray]]
 
 
 class TextLine(TextSettings):

@@ -120,7 +120,7 @@ class Notation:
 
     pitch: float
     fields: int = 1
-    multipliers: bool = True
+    multipliers: str = "".join(MULTIPLIERS)
     crowded: bool = False
 
 
@@ -172,7 +172,7 @@ def number_among(
     if first and segments[first - 1].label == "-" and _near(segments[first - 1], group[0]):
         first -= 1
     after = segments[last + 1 : last + 2]
-    if after and after[0].label in MULTIPLIERS and notation.multipliers:
+    if after and after[0].label in tuple(notation.multipliers):
         last += _near(segments[last], after[0], 1.2)
     start, end = segments.index(group[0]), segments.index(group[-1]) + 1
     own = [*segments[first:start], *group, *segments[end : last + 1]]

@@ -18,7 +18,7 @@ LIKELY, POSSIBLE = 0.9, 0.5
 ODD = 0.55  # for a digit that is unlike the same digit elsewhere
 
 _LOOK_ALIKES = str.maketrans("OoØ\u3007lI|.k\u2212\u2013\u2014", "0000111,K---")
-_DIGIT_LIKE = "SsbBGZzgqDQTAEFi[]!日口回"
+_DIGIT_LIKE = "SsbBGZzgqDQTAFi[]!日口回"
 _SIGNS = "\N{MULTIPLICATION SIGN}°€£¥★"
 _ROWS = slice(MARGIN - PAD - 1, MARGIN + HEIGHT + PAD + 1)
 

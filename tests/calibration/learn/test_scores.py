@@ -73,6 +73,15 @@ def test_every_point_is_paid_by_the_end(run, hud, shown, final, paid):
     assert summary[0]["values"] == {"score": sum(paid)}
 
 
+def test_a_number_on_an_end_screen_counts_only_if_its_row_shows_it(run, hud):
+    best = ended(hud, 27)
+    best.paste("white", mask=hud.mask("950"))
+    rows = [{"picture": hud.draw(str(n), n), "score": n} for n in (25, 132)]
+    rows.append({"picture": best, "screen": "fail"})
+    run("calibrate", "--game", "mine", "--examples", write_examples(rows))
+    assert not load_game("mine").profile.screens["fail"].numbers
+
+
 def test_a_refusal_lists_every_picture_and_keeps_the_screens(run, hud):
     rows = [{"picture": hud.draw(f"{n}m", n), "score": n + 500} for n in range(11, 18)]
     rows.append({"picture": ended(hud, ""), "screen": "fail"})

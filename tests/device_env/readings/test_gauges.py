@@ -85,3 +85,17 @@ def test_both_are_paid_for_and_end_an_episode(learned, run, limits, steps, outco
     assert (len(rows), rows[-1]["outcome"], rows[-1]["done"]) == (steps, outcome, "True")
     assert [float(row["reward_lives"]) for row in rows[:3]] == [-1, 0, -1]
     assert [float(row["reward_fuel"]) for row in rows[:2]] == pytest.approx([-0.2, 1.2], abs=0.05)
+
+
+@pytest.mark.parametrize("typed", [("45%", "20%"), ("55%", "30%")])
+def test_rough_labels_and_more_icons_than_any_example(run, font, typed):
+    hud = Hud(font("DejaVuSans-Bold"))
+    rows = [
+        {"picture": screen(hud, score, fuel, lives), "score": score, "fuel": label, "lives": lives}
+        for score, fuel, lives, label in zip((25, 132), (0.5, 0.25), (1, 0), typed, strict=True)
+    ]
+    rows[0]["box_lives"] = "195 12 230 52"
+    run("calibrate", "--game", "mine", "--examples", write_examples(rows))
+    for fuel, lives in ((0.9, 2), (1, 5)):
+        values = see(Perception(load_game("mine")), bgr(screen(hud, 7, fuel, lives))).values
+        assert values == {"score": 7, "fuel": pytest.approx(fuel, abs=0.02), "lives": lives}

@@ -12,7 +12,7 @@ from device_env.common.frame import Frame
 from device_env.profiles.games import load_game
 from device_env.readings.notation import parse
 from device_env.readings.text import recogniser, teacher
-from device_env.readings.text.glyphs import UNREAD, Glyph, GlyphSet
+from device_env.readings.text.glyphs import ROWS, UNREAD, Glyph, GlyphSet
 from device_env.readings.text.history import History
 from device_env.vision.perception import Perception
 from tests.drawn import SIZE, Hud, bgr, scenery, write_examples
@@ -43,7 +43,7 @@ def score(perception, picture):
 @pytest.mark.parametrize(
     ("name", "typed", "others"),
     [
-        (BOLD, ("234m", "47m"), {"5m": 5, "1068m": 1068, "99m": 99}),
+        (BOLD, ("234m", "47m"), {"5m": 5, "1068m": 1068, "99m": 99, "1.2km": 1200}),
         (SERIF, ("275 %", "40 %"), {"8 %": 8, "1369 %": 1369}),
         (MONO, ("x2", "x15"), {"x7": 7, "x340": 340, "x96": 96}),
         (SANS, ("12.5K", "340"), {"980": 980, "7.6K": 7600, "1.2M": 1_200_000, "48K": 48_000}),
@@ -222,3 +222,10 @@ def test_a_damaged_sheet_of_glyphs_is_named(learn, font, run):
     learn(Hud(font(BOLD)), "25", "132")
     cv2.imwrite("templates/mine/score-glyphs.png", np.zeros((20, 20), np.uint8))
     assert "score-glyphs.png is not a sheet" in run("read", "0.png", "--game", "mine", status=2).err
+
+
+def test_a_sheet_keeps_the_digits_of_another_run():
+    ours, theirs, shares = GlyphSet(), GlyphSet(), np.ones((ROWS, 9), np.float32)
+    ours.add(Glyph("6", shares, confirmed=True))
+    theirs.add(Glyph("3", shares, confirmed=True))
+    assert GlyphSet(ours.sheet(theirs.sheet())).digits == {"3", "6"}
