@@ -97,19 +97,25 @@ def _sources(
 
 def _chosen(candidates: list[Candidate], name: str, untyped: Sequence[Example]) -> Candidate:
     """A high score often equals the score. Its caption tells them apart, or its being greater."""
-    least, tied = min(one.faults for one in candidates), list[Candidate]()
-    for one in candidates:
-        if one.faults == least and not any(other.holds(one.seed, one.place) for other in tied):
-            tied.append(one)
-    if len(tied) > 1:
-        captions = {id(one): caption_says(one.seed, one.place, name) for one in tied}
-        tied = [one for one in tied if captions[id(one)] == max(captions.values())]
+    places: list[Candidate] = []
+    for one in sorted(candidates, key=lambda one: one.faults):
+        if not any(other.holds(one.seed, one.place) for other in places):
+            places.append(one)
+    # Points float over the score and never over the high score, so that often has fewer faults.
+    tied = [one for one in places if one.missed == places[0].missed]
+    if len(places) > 1:
+        captions = {id(one): caption_says(one.seed, one.place, name) for one in places}
+        if all(captions[id(one)] < 0 for one in tied):
+            tied = [one for one in places if captions[id(one)] > 0] or tied
+        most = max(captions[id(one)] for one in tied)
+        tied = [one for one in tied if captions[id(one)] == most]
+    tied = [one for one in tied if one.faults == tied[0].faults]
     if len(tied) > 1:
         tied = _lowest(tied, name, untyped[:_MOST_COMPARED]) or tied
     if len(tied) > 1 and not tied[0].missed:
-        places = " and ".join("({:.0f}, {:.0f})".format(*one.place) for one in tied)
+        where = " and ".join("({:.0f}, {:.0f})".format(*one.place) for one in tied)
         raise InputError(
-            f"Several places could be '{name}': in {tied[0].seed.source}, those at {places}. Type "
+            f"Several places could be '{name}': in {tied[0].seed.source}, those at {where}. Type "
             f"it for a picture in which they differ, or add a column box_{name} with its left, "
             "top, right and bottom."
         )

@@ -23,6 +23,8 @@ from device_env.readings.text.settings import TextSettings
 from device_env.readings.text.strip import HEIGHT, MARGIN, Place, Strip
 from device_env.readings.text.teacher import SURE
 
+_LEAST_PITCH = 0.35  # in digit heights, even if a speck has been taken for a digit
+
 
 @dataclass(frozen=True)
 class Decoded:
@@ -73,7 +75,7 @@ class Context:
     @property
     def notation(self) -> Notation:
         spec = self.spec
-        pitch = max(1.15 * self.glyphs.digit_width, HEIGHT * (spec.pitch or 0))
+        pitch = max(1.15 * self.glyphs.digit_width, HEIGHT * max(spec.pitch or 0, _LEAST_PITCH))
         multipliers = "".join(MULTIPLIERS).replace(spec.unit[:1].upper(), "")
         return Notation(pitch, len(spec.fields), multipliers, spec.crowded or spec.digits > 1)
 

@@ -12,8 +12,10 @@ from device_env.common.frame import Frame
 from device_env.profiles.games import load_game
 from device_env.readings.notation import parse
 from device_env.readings.text import recogniser, teacher
+from device_env.readings.text.context import Context
 from device_env.readings.text.glyphs import ROWS, UNREAD, Glyph, GlyphSet
 from device_env.readings.text.history import History
+from device_env.readings.text.line import TextLine
 from device_env.vision.perception import Perception
 from tests.drawn import SIZE, Hud, bgr, scenery, write_examples
 from tests.support import jpeg, see
@@ -154,6 +156,22 @@ def test_the_score_is_told_from_a_high_score_that_equals_it(run, font):
     rows = [{"picture": hud.draw(f"BEST {n}        {n}", n), "score": n} for n in (250, 132)]
     run("calibrate", "--game", "mine", "--examples", write_examples(rows))
     assert score(Perception(load_game("mine")), hud.draw("BEST 999        486")) == 486
+
+
+def test_a_high_score_is_not_chosen_for_being_clearer(run, font):
+    hud = Hud(font(BOLD), 20)
+    rows = [{"picture": hud.draw(f"BEST {n}    SCORE {n}", n), "score": n} for n in (876, 1084)]
+    right = hud.mask("BEST 876    SCORE 87").getbbox()[2]
+    ImageDraw.Draw(rows[0]["picture"]).rectangle((right - 13, 40, right - 4, 47), (90, 80, 70))
+    run("calibrate", "--game", "mine", "--examples", write_examples(rows))
+    assert score(Perception(load_game("mine")), hud.draw("BEST 999    SCORE 486")) == 486
+
+
+def test_a_speck_that_is_taken_for_a_digit_leaves_a_usable_pitch():
+    glyphs = GlyphSet()
+    glyphs.add(Glyph("7", np.ones((ROWS, 2), np.float32), confirmed=True))
+    spec = TextLine(kind="text", format="{score}", box={"anchor": (0, 0), "edges": (0, 0, 1, 1)})
+    assert Context(spec, glyphs).notation.pitch >= 8
 
 
 def test_a_status_bar_above_the_game(learn, font):
