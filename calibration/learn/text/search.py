@@ -26,6 +26,12 @@ def find_text_line(
     if not (candidates := _candidates(names, labelled, untyped)):
         return None
     best = _chosen(candidates, names[0], untyped)
+    if names[0] not in best.seed.boxes and caption_says(best.seed, best.place, names[0]) < 0:
+        raise InputError(
+            f"In {best.seed.source}, the only number that follows the labels of '{names[0]}' is "
+            "captioned as a high score. Type it for pictures in which it is clear and below the "
+            f"high score, or add a column box_{names[0]} with its left, top, right and bottom."
+        )
     # Now that its place is known, another colour may prove to be the digits' own.
     for example, typed in best.found[:2]:
         rivals = candidates_at(names, example, typed.place, labelled)

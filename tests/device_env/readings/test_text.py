@@ -160,11 +160,17 @@ def test_the_score_is_told_from_a_high_score_that_equals_it(run, font):
 
 def test_a_high_score_is_not_chosen_for_being_clearer(run, font):
     hud = Hud(font(BOLD), 20)
-    rows = [{"picture": hud.draw(f"BEST {n}    SCORE {n}", n), "score": n} for n in (876, 1084)]
+    rows = [{"picture": hud.draw(f"BEST {n}    SCORE {n}", n), "score": n} for n in (876, 584)]
     right = hud.mask("BEST 876    SCORE 87").getbbox()[2]
     ImageDraw.Draw(rows[0]["picture"]).rectangle((right - 13, 40, right - 4, 47), (90, 80, 70))
     run("calibrate", "--game", "mine", "--examples", write_examples(rows))
     assert score(Perception(load_game("mine")), hud.draw("BEST 999    SCORE 486")) == 486
+
+
+def test_a_high_score_alone_is_refused(run, font):
+    rows = [{"picture": Hud(font(BOLD), 22).draw(f"BEST {n}", n), "score": n} for n in (250, 132)]
+    outcome = run("calibrate", "--game", "mine", "--examples", write_examples(rows), status=2)
+    assert "captioned as a high score" in outcome.err
 
 
 def test_a_speck_that_is_taken_for_a_digit_leaves_a_usable_pitch():
