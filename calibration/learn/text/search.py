@@ -60,7 +60,9 @@ def _candidates(
                     found.append(one)
         # Among many labels, a few that are missed are likelier to be mistakes than the place is.
         if any(
-            3 * one.missed < len(labelled) - 1 + (not one.missed) and not one.faults[1]
+            3 * one.missed < len(labelled) - 1 + (not one.missed)
+            and not one.faults[1]
+            and caption_says(one.seed, one.place, names[0]) >= 0
             for one in found
         ):
             break
