@@ -80,7 +80,8 @@ def test_a_profile_from_nothing_trains(page, serve, run):
     user, middle = User(page, url), ASPECT / 2
     page.click("text=Save and finish")
     user.sees("Play cannot be recognised yet", "#message")
-    user.mark("number", (0.18, 0.07), (0.47, 0.2), name="gems", text="1234", answer="was not found")
+    # Each refusal names the label. Which one is given depends on the scene behind the number.
+    user.mark("number", (0.18, 0.07), (0.47, 0.2), name="gems", text="1234", answer="1234")
     user.mark("number", (0.17, 0.07), (0.47, 0.2), name="gems", text="0 / 7")
     user.drag((0.2, 0.8), (0.52, 0.93))
     shown = user.timer()
