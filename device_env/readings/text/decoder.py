@@ -14,7 +14,7 @@ from device_env.readings.text.labelling import read_with_teacher
 from device_env.readings.text.occlusion import read_occluded, traces_in
 from device_env.readings.text.segments import Number
 from device_env.readings.text.strip import HEIGHT, MARGIN, Strip
-from device_env.readings.text.teacher import read_twice
+from device_env.readings.text.teacher import SURE, read_twice
 
 _SIZES = (0.72, 1.4)  # that digits may have, as they pulse or the screen's shape changes
 _FLAT = 20  # grey levels
@@ -96,8 +96,9 @@ class Decoder:
         ]
         if np.ptp(inside.reshape(-1, 3), axis=0).max() < _FLAT:
             return None
-        maps += filter(None, map(_stricter, [m for m in maps if m.ink in self.context.inks]))
-        found = self._in_inks([m for m in maps if not _loses_strokes(m, maps)], usual=True)
+        stricter = filter(None, map(_stricter, [m for m in maps if m.ink in self.context.inks]))
+        maps += [m for m in stricter if not _loses_strokes(m, maps)]
+        found = self._in_inks(maps, usual=True)
         if found is None and any_ink:
             new = [i for i in likely_inks(strip) if all(i.apart(old) > 15 for old in self.inks)]
             found = self._in_inks(
@@ -134,9 +135,12 @@ class Decoder:
 
     def _allows(self, partial: Decoded | None, whole: Number) -> bool:
         """Whether the glyphs that are known, if any, bear out the recogniser's number."""
-        if not (partial and partial.inked and partial.number.has_glyphs):
+        if not (partial and partial.inked):
             return True
         inked, number = partial.inked, partial.number
+        if not number.has_glyphs:
+            disputed = len(number.digits) == len(whole.digits) and number.digits != whole.digits
+            return not (disputed and number.confidence > SURE)
         agrees = all(
             any(
                 s.label == w.label and abs(s.middle - w.middle) < HEIGHT / 2 for w in whole.segments

@@ -6,10 +6,9 @@ from itertools import takewhile
 from math import inf
 
 from device_env.readings.notation import parse
+from device_env.readings.ocr.glyphs import DIGITS
 from device_env.readings.text.glyphs import UNREAD, Glyph, GlyphSet, cut
 from device_env.readings.text.segments import Number
-
-DIGITS = "0123456789"
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,16 @@ class History:
     def __init__(self, glyphs: GlyphSet, form: str) -> None:
         self._glyphs, self._form = glyphs, form
         self._entries: deque[_Entry] = deque(maxlen=4)
+        self._changes: deque[float] = deque(maxlen=30)
         self.learned = False
+
+    def is_usual(self, number: Number) -> bool:
+        """Whether it has changed by about as much as lately, and the same way, or is reset."""
+        value = parse(number.text.partition("/")[0], self._form)
+        last = self._entries[-1].value if self._entries else None
+        if not value or last is None or len(self._changes) < 3:
+            return True
+        return 3 * min(0, *self._changes) <= value - last <= 3 * max(0, *self._changes)
 
     def add_number(self, number: Number, sure: bool) -> None:
         """One digit that the teacher was unsure of may yet be worked out."""
@@ -45,6 +53,9 @@ class History:
         if entries and entries[-1].text == text:
             return
         entries.append(_Entry(text, glyphs, parse(text, self._form)))
+        before, now = entries[max(len(entries) - 2, 0)].value, entries[-1].value
+        if before is not None and now and not 0 < now < before / 2:  # which is a new round
+            self._changes.append(now - before)
         if len(entries) >= 3:
             self._check(*list(entries)[-3:])
 

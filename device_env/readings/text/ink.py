@@ -51,7 +51,16 @@ class InkMap:
         shares = self.ink.shares(self.strip.image)
         patches = cv2.morphologyEx(shares, cv2.MORPH_OPEN, _WIDER_THAN_STROKES)
         patches = cv2.threshold(patches, _FAINT, 0, cv2.THRESH_TOZERO_INV)[1]
-        return (shares - patches) / (1 - patches)
+        return self._without_fringes((shares - patches) / (1 - patches))
+
+    def _without_fringes(self, shares: np.ndarray) -> np.ndarray:
+        """Video blurs colour, so the edge of a coloured thing can be a thin line of grey ink."""
+        thick = cv2.morphologyEx(shares, cv2.MORPH_OPEN, _NEIGHBOURS)
+        line = np.s_[MARGIN:-MARGIN, max(self.strip.span[0] - HEIGHT, 0) : self.strip.span[1]]
+        has_fringes = np.count_nonzero(shares - thick > 0.5) > 8
+        if not has_fringes or thick[line].sum() < 0.7 * shares[line].sum():
+            return shares
+        return np.where(self.hidden > 0, thick, shares)
 
     @cached_property
     def lettering(self) -> np.ndarray:
@@ -64,12 +73,18 @@ class InkMap:
         bottom = top + stats[:, cv2.CC_STAT_HEIGHT] / HEIGHT
         outside = (top < -0.25) | (bottom > 1.42) | (top > 0.98) | (bottom < 0.05)
         strong = np.bincount(labels[self.shares > _FAINT - 0.1], minlength=count)
-        outside |= (strong == 0) & (stats[:, cv2.CC_STAT_AREA] > 40)
-        outside[0] = False
+        # Scaling and video leave a hairline, such as a 1, paler than the other digits.
+        hairline = (stats[:, cv2.CC_STAT_WIDTH] < 0.3 * HEIGHT) & (abs(top) < 0.15)
+        hairline &= abs(bottom - 1) < 0.15
+        outside |= (strong == 0) & (stats[:, cv2.CC_STAT_AREA] > 40) & ~hairline
+        outside[0], shares = False, self.shares
+        for pale in np.flatnonzero(hairline & (strong == 0) & ~outside).tolist():
+            near = cv2.dilate((labels == pale).view(np.uint8), _NEIGHBOURS) > 0
+            shares = np.where(near, shares * np.float32(0.9 / shares[near].max()), shares)
         if not outside.any():
-            return self.shares
+            return shares
         scenery = cv2.dilate(outside.view(np.uint8)[labels], _NEIGHBOURS)
-        return np.where((scenery > 0) & (self.shares <= INKED) | outside[labels], 0, self.shares)
+        return np.where((scenery > 0) & (self.shares <= INKED) | outside[labels], 0, shares)
 
     @cached_property
     def hidden(self) -> np.ndarray:
@@ -82,7 +97,7 @@ class InkMap:
         )
         behind = np.median(both, axis=(0, 1))
         if not self.plain or np.mean(distance(both, behind) < 16) < 0.45:
-            return np.zeros_like(self.shares)
+            return np.zeros(self.strip.image.shape[:2], np.float32)
         # A glyph's soft edge is a blend of the two colours.
         offsets, way = self.strip.image - behind, np.subtract(self.ink.colour, behind)
         blend = (offsets @ way / max(way @ way, 1)).clip(0, 1)[..., None] * way

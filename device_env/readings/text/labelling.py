@@ -87,6 +87,10 @@ def _agree(context: Context, number: Number, whole: Number | None, clean: bool) 
     other = whole and context.values(replace(whole, crowded=False))
     if whole and other == context.values(number):
         return clean or whole.confidence > LIKELY
+    # Alone, a new digit is easily taken for a known one, whose glyphs it has not matched.
+    lone = clean and len(number.digits) == 1 and number.confidence > 0.99
+    if lone and whole and whole.digits in context.glyphs.digits:
+        return True
     if whole and "/" in number.text and whole.text == number.text.replace("/", "1"):
         return number.confidence > SURE  # in a tight line, a steep slash passes for a 1
     if any(s.label == "-" and not s.glyph for s in number.segments):

@@ -14,7 +14,7 @@ from device_env.readings.text.context import Context, Decoded
 from device_env.readings.text.decoder import Decoder
 from device_env.readings.text.glyphs import GlyphSet, is_sheet
 from device_env.readings.text.history import History
-from device_env.readings.text.occlusion import has_a_covered_end
+from device_env.readings.text.occlusion import has_a_covered_end, is_obscured
 from device_env.readings.text.search import reach_on, strips_near
 from device_env.readings.text.settings import TextSettings
 from device_env.readings.text.strip import HEIGHT, Place, Strip, place_of
@@ -98,7 +98,8 @@ class TextReader:
             return Measurement(unknown)
         if _runs_off(found):
             return Measurement(unknown, present=True, clipped=True)
-        self._covered = self._covered + 1 if has_a_covered_end(context, found) else 0
+        surprises = not self._history.is_usual(found.number) and is_obscured(found)
+        self._covered = self._covered + 1 if surprises or has_a_covered_end(context, found) else 0
         if 0 < self._covered <= _MOST_COVERED:
             return Measurement(unknown, present=True)
         self._history.add_number(found.number, found.sure)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from device_env.common.pixels import distance
+from device_env.readings.ocr.glyphs import DIGITS
 from device_env.readings.text import recogniser
 from device_env.readings.text.context import Context, Decoded
 from device_env.readings.text.edges import Fit, fits_in
@@ -14,7 +15,7 @@ from device_env.readings.text.segments import SEPARATORS, Number, Segment
 from device_env.readings.text.strip import HEIGHT, MARGIN
 from device_env.readings.text.teacher import LIKELY, SURE, read_colours
 
-_DIGITS = frozenset("0123456789")
+_DIGITS = frozenset(DIGITS)
 _CLEAR, _AGAIN = 0.72, 0.5  # of a digit's outline: enough alone; enough if it was there before
 _TRACE = 0.55
 _LEAD = 0.1  # of its outline, over any other digit's score
@@ -124,6 +125,15 @@ def traces_in(context: Context, inked: InkMap) -> Decoded | None:
     return None
 
 
+def is_obscured(found: Decoded) -> bool:
+    """Whether something lies on the number, or scenery of its colour stands right beside it."""
+    left, right, inked = found.number.left, found.number.right, found.inked
+    return bool(
+        inked
+        and (inked.is_covered(left - 6, right + 6) or inked.scenery(left - HEIGHT, right + HEIGHT))
+    )
+
+
 def has_a_covered_end(context: Context, found: Decoded) -> bool:
     """Whether something now lies where the last reading, or an example, had a further digit."""
     number, strip, pitch = found.number, found.strip, round(context.notation.pitch)
@@ -137,6 +147,8 @@ def has_a_covered_end(context: Context, found: Decoded) -> bool:
             part = np.s_[MARGIN:-MARGIN, left + 4 : left + pitch - 3]
             stark = np.mean(distance(strip.image[part], found.behind) > 50) > 0.3
             if stark and found.inked.hidden[part].mean() > 0.6:
+                return True
+            if last and found.inked.plain and np.mean(found.inked.shares[part] > 0.7) > 0.2:
                 return True
     return False
 

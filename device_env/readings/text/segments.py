@@ -15,7 +15,7 @@ from device_env.readings.text.strip import HEIGHT, MARGIN
 SEPARATORS = ",.:'"
 _LEAST_INK = 3  # pixels
 # In digit heights.
-_CHAIN, _SPACE, _NEAR, _STRAY = 1.7, 1.35, 0.85, 1.2
+_CHAIN, _SPACE, _NEAR, _STRAY, _SLIVER = 1.7, 1.35, 0.85, 1.2, 0.22
 # In pitches, between two digits' middles: the most in a number, and the most across a space.
 _TOGETHER, _SPACED = 1.6, 2.5
 
@@ -286,6 +286,8 @@ def _matched(shares: np.ndarray, left: int, right: int, glyphs: GlyphSet) -> lis
     parts: list[Segment] = []
     # Digits that touch are taken off one by one.
     while right - left > 1.2 * glyphs.digit_width or parts:
+        if parts and right - left < _SLIVER * HEIGHT:
+            break  # more likely the edge of a wider digit than a 1
         if parts and right - left <= WIDEST and (last := glyphs.match(shares[:, left:right])):
             return [*parts, Segment(left, right, last.label, 1, last, shares[:, left:right])]
         glyph = glyphs.match(shares[:, left:right], whole=False)
