@@ -32,7 +32,7 @@ def line_settings(spec: TextLine, found: Sightings, unit: str) -> dict[str, Any]
         "box": box.model_dump(),
         "pitch": _pitch(numbers),
         "unit": unit or _unit(*found[0]),
-        "crowded": any(number.crowded for number in numbers),
+        "crowded": any(number.crowded for number in numbers) or _has_a_neighbour(*found[0]),
         "icons": [side for side in ("left", "right") if _has_icon(side, found)],
         "reach": (0, round(stray + 0.01, 2) if moves else 0),
         "plain": not spec.outlined and any(_is_plain(decoded) for _, decoded in found),
@@ -82,6 +82,15 @@ def _has_icon(side: str, found: Sightings) -> bool:
         part = decoded.inked.shares[MARGIN:-MARGIN, columns] if decoded.inked else np.zeros((0, 0))
         shown.append(part.size > 0 and np.mean(part.max(axis=1) > 0.6) > 0.9)
     return len(shown) > 1 and sum(shown) > 0.8 * len(shown)
+
+
+def _has_a_neighbour(example: Example, found: Decoded) -> bool:
+    """Whether another number stands on its line, so near that the two may grow together."""
+    place = found.place
+    middle = (place.top + place.bottom) / 2
+    words = (word for word in words_in(example) if word.rect.top < middle < word.rect.bottom)
+    digits = (char.x for word in words for char in word.chars if char.text.isdigit())
+    return any(1.5 < max(place.left - x, x - place.right) / place.height < 4.5 for x in digits)
 
 
 def _is_plain(found: Decoded) -> bool:

@@ -10,6 +10,8 @@ from device_env.readings.ocr.glyphs import DIGITS
 from device_env.readings.text.glyphs import UNREAD, Glyph, GlyphSet, cut
 from device_env.readings.text.segments import Number
 
+_KNOWN_AFTER = 10  # changes; a few may be those of screenshots that have nothing in common
+
 
 @dataclass(frozen=True)
 class _Entry:
@@ -34,7 +36,7 @@ class History:
         """Whether it has changed by about as much as lately, and the same way, or is reset."""
         value = parse(number.text.partition("/")[0], self._form)
         last = self._entries[-1].value if self._entries else None
-        if not value or last is None or len(self._changes) < 3:
+        if not value or last is None or len(self._changes) < _KNOWN_AFTER:
             return True
         return 3 * min(0, *self._changes) <= value - last <= 3 * max(0, *self._changes)
 

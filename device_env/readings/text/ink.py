@@ -55,6 +55,8 @@ class InkMap:
 
     def _without_fringes(self, shares: np.ndarray) -> np.ndarray:
         """Video blurs colour, so the edge of a coloured thing can be a thin line of grey ink."""
+        if max(self.ink.colour) - min(self.ink.colour) > 40:
+            return shares
         thick = cv2.morphologyEx(shares, cv2.MORPH_OPEN, _NEIGHBOURS)
         line = np.s_[MARGIN:-MARGIN, max(self.strip.span[0] - HEIGHT, 0) : self.strip.span[1]]
         has_fringes = np.count_nonzero(shares - thick > 0.5) > 8

@@ -88,7 +88,7 @@ def _agree(context: Context, number: Number, whole: Number | None, clean: bool) 
     if whole and other == context.values(number):
         return clean or whole.confidence > LIKELY
     # Alone, a new digit is easily taken for a known one, whose glyphs it has not matched.
-    lone = clean and len(number.digits) == 1 and number.confidence > 0.99
+    lone = clean and len(number.digits) == 1 and number.confidence > SURE
     if lone and whole and whole.digits in context.glyphs.digits:
         return True
     if whole and "/" in number.text and whole.text == number.text.replace("/", "1"):

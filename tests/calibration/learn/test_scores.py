@@ -124,3 +124,19 @@ def test_a_game_on_black_keeps_its_top(run, font):
     run("calibrate", "--game", "mine", "--examples", write_examples(rows))
     cv2.imwrite("new.png", bgr(draw(470)))
     assert run("read", "new.png", "--game", "mine", "--json").json[0]["values"] == {"score": 470}
+
+
+def test_the_search_goes_on_past_a_high_score(run, font):
+    """The typed scores are records, and the detector finds a captioned line before a lone digit."""
+    hud = Hud(font("DejaVuSans-Bold"), 22)
+    best = Hud(hud.font, 22, (340, 50), "rm")
+
+    def draw(score, record):
+        picture = hud.draw(str(score), score)
+        picture.paste("white", mask=best.mask(f"BEST {record}"))
+        return picture
+
+    rows = [{"picture": draw(n, n), "score": n} for n in (1, 7)]
+    run("calibrate", "--game", "mine", "--examples", write_examples(rows))
+    cv2.imwrite("new.png", bgr(draw(3, 7)))
+    assert run("read", "new.png", "--game", "mine", "--json").json[0]["values"] == {"score": 3}

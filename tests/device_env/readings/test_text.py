@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from PIL import ImageDraw, ImageFont
+from PIL import ImageChops, ImageDraw, ImageFont
 
 from device_env.common.frame import Frame
 from device_env.profiles.games import load_game
@@ -253,3 +253,11 @@ def test_a_sheet_keeps_the_digits_of_another_run():
     ours.add(Glyph("6", shares, confirmed=True))
     theirs.add(Glyph("3", shares, confirmed=True))
     assert GlyphSet(ours.sheet(theirs.sheet())).digits == {"3", "6"}
+
+
+def test_a_pale_hairline_is_still_a_1(learn):
+    perception = learn(hud := Hud("segments"), "121", "20")
+    picture = hud.draw("22", 9)
+    one = ImageChops.subtract(hud.mask("221"), hud.mask("22"))
+    picture.paste((255, 255, 255), mask=one.point(lambda level: round(0.62 * level)))
+    assert score(perception, picture) in (221, None)
