@@ -12,7 +12,17 @@ import numpy as np
 from device_env.common.display import Viewport
 from device_env.common.errors import DeviceError, InputError
 from device_env.controls.actions import ActionMap, at_an_edge
-from device_env.controls.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
+from device_env.controls.gestures import (
+    Fingers,
+    Gesture,
+    Hold,
+    Keys,
+    KeyTap,
+    Press,
+    Swipe,
+    Tap,
+    Tilt,
+)
 from device_env.limits import Limits
 from device_env.observation import Observer
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS
@@ -143,8 +153,8 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             outcome=outcome, terms=terms, broken=broken, unsure=self.recovery.unsure_steps,
             **vars(sent), **self._info(snapshot),
         )  # fmt: skip
-        # A dropped gesture shows as rest. Keys have no columns, and are never dropped.
-        made = sent.action if sent.gesture or self.actions.control.needs is Keys else None
+        # A dropped gesture shows as rest. Keys have no columns, and are seldom dropped.
+        made = sent.action if sent.gesture or self.actions.control.needs in (Keys, KeyTap) else None
         if spoiled:
             observation = self.observer.first(snapshot.area)
         else:
@@ -191,6 +201,8 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
     def _outcome_of(self, sent: Sent) -> tuple[Snapshot, Sent, bool]:
         """What followed, what was done, and whether a passing fault spoiled the step."""
         snapshot, spoiled = self.recovery.observe(self.snapshot, self._due_s, bool(sent.gesture))
+        if self.navigator.game.profile.turn_based:  # the next turn is due, however long this took
+            self._due_s = self._device.clock.now()
         return snapshot, sent, spoiled
 
     def _time_is_up(self, elapsed_s: float) -> bool:
@@ -234,6 +246,8 @@ def gesture_columns(gesture: Gesture | None, viewport: Viewport) -> dict[str, fl
             return gesture_columns(Tap(at), viewport) | {"speed": duration_ms}
         case Tap(at) | Hold(_, at):
             return dict(zip(("tap_x", "tap_y"), viewport.touch_px(at), strict=True))
+        case Fingers(points) if first := next(filter(None, points), None):
+            return gesture_columns(Tap(first), viewport)
         case Tilt(right, down):
             return {"tilt_right": round(right, 3), "tilt_down": round(down, 3)}
     return {}

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from balloma_agent.config.settings import RunSettings
-from device_env.controls.gestures import Gesture, Hold, Keys, Press, Swipe, Tap, Tilt
+from device_env.controls.gestures import Gesture, Hold, Keys, KeyTap, Press, Swipe, Tap, Tilt
 from device_env.profiles.games import Game
 
 AREA = (2000, 1000)  # the shape for which a discrete action's points are worked out
@@ -21,9 +21,10 @@ def action_names(settings: RunSettings, game: Game | None) -> list[str]:
     """Of each discrete action, or each number of a continuous one. A Gymnasium task has none."""
     if game is None:
         return []
-    if not settings.continuous:
-        return [_named(gesture) for gesture in gestures(settings, game)]
-    return game.profile.actions[str(settings.actions)].number_names()
+    control = game.profile.actions[str(settings.actions)]
+    if settings.continuous:
+        return control.number_names()
+    return control.action_names() or [_named(gesture) for gesture in gestures(settings, game)]
 
 
 def described(gesture: Gesture | None) -> dict[str, Any]:
@@ -39,9 +40,11 @@ def _named(gesture: Gesture | None) -> str:
             return _way(right, down)
         case Tap((x, y)):
             return f"tap {x:.2f}, {y:.2f}"
+        case Hold(_, (x, y)):
+            return f"at {x:.2f}, {y:.2f}"
         case Press(_, duration_ms):
             return f"{duration_ms} ms"
-        case Keys(held) if held:
+        case Keys(held) | KeyTap(held) if held:
             return " + ".join(held)
     return "rest"
 

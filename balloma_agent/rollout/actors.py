@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.core import Actor, Transition
 from device_env.common.errors import InputError
-from device_env.controls.swipe import SwipeControl
+from device_env.controls.kinds.swipe import SwipeControl
 from device_env.env import GameEnv
 
 

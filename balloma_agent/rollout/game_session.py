@@ -50,7 +50,8 @@ class GameSession(Session):
         self.name, self.clock, self.real_time = device.name, device.clock, device.real_time
         self.step_s, self._live = 1 / self.env.rate_hz, device.capabilities.live
         self._frames: deque[np.ndarray] = deque(maxlen=clip.MOST_FRAMES)
-        self._steps, self._rate_checked = 0, not self._live
+        paced = self._live and not game.profile.turn_based
+        self._steps, self._rate_checked = 0, not paced
         navigator, self.knows_actions = self.env.navigator, self.env.knows_actions
         if self._live:
             screen_learner = ScreenLearner(navigator, Unattended(terminal.say))
@@ -58,7 +59,7 @@ class GameSession(Session):
         for gap in gaps(game, navigator.perception.reader, menus=self._live):
             terminal.warn(gap)
         longest_ms = self.env.actions.control.longest_ms(settings.continuous)
-        if self._live and longest_ms / 1000 > self.step_s + HURRY_S:
+        if paced and longest_ms / 1000 > self.step_s + HURRY_S:
             terminal.warn(
                 f"A swipe of {longest_ms} ms outlasts a step, so the next ones are dropped. "
                 "Lower --rate, or shorten the swipe in the profile."

@@ -21,7 +21,7 @@ from calibration.web.view import data_url
 from device_env.common import schema
 from device_env.common.errors import InputError
 from device_env.common.geometry import size_of
-from device_env.controls.gestures import Keys, Tilt, paths
+from device_env.controls.gestures import Keys, KeyTap, Tilt, paths
 from device_env.profiles.games import Game
 from device_env.profiles.profile import SUCCESS
 from device_env.recovery.events import Event
@@ -187,6 +187,6 @@ def _touch(view: StepView) -> dict[str, Any] | None:
     match view.gesture:
         case Tilt(right, down):
             return {"from": (0.5, 0.5), "to": (0.5 + right / 40, 0.5 + down / 20), "label": "tilt"}
-        case Keys(held) if held:
+        case Keys(held) | KeyTap(held) if held:
             return {"from": (0.5, 0.9), "to": (0.5, 0.9), "label": " + ".join(held)}
     return None

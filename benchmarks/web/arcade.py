@@ -16,10 +16,10 @@ from pathlib import Path
 import cv2
 import yaml
 
-from device_env.backends.web.events import TouchEvent
 from device_env.backends.web.session import WebSession
 from device_env.backends.web.settings import WebSettings
 from device_env.common.clock import FastClock
+from device_env.controls.events import TouchEvent
 from tests.support import ROOT
 
 PROGRAM = [sys.executable, "-m", "balloma_agent"]

@@ -10,10 +10,10 @@ from pathlib import Path
 import cv2
 
 from benchmarks.web import arcade
-from device_env.backends.web.events import KeyEvent, TouchEvent
 from device_env.backends.web.session import WebSession
 from device_env.backends.web.settings import WebSettings
 from device_env.common.clock import FastClock
+from device_env.controls.events import KeyEvent, TouchEvent
 
 STEP_S = 0.2
 ARCADE = (

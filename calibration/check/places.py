@@ -20,6 +20,7 @@ def places(profile: Profile, name: str) -> Iterator[tuple[Use, str, Box | Point]
         for label, control in profile.actions.items():
             if control.place_key:
                 yield "touch", label, getattr(control, control.place_key)
+            yield from (("touch", button, point) for button, point in control.places().items())
     if screen.template:
         yield "read", f"template {screen.template.image}", screen.template.box
     if screen.button:

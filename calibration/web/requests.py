@@ -6,7 +6,7 @@ from pydantic import Field
 
 from device_env.common.geometry import Share
 from device_env.common.schema import Model
-from device_env.controls.keys import Chord, Key
+from device_env.controls.kinds.keys import Chord, Key
 from device_env.controls.registry import CONTROLS
 from device_env.profiles.profile import PLAYING
 from device_env.readings.settings import Name

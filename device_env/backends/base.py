@@ -70,6 +70,7 @@ class Capabilities:
     copyable: bool = False  # several can be open at once, for --envs and --workers
     attended: bool = False  # a person can see it and touch it
     needs_focus: bool = False  # it takes no input while another window has the focus
+    keyboard: bool = False  # its games expect keys, so a screen's key comes before its button
     edge_gestures: bool = False  # its system takes touches near the screen's edge for itself
     any_server: bool = False  # its name can point it at any server, so a stored one is not trusted
     levels: bool = False  # it has `Device.set_level`

@@ -11,7 +11,7 @@ import numpy as np
 from device_env.common.display import Viewport
 from device_env.common.errors import InputError
 from device_env.common.geometry import Box, Size
-from device_env.controls.gestures import Gesture, Press, Tap, paths
+from device_env.controls.gestures import Gesture, Hold, Press, Tap, paths
 from device_env.controls.registry import Control
 
 # Shares of the screen's short side, which is about 400 dp. The back gesture takes up to 30 of them.
@@ -76,7 +76,8 @@ class ActionMap:
 def at_an_edge(gesture: Gesture, viewport: Viewport) -> bool:
     """Whether Android could take it for going back or home, or for opening the notifications."""
     width, height = viewport.touch
-    margin = (_TAP_EDGE if isinstance(gesture, Tap | Press) else _DRAG_EDGE) * min(width, height)
+    stays = isinstance(gesture, Tap | Press) or (isinstance(gesture, Hold) and gesture.anew)
+    margin = (_TAP_EDGE if stays else _DRAG_EDGE) * min(width, height)
     starts = (viewport.touch_px(start) for start, _ in paths(gesture))
     return any(min(x, y, width - x, height - y) < margin for x, y in starts)
 

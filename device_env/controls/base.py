@@ -11,10 +11,11 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from device_env.common.geometry import XY, Size
+from device_env.common.geometry import XY, Box, Point, Size
 from device_env.common.schema import Model
 from device_env.controls.gestures import Gesture
 
+CANNOT_HOLD = "cannot hold a finger down without scrcpy or Android 10. Install scrcpy"
 _EDGE = 0.01  # the share of the area, at each side, that no finger goes into
 
 
@@ -47,6 +48,14 @@ class BaseControl(Model):
 
     def number_names(self) -> list[str]:
         return ["right", "down"]
+
+    def action_names(self) -> list[str]:
+        """Of the discrete actions, where their gestures would not tell them apart."""
+        return []
+
+    def places(self) -> dict[str, Point]:
+        """Its named buttons."""
+        return {}
 
     def from_keys(self, held: Set[str], way: XY, area: Size) -> Gesture | None:
         """What a person's keys mean, if anything. The arrows among them add up to `way`."""
@@ -82,6 +91,39 @@ class LeaningControl(BaseControl):
         right, down = action[:2] or (0, 0)
         scale = most / max(1.0, math.hypot(right, down))
         return right * scale, down * scale
+
+
+class GridControl(BaseControl):
+    """A control within a box. Two numbers from -1 to 1 give a place in it."""
+
+    place_key = "box"
+    box: Box
+    columns: int = Field(3, ge=1, le=64)
+    rows: int = Field(3, ge=1, le=64)
+
+    def sizes(self) -> tuple[int, int]:
+        return self.columns * self.rows + 1, 2
+
+    def numbers(self, index: int) -> list[float]:
+        return [*self._middle(index - 1), 1] if index else []
+
+    def _middle(self, cell: int) -> list[float]:
+        row, column = divmod(cell, self.columns)
+        return [(2 * column + 1) / self.columns - 1, (2 * row + 1) / self.rows - 1]
+
+    def _point(self, numbers: list[float], area: Size) -> XY:
+        rect = self.box.rect(area)
+        x, y = (between(rect[i::2], (numbers[i] + 1) / 2) / area[i] for i in (0, 1))
+        return inside((x, y))
+
+    def _numbers_at(self, at: XY, area: Size) -> list[float]:
+        rect = self.box.rect(area)
+        return [2 * share_of(rect[i::2], at[i] * area[i]) - 1 for i in (0, 1)]
+
+
+def share_at(point: Point, area: Size) -> XY:
+    x, y = point.pixel(area)
+    return inside((x / area[0], y / area[1]))
 
 
 def direction(index: int, directions: int) -> list[float]:

@@ -1,6 +1,7 @@
 """What can be done to a device. Points are shares of the game area's width and height."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from device_env.common.geometry import XY
 
@@ -18,10 +19,14 @@ class Press:
 
 @dataclass(frozen=True)
 class Hold:
-    """A joystick: the finger comes down at `centre` if it is up, moves to `at`, and stays there."""
+    """A joystick: the finger comes down at `centre` if it is up, moves to `at`, and stays there.
+
+    With `anew`, a finger that is down elsewhere is lifted first, as from one button to another.
+    """
 
     centre: XY
     at: XY
+    anew: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,13 +57,24 @@ class Keys:
 
 
 @dataclass(frozen=True)
+class KeyTap:
+    """Keys that go down together, and up again at once."""
+
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Fingers:
-    """Where each finger is down from now on. One that is None, or is left out, is lifted."""
+    """Where each finger is down from now on. One that is None, or is left out, is lifted.
+
+    One that is up comes down at its place in `starts`, if it has one, and then moves.
+    """
 
     at: tuple[XY | None, ...] = ()
+    starts: tuple[XY | None, ...] = ()
 
 
-Gesture = Tap | Press | Hold | Lift | Swipe | Tilt | Keys | Fingers
+Gesture = Tap | Press | Hold | Lift | Swipe | Tilt | Keys | KeyTap | Fingers
 ONE_FINGER = (Tap, Press, Hold, Lift, Swipe)
 
 
@@ -69,6 +85,13 @@ def paths(gesture: Gesture | None) -> list[tuple[XY, XY]]:
             return [(at, at)]
         case Swipe(start, end) | Hold(start, end):
             return [(start, end)]
-        case Fingers(points):
-            return [(at, at) for at in points if at]
+        case Fingers(points, starts):
+            return [(start or at, at) for at, start in zip_longest(points, starts) if at]
     return []
+
+
+def keys_of(gesture: Gesture | None) -> tuple[str, ...]:
+    match gesture:
+        case Keys(keys) | KeyTap(keys):
+            return keys
+    return ()

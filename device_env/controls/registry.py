@@ -4,14 +4,31 @@ from typing import Annotated, get_args
 
 from pydantic import Field
 
-from device_env.controls import joystick, keys, press, swipe, tap, tilt
 from device_env.controls.base import BaseControl
+from device_env.controls.kinds import (
+    buttons,
+    drag,
+    gamepad,
+    hold,
+    joystick,
+    keys,
+    press,
+    slide,
+    swipe,
+    tap,
+    tilt,
+)
 
 _Kinds = (
     swipe.SwipeControl
     | tap.TapControl
+    | hold.HoldControl
+    | slide.SlideControl
     | press.PressControl
+    | buttons.ButtonsControl
+    | drag.DragControl
     | joystick.JoystickControl
+    | gamepad.GamepadControl
     | tilt.TiltControl
     | keys.KeysControl
 )

@@ -51,7 +51,8 @@ class Strokes:
         last = bisect_right(self._strokes, end_s, key=lambda s: s[0].time_s)
         strokes = [s for s in self._strokes[first:last] if not _lifted(s, start_s)]
         if kind is Hold:
-            held = strokes and not _lifted(strokes[-1], end_s)
+            # A touch that is over within the step is held for that step, rather than lost.
+            held = strokes and (not _lifted(strokes[-1], end_s) or strokes[-1][0].time_s > start_s)
             return Hold(strokes[-1][0].at, _at(strokes[-1], end_s)) if held else Lift()
         if kind is Swipe:
             spans = self._live_span if live else _span

@@ -8,7 +8,7 @@ from pydantic import Field
 from device_env.common.geometry import Box, Point, Reach
 from device_env.common.schema import Model
 from device_env.controls.gestures import Tilt
-from device_env.controls.keys import Key
+from device_env.controls.kinds.keys import Key
 from device_env.controls.registry import Control
 from device_env.limits import Limit
 from device_env.observation import ObservationSettings
@@ -50,6 +50,7 @@ class Screen(Model):
     button: Point | None = None
     face: Face | None = None
     key: Key | None = None
+    wait_s: float = Field(0, ge=0, le=60)
     leads_to: Name = PLAYING
     counts_as: Name | None = None
 
@@ -62,10 +63,11 @@ class Profile(Model):
     app: str | None = Field(None, pattern=r"^[A-Za-z][A-Za-z0-9_]*(\.[A-Za-z][A-Za-z0-9_]*)+$")
     window: str | None = Field(None, min_length=1)
     rate_hz: float = Field(5, gt=0, le=120)
+    turn_based: bool = False
     screens: dict[Name, Screen] = Field(max_length=64)
     fonts: dict[Name, Font] = Field({}, max_length=16)
     numbers: dict[Name, AnyReading] = Field({}, max_length=32)
-    reward: RewardSettings = RewardSettings()
+    reward: RewardSettings = Field(RewardSettings(), validate_default=True)
     limits: dict[Name, Limit] = {}
     actions: dict[Name, Control] = Field(min_length=1)
     default_actions: Name | None = None
@@ -99,6 +101,14 @@ class Profile(Model):
         after_play = (*self.endings, PLAYING, self.screens[PLAYING].leads_to)
         return [name for name in self.screens if name not in after_play]
 
+    @pydantic.field_validator("reward")
+    @classmethod
+    def _turns_cost_no_time(
+        cls, reward: RewardSettings, given: pydantic.ValidationInfo
+    ) -> RewardSettings:
+        turns = given.data.get("turn_based")
+        return reward.model_copy(update={"time_weight": 0}) if turns else reward
+
     @pydantic.model_validator(mode="after")
     def _names_exist(self) -> Self:
         if PLAYING not in self.screens or UNKNOWN in self.screens:
@@ -106,7 +116,7 @@ class Profile(Model):
         if len(set(self.value_names)) < len(self.value_names):
             raise ValueError("two lines under numbers give a value the same name")
         for name, screen in self.screens.items():
-            if not (screen.template or screen.shows):
+            if not (screen.template or screen.shows or screen.landmark):
                 raise ValueError(f"screens.{name} needs a template, or numbers that it shows")
             if screen.counts_as and PLAYING in (name, screen.counts_as):
                 raise ValueError(f"screens.{name}.counts_as cannot join '{PLAYING}' with another")

@@ -109,7 +109,10 @@ class Recovery:
         try:
             if self._unsent:
                 raise self._unsent
-            if touched and self._device.controller.slow:
+            if self._navigator.game.profile.turn_based:
+                self._navigator.settle()
+                due_s = 0
+            elif touched and self._device.controller.slow:
                 self._device.controller.wait()
             return self._checked(self._navigator.look(due_s))
         except Refused:

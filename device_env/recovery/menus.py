@@ -1,7 +1,7 @@
 """The way from any known screen back to play."""
 
 from device_env.backends.base import Device
-from device_env.controls.gestures import Keys
+from device_env.controls.gestures import KeyTap
 from device_env.profiles.fit import Fit
 from device_env.profiles.games import Game
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
@@ -14,7 +14,6 @@ _MENU_OPENS_S = 0.4
 _MOST_TAPS = 8
 _FRESH_TIMER_S = 2
 _YOUNG_S = _REACTION_S + _FRESH_TIMER_S  # the most that a new game's timer shows when first seen
-_KEY_DOWN_S = 0.08
 _DELAY_STEP_S, _LONGEST_DELAY_S = 0.5, 1.5
 
 
@@ -35,11 +34,10 @@ class MenuNavigator(GameIO):
 
         Raises `Fault` if the button does not look as it should, or another app has the focus.
         """
-        screen, clock = self.game.profile.screens[name], self.device.clock
-        if screen.key and self.device.controller.can(Keys):
-            self.do(Keys((screen.key,)), snapshot)
-            clock.wait_until(clock.now() + _KEY_DOWN_S)
-            self.do(Keys(), snapshot)
+        screen, device = self.game.profile.screens[name], self.device
+        by_key = device.capabilities.keyboard or not screen.button
+        if screen.key and by_key and device.controller.can(KeyTap):
+            self.do(KeyTap((screen.key,)), snapshot)
         elif button := screen.button:
             system, size = self.device.system, snapshot.viewport.area.size
             if system and (fault := system.obstruction(self.app)):
@@ -104,7 +102,7 @@ class MenuNavigator(GameIO):
         before, screen = snapshot, screens[snapshot.reading.seen]
         if not screen.has_way_out and snapshot.screen == PLAYING:
             return snapshot, True  # a game that cannot be restarted goes on from where it is
-        if delay_s := self._delay_s.get(before.screen):
+        if delay_s := screen.wait_s + self._delay_s.get(before.screen, 0):
             snapshot = self.look(snapshot.frame.time_s + delay_s)
             if snapshot.reading.seen != before.reading.seen:
                 return snapshot, False

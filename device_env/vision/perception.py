@@ -81,7 +81,7 @@ class Perception:
         else:
             area = candidates[0]
         snapshot = Snapshot(frame, Viewport(area, size, frame.touch_size), reading)
-        if reading.screen != UNKNOWN:
+        if reading.screen != UNKNOWN and not self.reader.is_bare(reading.seen):
             self._play = snapshot if reading.screen == PLAYING and self._may_blink else None
         elif self._play and _goes_on(self._play, snapshot):
             return replace(snapshot, reading=replace(reading, screen=PLAYING, seen=PLAYING))

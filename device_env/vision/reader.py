@@ -76,7 +76,12 @@ class Reader:
             self._game.update_picture(path, picture)
 
     def knows(self, screen: str) -> bool:
-        return self.has_template(screen) or bool(self._profile.screens[screen].shows)
+        shows = bool(self._profile.screens[screen].shows)
+        return shows or self.has_template(screen) or screen in self._landmarks
+
+    def is_bare(self, screen: str) -> bool:
+        """Whether it is known only by a landmark, which play may have too."""
+        return not (self.has_template(screen) or self._profile.screens[screen].shows)
 
     def knows_shape(self, size: Size) -> bool:
         return any(line.knows_shape(size) for line in self._profile.numbers.values())

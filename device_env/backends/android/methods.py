@@ -21,7 +21,7 @@ from device_env.common.clock import Clock
 from device_env.common.display import Viewport
 from device_env.common.errors import DeviceError, Refused
 from device_env.common.frame import Frame
-from device_env.controls.gestures import Gesture, Keys, Tilt
+from device_env.controls.gestures import Gesture, Tilt
 from device_env.profiles.fit import CaptureMethod, ControlMethod
 
 _log = logging.getLogger(__name__)
@@ -128,8 +128,8 @@ class PhoneMethods:
         self.capture.start_over()
 
     def can(self, kind: type[Gesture]) -> bool:
-        if kind in (Tilt, Keys):
-            return kind is Tilt and has_console(self.adb.serial)
+        if kind is Tilt:
+            return has_console(self.adb.serial)
         return self.control.call(lambda controller: controller.can(kind))
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:

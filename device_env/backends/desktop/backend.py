@@ -22,7 +22,7 @@ def open_windows() -> Windows:
 
 
 class DesktopBackend(Backend):
-    capabilities = Capabilities(attended=True, needs_focus=True)
+    capabilities = Capabilities(attended=True, needs_focus=True, keyboard=True)
 
     def default_game(self) -> str | None:
         with closing(open_windows()) as windows:

@@ -11,7 +11,17 @@ from pynput import keyboard, mouse
 from device_env.backends.base import HURRY_S
 from device_env.common.display import Viewport
 from device_env.common.geometry import XY, Rect
-from device_env.controls.gestures import ONE_FINGER, Gesture, Hold, Keys, Lift, Press, Swipe, Tap
+from device_env.controls.gestures import (
+    ONE_FINGER,
+    Gesture,
+    Hold,
+    Keys,
+    KeyTap,
+    Lift,
+    Press,
+    Swipe,
+    Tap,
+)
 
 _TICK_S = 0.015
 _CLICK_MS = 50  # a game that polls the mouse misses a shorter click
@@ -34,13 +44,14 @@ class DesktopInput:
         self._button_down = False
         self._stroke: Iterator[tuple[int, int]] | None = None
         self._ends_s = 0.0
+        self._keys_up_s: float | None = None
         self._changed = threading.Condition()
         self._closed = False
         threading.Thread(target=self._pace, name="desktop-input", daemon=True).start()
         atexit.register(self.close)
 
     def can(self, kind: type[Gesture]) -> bool:
-        return kind is Keys or kind in ONE_FINGER
+        return kind in (*ONE_FINGER, Keys, KeyTap)
 
     def send(self, gesture: Gesture, viewport: Viewport) -> bool:
         if self._stroke and self._ends_s - time.monotonic() > HURRY_S:
@@ -59,9 +70,14 @@ class DesktopInput:
                     return False  # a notification, say, lies over that point
                 case Keys(held):
                     self._hold(list(held))
+                case KeyTap(keys):
+                    self._hold(list(keys))
+                    self._keys_up_s = time.monotonic() + _CLICK_MS / 1000
                 case Lift():
                     self._lift()
-                case Hold(centre, at):
+                case Hold(centre, at, anew):
+                    if anew and self._mouse.position != place(at):
+                        self._lift()
                     if not self._button_down:
                         self._press(place(centre))
                     self._mouse.position = place(at)
@@ -76,7 +92,7 @@ class DesktopInput:
 
     def wait(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._stroke is None)
+            self._changed.wait_for(lambda: self._stroke is None and self._keys_up_s is None)
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -94,6 +110,8 @@ class DesktopInput:
                         self._changed.wait()
                     elif self._focused_rect() is None:
                         self._release_all()  # a held key would go on typing into the other window
+                    elif self._keys_up_s and time.monotonic() >= self._keys_up_s:
+                        self._release_all()
                     elif self._stroke and (point := next(self._stroke, None)) is None:
                         self._lift()
                     else:
@@ -101,7 +119,7 @@ class DesktopInput:
                             self._mouse.position = point
                         self._changed.wait(_TICK_S)
             finally:
-                self._stroke = None
+                self._stroke = self._keys_up_s = None
                 self._changed.notify_all()
 
     def _begin(self, start: tuple[int, int], end: tuple[int, int], duration_ms: int) -> None:
@@ -141,6 +159,7 @@ class DesktopInput:
 
     def _release_all(self) -> None:
         self._hold([])
+        self._keys_up_s = None
         self._lift()
 
 

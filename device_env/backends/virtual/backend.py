@@ -92,11 +92,11 @@ class VirtualDevice:
             return False
         self.wait()
         phone, px, held = self.phone, viewport.touch_px, self._finger
-        if not isinstance(gesture, Hold):
+        if not isinstance(gesture, Hold) or (gesture.anew and held != px(gesture.at)):
             self.close()
         match gesture:
             case Hold(centre, at):
-                if held is None:
+                if self._finger is None:
                     phone.finger("down", px(centre))
                 self._finger = px(at)
                 phone.finger("move", px(at))

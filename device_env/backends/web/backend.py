@@ -26,7 +26,7 @@ class WebBackend(Backend):
         chosen = self.options.real_time
         real_time = not is_local(self.address) if chosen is None else chosen
         self.capabilities = Capabilities(
-            real_time=real_time, copyable=True, any_server=is_url(self.address)
+            real_time=real_time, copyable=True, keyboard=True, any_server=is_url(self.address)
         )
 
     def check(self) -> None:

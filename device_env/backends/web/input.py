@@ -6,8 +6,8 @@ from typing import Any
 
 from playwright.async_api import CDPSession
 
-from device_env.backends.web.events import TouchEvent
 from device_env.common.geometry import XY
+from device_env.controls.events import TouchEvent
 
 _KEYS = {
     "up": "ArrowUp", "down": "ArrowDown", "left": "ArrowLeft", "right": "ArrowRight",

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from playwright.async_api import Error, Request
 
-from device_env.backends.web.events import Timed, TouchEvent
 from device_env.backends.web.tab import Tab
 from device_env.common.geometry import XY
+from device_env.controls.events import Timed, TouchEvent
 
 _CLOCK = "window[Symbol.for('balloma-agent')]"
 _LONGEST_S = 0.25  # of page time in one call, so that a slow page is not taken for hung

@@ -10,11 +10,13 @@ from typing import cast
 import cv2
 import numpy as np
 
-from device_env.backends.web.events import Phase, TouchEvent
+from device_env.backends.android.input.keycodes import KEYCODES
 from device_env.backends.web.session import WebSession
 from device_env.backends.web.settings import WebSettings
 from device_env.common.clock import FastClock, RealClock
 from device_env.common.errors import DeviceError
+from device_env.controls.events import KeyEvent, TouchEvent
+from device_env.controls.touches import Phase
 from device_env.simulator.game.world import TICK_S
 
 _MOST_BEHIND_S = 0.5
@@ -25,13 +27,15 @@ class WebApp:
     """Unless the page keeps `real_time` itself, its clock follows the phone's ticks, and so stands
     still while the app is covered. A browser that dies is started again, behind a black screen."""
 
+    multitouch = True
+
     def __init__(
         self, package: str, address: str, settings: WebSettings, real_time: bool, seed: int | None
     ) -> None:
         self.package, self.portrait = package, settings.height > settings.width
         self._clock = RealClock() if real_time else FastClock()
         self.session = WebSession(address, settings, self._clock, real_time, seed)
-        self._finger: tuple[float, float] | None = None
+        self._fingers: dict[int, tuple[float, float]] = {}
         self._shown: np.ndarray | None = None
         self._looked_s = self._clock.now()
         self._retry_s = -math.inf
@@ -45,17 +49,25 @@ class WebApp:
                 with self._restarting():
                     self.session.catch_up()
 
-    def touch(self, phase: str, x: float, y: float, time_s: float, aspect: float) -> None:
+    def touch(
+        self, phase: str, x: float, y: float, time_s: float, aspect: float, finger: int = 0
+    ) -> None:
         width, height = self.session.settings.size
         at = min(max(x / aspect * width, 0), width - 1), min(max(y * height, 0), height - 1)
-        events = []
-        if phase == "down" and self._finger:
-            events.append(TouchEvent("up", self._finger))
-        if phase == "down" or (self._finger and (phase == "up" or at != self._finger)):
-            events.append(TouchEvent(cast(Phase, phase), at))
-            self._finger = None if phase == "up" else at
+        events, before = [], self._fingers.pop(finger, None)
+        if phase == "down" and before:
+            events.append(TouchEvent("up", before, finger))
+        if phase == "down" or (before and (phase == "up" or at != before)):
+            events.append(TouchEvent(cast(Phase, phase), at, finger))
+        if phase == "down" or (before and phase == "move"):
+            self._fingers[finger] = at
         with self._restarting():
             self.session.schedule((self._clock.now(), event) for event in events)
+
+    def key(self, code: int, down: bool) -> None:
+        with self._restarting():
+            named = (key for key, known in KEYCODES.items() if known == code)
+            self.session.schedule((self._clock.now(), KeyEvent(key, down)) for key in named)
 
     def tilt(self, right: float, down: float) -> None:
         """A page is given no motion sensors."""
@@ -71,7 +83,7 @@ class WebApp:
         return cv2.resize(self._shown, (width, height), interpolation=method)
 
     def relaunch(self) -> None:
-        self._finger = self._shown = None
+        self._fingers, self._shown = {}, None
         with suppress(DeviceError):  # the next look tries again
             self.session.restart()
 

@@ -15,13 +15,13 @@ import numpy as np
 from device_env.backends.web.address import LocalFile, is_local, parse
 from device_env.backends.web.browser import Browser
 from device_env.backends.web.chromium import switches
-from device_env.backends.web.events import Timed
 from device_env.backends.web.page_clock import PageClock
 from device_env.backends.web.server import FolderServer
 from device_env.backends.web.settings import WebSettings
 from device_env.backends.web.tab import Tab
 from device_env.common.clock import Clock
 from device_env.common.errors import DeviceError, Fault, InputError
+from device_env.controls.events import Timed
 
 _SEEDED_DATE_S = 1_735_732_800  # noon on 1 January 2025: games take seeds from the date too
 

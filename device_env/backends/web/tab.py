@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 
 from playwright.async_api import Browser, Error, Frame, Request
 
-from device_env.backends.web.events import InputEvent, KeyEvent
 from device_env.backends.web.guards import Guards
 from device_env.backends.web.input import Touchscreen, key_name
 from device_env.backends.web.settings import WebSettings
 from device_env.common.errors import DeviceError, Fault
+from device_env.controls.events import InputEvent, KeyEvent
 
 T = TypeVar("T")
 _LOAD_S, _ASSETS_S, _LEAVING_S = 30, 10, 3

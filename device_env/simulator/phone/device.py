@@ -14,11 +14,12 @@ import numpy as np
 
 from device_env.simulator.game import overlay
 from device_env.simulator.game.world import TICK_S
-from device_env.simulator.phone.faults import Faults, Pixel
+from device_env.simulator.phone.faults import Arrival, Faults, Pixel
 
 
 class App(Protocol):
-    """It may also have `portrait`, true if it wants the phone upright, and `relaunch()`."""
+    """It may also have `portrait`, true if it wants the phone upright; `relaunch()`; `key(code,
+    down)`; and `multitouch`, true if `touch` takes the number of a further finger as `finger`."""
 
     package: str
 
@@ -74,7 +75,8 @@ class VirtualPhone:
         self.hardware, self.app, self._now = hardware, app, now
         self.touches: deque[tuple[Pixel, Pixel, float]] = deque(maxlen=10_000)
         self._lock = threading.RLock()
-        self.finger_down: tuple[Pixel, float] | None = None
+        self.keys: deque[tuple[int, bool]] = deque(maxlen=10_000)  # each code, and whether down
+        self.fingers: dict[int, tuple[Pixel, float, Arrival]] = {}  # where and when each came down
         self.glass_listeners: list[Callable[[str, Pixel], None]] = []
         self.settings = {"stay_on_while_plugged_in": "0"}
         self.streams = 0
@@ -87,10 +89,14 @@ class VirtualPhone:
         """The space that touches are given in, as the phone is turned."""
         return self._turned(self.hardware.override or self.hardware.panel)
 
+    @property
+    def finger_down(self) -> tuple[Pixel, float] | None:
+        return next((finger[:2] for finger in list(self.fingers.values())), None)
+
     def forget_input(self) -> None:
         """Drops input on its way, and counts the app's ticks from now."""
         with self._lock:
-            self._started_s, self._ticks, self.finger_down = self._now(), 0, None
+            self._started_s, self._ticks, self.fingers = self._now(), 0, {}
             self._queue: list[tuple[int, int, Callable[[], None]]] = []
 
     def screen(self, height: int | None = None, panel: bool = True) -> np.ndarray:
@@ -121,8 +127,8 @@ class VirtualPhone:
                 self.finger("move", (x, y), share * duration_s)
             self.finger("up", end, duration_s)
 
-    def finger(self, phase: str, at: Pixel, after_s: float = 0) -> None:
-        """One event of the one finger: down, move or up. Whole strokes are kept in `touches`."""
+    def finger(self, phase: str, at: Pixel, after_s: float = 0, number: int = 0) -> None:
+        """One event of one finger: down, move or up. Whole strokes are kept in `touches`."""
         left, top, width, unit = self._window(self.size, self.hardware.cutout_px)
         aspect = width / unit
         with self._lock:
@@ -131,20 +137,29 @@ class VirtualPhone:
                 self.catch_up()
                 screen = getattr(self.app, "screen", None)
                 button = overlay.button_at(screen, x, y, aspect) if screen else None
-                self.finger_down = (at, self._now() + after_s)
-                self._arrival = self.faults.arrival(button, streaming=self.streams > 0)
-            if self.finger_down is None:
+                arrival = self.faults.arrival(button, streaming=self.streams > 0)
+                self.fingers[number] = at, self._now() + after_s, arrival
+            if number not in self.fingers:
                 return
-            start, since_s = self.finger_down
+            start, since_s, arrival = self.fingers[number]
             held_s = round(self._now() + after_s - since_s, 3)
             if phase == "up":
                 self.touches.append((start, at, held_s))
-                self.faults.check_touch(start, at, self.size, self._arrival)
-                self.finger_down = None
+                self.faults.check_touch(start, at, self.size, arrival)
+                del self.fingers[number]
             wide = self.hardware.rotation % 2
             beside_bar = 0 <= start[0] - left < width if wide else 0 <= start[1] - top < unit
-            if self._arrival.admitted and beside_bar:
-                self._schedule(after_s, partial(self.app.touch, phase, x, y, held_s, aspect))
+            taken = not number or getattr(self.app, "multitouch", False)
+            if arrival.admitted and beside_bar and taken:
+                touch = partial(self.app.touch, phase, x, y, held_s, aspect)
+                self._schedule(after_s, partial(touch, finger=number) if number else touch)  # type: ignore[call-arg]
+
+    def key(self, code: int, down: bool, after_s: float = 0) -> None:
+        """By Android's code for it. Each event is kept in `keys`."""
+        with self._lock:
+            self.keys.append((code, down))
+            if (press := getattr(self.app, "key", None)) and not (down and self.faults.cover):
+                self._schedule(after_s, partial(press, code, down))
 
     def touch_screen(self, phase: str, at: Pixel) -> None:
         """A person's finger, which unlike an injected one passes through the touchscreen."""

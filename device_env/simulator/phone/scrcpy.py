@@ -22,7 +22,7 @@ from device_env.simulator.phone.programs import Process, System
 _NEWEST = "4.1"
 _PHASES = {0: "down", 1: "up", 2: "move"}
 # Control messages that are read and ignored: type, and the bytes that follow it.
-_IGNORED = {0: 13, 3: 20, 4: 1, 5: 0, 6: 0, 7: 0, 8: 1, 10: 1, 11: 0, 15: 0, 17: 0}
+_IGNORED = {3: 20, 4: 1, 5: 0, 6: 0, 7: 0, 8: 1, 10: 1, 11: 0, 15: 0, 17: 0}
 _REFUSAL = (
     b"[server] ERROR: Injecting input events requires the caller (or the source of the "
     b"instrumentation, if any) to have the INJECT_EVENTS permission.\n"
@@ -111,21 +111,25 @@ class _Session:
 
     def _read_control(self, pipe: Pipe) -> None:
         with contextlib.suppress(OSError), contextlib.closing(pipe):
-            while (kind := pipe.read(1)[0]) == 2 or kind in _IGNORED:
-                message = pipe.read(_IGNORED.get(kind, 31))
-                if kind == 2:
-                    self._touch(message)
+            while (kind := pipe.read(1)[0]) in (0, 2) or kind in _IGNORED:
+                if kind == 0:
+                    action, code, _, _ = struct.unpack(">BIII", pipe.read(13))
+                    self.system.phone.key(code, action == 0)
+                elif kind == 2:
+                    self._touch(pipe.read(31))
+                else:
+                    pipe.read(_IGNORED[kind])
 
     def _touch(self, message: bytes) -> None:
         phone = self.system.phone
-        x, y, width, height = struct.unpack_from(">iiHH", message, 9)
+        pointer, x, y, width, height = struct.unpack_from(">qiiHH", message, 1)
         if phone.hardware.refuses_touches:
             self.process.stderr(_REFUSAL)
         elif phone.hardware.scrcpy_drops_touches:
             return
         elif message[0] in _PHASES and self.size in (None, (width, height)):
             across, down = (phone.size[0] / width, phone.size[1] / height) if self.size else (1, 1)
-            phone.finger(_PHASES[message[0]], (x * across, y * down))
+            phone.finger(_PHASES[message[0]], (x * across, y * down), number=max(pointer, 0))
 
 
 def _capture(phone: VirtualPhone, max_size: int) -> np.ndarray:

@@ -61,3 +61,6 @@ def press_key(phone: VirtualPhone, code: str) -> None:
         faults.front = LAUNCHER
     elif code == _BACK:
         faults.end("advert", "dialog")
+    elif code.isdecimal() and int(code):
+        phone.key(int(code), True)
+        phone.key(int(code), False)

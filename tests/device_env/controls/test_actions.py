@@ -8,7 +8,7 @@ from device_env.common.errors import InputError
 from device_env.common.geometry import Box
 from device_env.controls.actions import ActionMap
 from device_env.controls.gestures import Press, Tilt
-from device_env.controls.press import PressControl
+from device_env.controls.kinds.press import PressControl
 from device_env.profiles.games import load_game
 
 S8 = (2960, 1440)

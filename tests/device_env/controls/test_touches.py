@@ -6,8 +6,8 @@ import pytest
 from device_env.backends.android.getevent import FingerTracker, Panel, parse_panel
 from device_env.controls.actions import ActionMap
 from device_env.controls.gestures import Hold, Lift, Press, Swipe, Tap
-from device_env.controls.keys import KeysControl
-from device_env.controls.press import PressControl
+from device_env.controls.kinds.keys import KeysControl
+from device_env.controls.kinds.press import PressControl
 from device_env.controls.touches import Strokes, Touch
 from device_env.profiles.games import load_game
 

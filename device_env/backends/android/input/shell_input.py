@@ -5,9 +5,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
 from device_env.backends.android.adb import AdbPhone, injection_refused
+from device_env.backends.android.input.keycodes import KEYCODES
 from device_env.common.display import Viewport
 from device_env.common.errors import DeviceError, Refused
-from device_env.controls.gestures import ONE_FINGER, Gesture, Hold, Press, Swipe, Tap, Tilt
+from device_env.controls.gestures import (
+    ONE_FINGER,
+    Fingers,
+    Gesture,
+    Hold,
+    Keys,
+    KeyTap,
+    Press,
+    Swipe,
+    Tap,
+    Tilt,
+)
 
 _TIMEOUT_S = 15
 
@@ -30,7 +42,7 @@ class ShellInput:
         self._finger: tuple[int, int] | None = None
 
     def can(self, kind: type[Gesture]) -> bool:
-        return self._has_motionevent if kind is Hold else kind in ONE_FINGER
+        return self._has_motionevent if kind is Hold else kind in (*ONE_FINGER, KeyTap)
 
     @cached_property
     def _has_motionevent(self) -> bool:
@@ -46,10 +58,17 @@ class ShellInput:
         match gesture:
             case Hold() if not self._has_motionevent:
                 raise DeviceError(f"{self._phone.serial} needs scrcpy to hold a finger down.")
-            case Hold(centre, at):
+            case Hold(centre, at, anew):
                 self._finger = px(at)
-                commands = [] if finger else [("motionevent", "DOWN", *px(centre))]
-                commands.append(("motionevent", "MOVE", *px(at)))
+                if finger and (finger == px(at) or not anew):
+                    commands = []
+                else:
+                    commands.append(("motionevent", "DOWN", *(finger := px(centre))))
+                commands += [("motionevent", "MOVE", *px(at))] * (finger != px(at))
+            case KeyTap(keys):
+                commands += [("keyevent", KEYCODES[key]) for key in keys]
+            case Keys() | Fingers():
+                raise DeviceError(f"{self._phone.serial} needs scrcpy for keys and two fingers.")
             case Tap(at):
                 commands.append(("tap", *px(at)))
             case Press(at, duration_ms):

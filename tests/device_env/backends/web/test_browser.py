@@ -9,11 +9,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from device_env.backends.web.events import TouchEvent
 from device_env.backends.web.session import WebSession
 from device_env.backends.web.settings import WebSettings
 from device_env.common.clock import FastClock, RealClock
 from device_env.common.errors import Fault, InputError
+from device_env.controls.events import TouchEvent
 from tests.support import eventually
 
 SETTINGS = WebSettings(width=200, height=400, timeout_s=60)

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from device_env.common.geometry import Point, Size
-from device_env.controls.base import LeaningControl, apart, inside
+from device_env.controls.base import CANNOT_HOLD, LeaningControl, apart, inside
 from device_env.controls.gestures import Gesture, Hold, Lift
 
 
@@ -13,7 +13,7 @@ class JoystickControl(LeaningControl):
     """A finger that stays down, up to `reach` from `centre`. Resting lifts it."""
 
     needs, release, place_key = Hold, Lift(), "centre"
-    if_unsupported = "cannot hold a finger down without scrcpy or Android 10. Install scrcpy"
+    if_unsupported = CANNOT_HOLD
     kind: Literal["joystick"]
     centre: Point
     reach: float = Field(0.12, gt=0, le=1)

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, PositiveInt
 
 from device_env.common.geometry import XY, Point, Size
-from device_env.controls.base import BaseControl, between, inside, share_of
+from device_env.controls.base import BaseControl, between, share_at, share_of
 from device_env.controls.gestures import Gesture, Press
 
 
@@ -26,9 +26,8 @@ class PressControl(BaseControl):
         return [2 * (index - 1) / (self.lengths - 1) - 1, 0, 1] if index else []
 
     def continuous(self, action: list[float], area: Size) -> Gesture | None:
-        x, y = self.at.pixel(area)
         duration_ms = round(between(self.duration_range_ms, (action[0] + 1) / 2))
-        return Press(inside((x / area[0], y / area[1])), duration_ms)
+        return Press(share_at(self.at, area), duration_ms)
 
     def action_for(self, gesture: Gesture | None, area: Size) -> list[float] | None:
         held = isinstance(gesture, Press) and gesture
