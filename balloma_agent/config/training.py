@@ -14,6 +14,8 @@ from device_env.backends.registry import backend_of
 from device_env.common.errors import InputError
 from device_env.make import GameHost
 from device_env.profiles.games import Game
+from device_env.recording.footage import is_recording
+from device_env.recording.storage import read_header
 
 # Where nothing ends a run that costs no phone time. Some agents need more steps, and cheaper ones.
 _FAST_STEPS = {"dqn": 14_000, "random": 14_000, "ppo": 60_000, "a3c": 100_000}
@@ -41,6 +43,8 @@ def resolve_training(
     if fixed is not None:
         given = given.model_copy(update={"continuous": fixed})
     settings, game = resolve(given, terminal, kept, shelf)
+    if game and kept is None and "demos" not in given.model_fields_set:
+        settings = _with_own_demonstrations(settings, game, terminal)
     able = _GYMNASIUM if game is None else backend_of(settings).capabilities
     free = able.live and not able.real_time
     changes: dict[str, Any] = {"learner": learner}
@@ -53,7 +57,7 @@ def resolve_training(
     elif free:
         settings = settings.or_limited(steps=_FAST_STEPS.get(given.agent, _OTHERS_FAST_STEPS))
     unset = not {"updates_per_step", "preset"} & set(given.learner)
-    if "updates_per_step" in learner and unset and (able.real_time or given.demos):
+    if "updates_per_step" in learner and unset and (able.real_time or settings.demos):
         learner["updates_per_step"] = _UPDATES_PER_PHONE_STEP
     if game and given.care.patience_s is None:
         changes["care"] = given.care.model_copy(update={"patience_s": _PATIENCE_S})
@@ -68,6 +72,21 @@ def resolve_training(
     _check_copies(settings, able.copyable)
     _check_schedules(settings, game)
     return settings, game
+
+
+def _with_own_demonstrations(s: RunSettings, game: Game, terminal: Terminal) -> RunSettings:
+    """Those that `calibrate --observe` kept, if this run can learn from them."""
+    folder = game.demonstrations
+    if s.agent == "random" or not (is_recording(folder) and AGENTS[s.agent].learns_offline):
+        return s
+    header = read_header(folder)
+    if header.actions != s.actions or not 0.8 < header.rate_hz / (s.rate or 1) < 1.25:
+        terminal.say(f"The demonstrations in {folder} are left out: their control or rate differs.")
+        return s
+    terminal.say(
+        f"Using the demonstrations in {folder}. To do without them, give --set 'demos=[]'."
+    )
+    return s.model_copy(update={"demos": (str(folder),)})
 
 
 def _check_recordings(s: RunSettings) -> None:

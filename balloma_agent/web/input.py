@@ -2,32 +2,29 @@
 
 import threading
 import time
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from agents.core import Actor
 from balloma_agent.common.signals import Stop
 from balloma_agent.rollout.driver import Logger
 from balloma_agent.rollout.step import Step
 from balloma_agent.web import PAGES
+from balloma_agent.web.observing import PageInput
 from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import data_url
 from device_env.common import schema
-from device_env.common.geometry import Share
-from device_env.controls.touches import Phase, Strokes, Touch
+from device_env.controls.touches import Strokes, Touch
 from device_env.env import GameEnv
 from device_env.vision.perception import Snapshot
 
 _ARROWS = {"up": (0, -1), "left": (-1, 0), "down": (0, 1), "right": (1, 0)}
 _WAYS = _ARROWS | dict(zip("wasd", _ARROWS.values(), strict=True))
-
-
-class _Input(schema.Model):
-    do: Literal["start", "stop", "keys"] | Phase
-    at: tuple[Share, Share] = (0, 0)
-    keys: tuple[str, ...] = Field((), max_length=16)
+_HELP = (
+    "The arrow keys steer, as do W, A, S and D. At each step, what you did becomes the nearest of "
+    "the agent's actions. The game is restarted for you."
+)
 
 
 class BrowserInput(Actor, Logger):
@@ -74,10 +71,11 @@ class BrowserInput(Actor, Logger):
             "picture": data_url(snapshot.area),
             "reading": {"episode": episode, "screen": snapshot.screen, **snapshot.reading.values},
             "note": self._note,
+            "help": _HELP,
         }
 
     def _command(self, data: dict[str, Any]) -> dict[str, Any]:
-        given = schema.validate(_Input, data, "the request")
+        given = schema.validate(PageInput, data, "the request")
         with self._lock:
             if given.do == "keys":
                 self._tapped |= set(given.keys) - set(self._held)

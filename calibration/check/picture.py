@@ -28,16 +28,18 @@ def draw_fit(profile: Profile, seen: Mapping[str, Snapshot]) -> np.ndarray:
             else:
                 panel.point(place, label)
         panels.append(panel.image)
-    panels += [np.zeros_like(panels[0])] * (len(panels) % 2)
     height, width = panels[0].shape[:2]
+    across = min(len(panels), 4) if height > width else 2
+    panels += [np.zeros_like(panels[0])] * (-len(panels) % across)
     panels = [cv2.resize(panel, (width, height)) for panel in panels]
-    return np.vstack([np.hstack(panels[i : i + 2]) for i in range(0, len(panels), 2)])
+    return np.vstack([np.hstack(panels[i : i + across]) for i in range(0, len(panels), across)])
 
 
 class _Panel:
     def __init__(self, name: str, snapshot: Snapshot, blank: bool) -> None:
         zoom = _SHORT_SIDE_PX / min(snapshot.viewport.frame)
         self.image = zoomed(snapshot.frame.image, zoom).copy()
+        self._labels: list[tuple[int, int, int]] = []  # each one's left, right and baseline
         if blank:
             self.image[:] = 60
         self._area = area = Rect(*(round(edge * zoom) for edge in snapshot.viewport.area))
@@ -58,5 +60,8 @@ class _Panel:
     def _label(self, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
         (width, height), _ = cv2.getTextSize(text, _FONT, 0.55, 1)
         x, y = min(x, self.image.shape[1] - width - 6), min(y, self.image.shape[0] - 9)
+        while any(a < x + width and x < b and abs(y - at) < 22 for a, b, at in self._labels):
+            y -= 24
+        self._labels.append((x, x + width, y))
         cv2.rectangle(self.image, (x - 3, y - height - 3), (x + width + 3, y + 5), (0, 0, 0), -1)
         cv2.putText(self.image, text, (x, y), _FONT, 0.55, colour, 1, cv2.LINE_AA)

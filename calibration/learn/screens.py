@@ -168,7 +168,7 @@ def _trials(
         x, y = np.round(0.06 + np.maximum(strays, np.multiply(layout.doubt, any_shape)), 2).tolist()
         template = loose.model_copy(update={"box": box, "reach": (x, y)})
         matcher = TemplateMatcher(template, picture)
-        worst = min(matcher.score(area) for e in own for area in (e.area, _degraded(e.area)))
+        worst = min(matcher.score(area) for e in own for area in (e.area, degraded(e.area)))
         negatives = [matcher.score(example.area) for example in others]
         if (mirrored := matcher.score(_mirrored(source.area, rect))) < 0.85:  # unless symmetrical
             negatives.append(mirrored)
@@ -181,7 +181,7 @@ def _found(matcher: TemplateMatcher, box: Box, example: Example) -> Rect:
     return Rect(*np.add(box.rect(example.size), shift).round().astype(int).tolist())
 
 
-def _degraded(area: np.ndarray) -> np.ndarray:
+def degraded(area: np.ndarray) -> np.ndarray:
     """As a video stream would show it."""
     decoded = decode_picture(jpeg(shrunk(area, 360), 50))
     assert decoded is not None

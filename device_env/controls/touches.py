@@ -14,11 +14,12 @@ _LONGEST_PRESS_S = 11
 
 @dataclass(frozen=True)
 class Touch:
-    """`at` is in shares of the game area."""
+    """`at` is in shares of the game area. With a `key`, it is that key that goes down or up."""
 
     time_s: float
     phase: Phase
     at: XY
+    key: str | None = None
 
 
 @dataclass

@@ -22,7 +22,7 @@ PROFILE_VERSION = 1
 PROFILE_FILE = "profile.yaml"
 DEFAULT_GAME = "balloma"
 _MOST_PIXELS = 5_000_000  # of a template or a mask: more than a whole screen
-_LOCAL, _BACKUPS = "local", "backups"
+_LOCAL, _BACKUPS, _DEMONSTRATIONS = "local", "backups", "demonstrations"
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package in a wheel; beside it in a checkout.
@@ -46,6 +46,11 @@ class Game:
     def local(self) -> Path:
         """The one folder that calibration writes to, once the game exists."""
         return self.folders[0]
+
+    @property
+    def demonstrations(self) -> Path:
+        """Where `calibrate --observe` keeps the play that it watched, as a recording."""
+        return self.local / _DEMONSTRATIONS
 
     @property
     def is_new(self) -> bool:
@@ -111,7 +116,7 @@ class Game:
 
     def _back_up(self) -> None:
         places = (self.local / _BACKUPS / str(number) for number in itertools.count(1))
-        ignore = shutil.ignore_patterns(_BACKUPS, "phones")
+        ignore = shutil.ignore_patterns(_BACKUPS, "phones", f"{_DEMONSTRATIONS}*")
         free = next(place for place in places if not place.exists())
         shutil.copytree(self.local, free, symlinks=True, ignore=ignore)
 

@@ -82,7 +82,7 @@ class RecordingWriter:
     def add_touches(self, touches: Sequence[Touch]) -> None:
         """A person's own, which become actions only when the recording is used."""
         path = self._folder / TOUCHES_FILE
-        if touches and self._size:
+        if (touches := [touch for touch in touches if not touch.key]) and self._size:
             head = "" if path.exists() else "time_s,phase,x,y\n"
             lines = (f"{t.time_s:.4f},{t.phase},{t.at[0]:.4f},{t.at[1]:.4f}\n" for t in touches)
             with path.open("a", encoding="utf-8") as file:
@@ -130,10 +130,14 @@ def read_rows(folder: Path) -> Iterator[Row]:
 
 
 def read_touches(folder: Path) -> StoredStrokes | None:
-    if not (path := folder / TOUCHES_FILE).is_file():
-        return None
-    rows = (schema.validate(_TouchRow, cells, f"{path}, line {n}") for n, cells in _table(path))
-    return StoredStrokes(Touch(row.time_s, row.phase, (row.x, row.y)) for row in rows)
+    return StoredStrokes(each_touch(folder)) if (folder / TOUCHES_FILE).is_file() else None
+
+
+def each_touch(folder: Path) -> Iterator[Touch]:
+    path = folder / TOUCHES_FILE
+    for line, cells in _table(path) if path.is_file() else ():
+        row = schema.validate(_TouchRow, cells, f"{path}, line {line}")
+        yield Touch(row.time_s, row.phase, (row.x, row.y))
 
 
 def _table(path: Path) -> Iterator[tuple[int, dict[str, str]]]:

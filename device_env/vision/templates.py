@@ -95,7 +95,9 @@ class TemplateMatcher:
             if tried == _COARSE and best < self._spec.threshold - 0.2:
                 break
             score, rect = _place(pattern, dithered)
-            if score > max(best, self._spec.threshold - 0.15):
+            if self._ink and self._spec.cluttered:
+                score = _through_clutter(rect.crop(features), pattern) if score > 0.3 else score
+            elif score > max(best, self._spec.threshold - 0.15):
                 score = min(score, _detail(rect.crop(features), pattern))
             if score > best:
                 best, place = score, rect
@@ -169,15 +171,29 @@ def _place(pattern: np.ndarray, features: np.ndarray) -> tuple[float, Rect]:
 
 
 def _detail(found: np.ndarray, pattern: np.ndarray) -> float:
-    """The likeness of the least alike third, once each row's mean is taken away.
+    """The likeness of the least alike third.
 
     Any two titles correlate well as bright bands, and "GAME OVER" shares half of "GAME SCORE".
     """
+    return min(_likeness_of_parts(found, pattern, _PARTS))
+
+
+def _through_clutter(found: np.ndarray, pattern: np.ndarray) -> float:
+    """The likeness of the better parts, provided that no part lacks any strokes."""
+    likeness = sorted(_likeness_of_parts(found, pattern, 2 * _PARTS))
+    strokes = pattern * (pattern > 0.6 * pattern.max())
+    parts = (np.array_split(x, _PARTS, axis=1) for x in (np.minimum(found, strokes), strokes))
+    inked = min((a.sum() + 1) / (b.sum() + 1) for a, b in zip(*parts, strict=True))
+    return float(np.mean(likeness[len(likeness) // 2 :]) * np.clip((inked - 0.4) / 0.45, 0, 1))
+
+
+def _likeness_of_parts(found: np.ndarray, pattern: np.ndarray, count: int) -> list[float]:
+    """From left to right, once each row's mean is taken away. Empty parts are left out."""
     if found.std() < 0.25 * pattern.std():
-        return 0.0
+        return [0.0]
     found, pattern = (a - a.mean(axis=1, keepdims=True) for a in (found, pattern))
-    likeness = [1.0]
-    for a, b in zip(*(np.array_split(x, _PARTS, axis=1) for x in (found, pattern)), strict=True):
-        if np.vdot(b, b) > 0.1 * np.vdot(pattern, pattern):
+    likeness = []
+    for a, b in zip(*(np.array_split(x, count, axis=1) for x in (found, pattern)), strict=True):
+        if np.vdot(b, b) > 0.3 / count * np.vdot(pattern, pattern):
             likeness.append(float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6)))
-    return min(likeness)
+    return likeness or [1.0]

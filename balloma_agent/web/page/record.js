@@ -32,6 +32,7 @@ async function poll() {
     $("#game").textContent = state.game;
     $("#picture").src = state.picture;
     $("#message").textContent = state.note;
+    $("#help").textContent = state.help;
     fillTerms("#reading", state.reading);
     setTimeout(poll, 30);
   } catch {

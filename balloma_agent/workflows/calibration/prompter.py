@@ -1,5 +1,7 @@
 """Calibration's questions, asked in the terminal."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from balloma_agent.common.terminal import Terminal
@@ -30,6 +32,11 @@ class TerminalPrompter:
             if answer in choices:
                 return answer
         return None
+
+    def pick_the_score(self, choices: Sequence[str]) -> int | None:
+        listed = "".join(f"\n  {number}. {choice}" for number, choice in enumerate(choices, 1))
+        answer = self._ask(f"Several numbers could be the score:{listed}\nWhich is it? ") or ""
+        return int(answer) - 1 if answer.isdecimal() and 0 < int(answer) <= len(choices) else None
 
     def _ask(self, question: str) -> str | None:
         if self.interactive:

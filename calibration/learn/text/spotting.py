@@ -33,6 +33,11 @@ class Word:
     def text(self) -> str:
         return "".join(char.text for char in self.chars)
 
+    def moved(self, across: int, down: int) -> "Word":
+        left, top, right, bottom = self.rect
+        rect = Rect(max(left + across, 0), max(top + down, 0), right + across, bottom + down)
+        return Word(rect, [char._replace(x=char.x + across) for char in self.chars])
+
 
 def words_in(example: Example, closer: float = 1) -> list[Word]:
     """Its lines of text. Their characters' places are in the picture's pixels."""

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Any
 
 from device_env.backends.base import Backend, Capabilities, Device
@@ -41,7 +42,10 @@ class DesktopBackend(Backend):
             source = WindowSource(windows, window, region)
             # Only now, since pynput needs a display to be imported.
             from device_env.backends.desktop.input import DesktopInput
+            from device_env.backends.desktop.listener import DesktopListener
 
             controller = DesktopInput(source.focused_rect, window.is_on_top)
             on_error.pop_all()
-        return Device(self.name, self.capabilities, source.clock, source, controller)
+        device = Device(self.name, self.capabilities, source.clock, source, controller)
+        device.touchscreen = partial(DesktopListener, source.focused_rect, source.clock)
+        return device

@@ -13,15 +13,19 @@ from device_env.controls.gestures import Gesture, Keys, KeyTap, keys_of
 _NAMED_KEYS = ("up", "down", "left", "right", "space", "enter", "esc", "backspace", "shift")
 
 
-def _key(name: object) -> str:
+def is_key(key: str) -> bool:
+    return key in _NAMED_KEYS or (len(key) == 1 and key.isascii() and key.isalnum())
+
+
+def key_name(name: object) -> str:
     key = str(name).lower()
     key = {"return": "enter", "escape": "esc"}.get(key, key)
-    if not (key in _NAMED_KEYS or (len(key) == 1 and key.isascii() and key.isalnum())):
+    if not is_key(key):
         raise ValueError(f"must be a letter, a digit or one of: {', '.join(_NAMED_KEYS)}")
     return key
 
 
-Key = Annotated[str, BeforeValidator(_key)]
+Key = Annotated[str, BeforeValidator(key_name)]
 Chord = Annotated[
     tuple[Key, ...],
     BeforeValidator(lambda keys: keys if isinstance(keys, list | tuple) else [keys]),

@@ -1,0 +1,1 @@
+"""Learns a whole profile from a stretch of unlabelled play."""

@@ -1,0 +1,73 @@
+"""Finds what may mark a screen, such as its title, and the frames that show each such mark."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import cv2
+import numpy as np
+
+from calibration.learn.play import lettering
+from calibration.learn.play.lettering import SHOWN, is_lettering, pattern_of
+from calibration.learn.play.motion import Motion
+from calibration.learn.play.timeline import Timeline, runs_of
+from device_env.common.geometry import Rect
+from device_env.common.pixels import distance
+
+_MOST_MARKS, _MOST_ENDS = 80, 6
+_FLICKER_S = 0.25
+
+
+@dataclass
+class Mark:
+    """A part of the frame `source`. It has no `text` if it was found by its shape alone."""
+
+    rect: Rect
+    text: str
+    source: int
+    pattern: np.ndarray = field(repr=False)
+    shown: np.ndarray = field(default_factory=lambda: np.zeros(0, bool), repr=False)
+
+
+def find_marks(timeline: Timeline, motion: Motion, ends: Sequence[int]) -> list[Mark]:
+    """`ends` are frames at which a round seems to be over."""
+    marks: list[Mark] = []
+
+    def add(rect: Rect, text: str, index: int, image: np.ndarray) -> None:
+        near = (m for m in marks if m.rect.holds(lettering.middle_of(rect)))
+        if not any(
+            m.pattern @ pattern_of(image, m.rect) > 0.8 and (m.text or not text) for m in near
+        ):
+            marks.append(Mark(rect, text, index, pattern_of(image, rect)))
+
+    for index, words in sorted(timeline.scans.items()):
+        image = timeline.image(index)
+        for word in filter(is_lettering, words):
+            add(word.rect, word.text.strip(), index, image)
+    for rect, index in _shared_by(timeline, motion, ends[:_MOST_ENDS]):
+        add(rect, "", index, timeline.image(index))
+    marks = sorted(marks, key=lambda mark: (not mark.text, -mark.rect.size[1]))[:_MOST_MARKS]
+    images = map(timeline.image, range(len(timeline)))
+    likeness = np.array([[m.pattern @ pattern_of(i, m.rect) for m in marks] for i in images])
+    for mark, alike in zip(marks, likeness.T, strict=True):
+        mark.shown = alike > SHOWN
+        for first, last in runs_of(~mark.shown):
+            inside = first > 0 and last < len(timeline)
+            if inside and timeline.times[last] - timeline.times[first] < _FLICKER_S:
+                mark.shown[first:last] = True
+    return marks
+
+
+def _shared_by(
+    timeline: Timeline, motion: Motion, ends: Sequence[int]
+) -> Iterator[tuple[Rect, int]]:
+    """Details that two rounds end with, and that play usually lacks."""
+    images, unit = {index: timeline.image(index) for index in ends}, timeline.unit
+    for one, other in combinations(images, 2):
+        unusual = distance(cv2.absdiff(images[one], motion.usual), (0, 0, 0)) > 40
+        shared = lettering.steady_edges(images[one], images[other]) & unusual
+        solid = cv2.blur(shared.astype(np.float32), (7, 7)) > 0.3
+        found = lettering.blobs(shared & solid, unit // 20, 3)
+        found = [r for r in found if r.size[0] > 0.08 * unit and 0.02 < r.size[1] / unit < 0.4]
+        for rect in sorted(found, key=lambda rect: -rect.crop(shared).sum())[:2]:
+            yield lettering.grown(rect, 2, images[one]), one

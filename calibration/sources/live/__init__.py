@@ -1,0 +1,1 @@
+"""Play on a live device, watched or made at random, for a profile to be learned from."""
