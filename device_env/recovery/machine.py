@@ -45,7 +45,7 @@ class Recovery:
         self._patience_s = _PATIENCE_S if care.patience_s is None else care.patience_s
         self._monitor = system and HealthMonitor(system, navigator.app, care, self._clock)
         self._actions = system and RecoveryActions(system, self._clock)
-        self.stalls = StallDetector(navigator.game.profile, 1 / rate_hz)
+        self.stalls = StallDetector(navigator.game.profile, 1 / rate_hz, care.timer_stands_s)
         # What the monitor finds may have begun this many steps ago, and a stall within the last.
         polled = device.real_time and system
         self._lag = math.ceil(1.5 * FOCUS_EVERY_S * rate_hz) if polled else int(device.can_stall)

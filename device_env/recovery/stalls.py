@@ -7,6 +7,7 @@ import cv2
 
 from device_env.common.errors import Fault
 from device_env.profiles.profile import PLAYING, TIMERS, Profile
+from device_env.recovery.pace import TimerPace
 from device_env.vision.perception import Snapshot
 
 _FROZEN_S, _STOPPED_S = 3, 12  # beyond the timer's own tick: with a still picture, and without
@@ -23,14 +24,15 @@ class StallDetector:
     """A timer that has been seen to run is proof of life. Without one, the picture is the proof.
 
     `doubted` counts the newest steps that have shown none. While `stalled`, the picture is known
-    to be out of date.
+    to be out of date. The timer's pace is learned, and it may stand for `timer_stands_s` anyway.
     """
 
-    def __init__(self, profile: Profile, step_s: float) -> None:
+    def __init__(self, profile: Profile, step_s: float, timer_stands_s: float = 0) -> None:
         lines = profile.numbers.values()
         places = {name: line.decimals(name) for line in lines for name in line.value_names()}
         self._timer = next((name for name in TIMERS if name in places), None)
-        self._tick_s = 10 ** -places.get(self._timer or "", 0)
+        self._pace = TimerPace(10 ** -places.get(self._timer or "", 0), step_s, timer_stands_s)
+        self._tick_s = self._pace.tick_s
         self._step_s = step_s
         self._endings = Counter[bool]()  # by whether the picture had stopped before them
         self._prompt_starts = 0  # episodes in a row whose timer ran from the first touch, or sooner
@@ -42,6 +44,7 @@ class StallDetector:
         self._touched_s = math.inf
         self._last = self._alive = first  # the newest snapshot, and the newest with a sign of life
         self.doubted, self.stalled = 0, False
+        self._pace.begin(first.frame.time_s, self._timer_of(first))
 
     def touched(self) -> None:
         """A stall can begin before the timer has been seen to run, and some wait for a touch."""
@@ -65,6 +68,10 @@ class StallDetector:
         """Returns what broke the step that led to this snapshot, if play can go on all the same."""
         last, self._last = self._last, snapshot
         broke = self._break_between(last, snapshot)
+        self._tick_s = self._pace.tick_s  # a stand is judged before it is learned from
+        (self._pace.begin if broke else self._pace.take)(
+            snapshot.frame.time_s, self._timer_of(snapshot)
+        )
         if snapshot.screen == PLAYING and not broke and self._lifeless(snapshot):
             late_s = self._quiet_s(snapshot) - self._tick_s
             self.doubted += 1
@@ -73,10 +80,11 @@ class StallDetector:
             return None
         if not broke and self._hid_something(last, snapshot):
             broke = Fault("stream", f"The picture stood still for {self._quiet_s(snapshot):.1f} s.")
-        if 0 < self._passed_s(snapshot) <= self._quiet_s(snapshot) + self._tick_s + 0.3:
+        tick_s = self._pace.tick_s if self._pace.is_known else self._pace.unit_s
+        if 0 < self._passed_s(snapshot) <= self._quiet_s(snapshot) + tick_s + 0.3:
             self._ticking = True
             since_touch_s = snapshot.frame.time_s - self._touched_s
-            self._prompt |= since_touch_s < self._tick_s + 1.5 * self._step_s
+            self._prompt |= since_touch_s < tick_s + 1.5 * self._step_s
         self._alive, self.doubted, self.stalled = snapshot, 0, False
         return broke
 
@@ -96,6 +104,8 @@ class StallDetector:
         return long or (self.doubted > 0 and leapt)
 
     def moved_on(self, snapshot: Snapshot) -> bool:
+        """Asked while the game is taken for frozen, which may yet prove to be its pace."""
+        self._pace.take(snapshot.frame.time_s, self._timer_of(snapshot))
         return snapshot.screen != PLAYING or not self._lifeless(snapshot)
 
     def _break_between(self, last: Snapshot, snapshot: Snapshot) -> Fault | None:
@@ -124,6 +134,10 @@ class StallDetector:
         """By the timer, since the last sign of life; NaN if it is unread."""
         then, now = (s.reading.values.get(self._timer or "") for s in (self._alive, snapshot))
         return math.nan if then is None or now is None else (now - then) * TIMERS[str(self._timer)]
+
+    def _timer_of(self, snapshot: Snapshot) -> float | None:
+        values = snapshot.reading.values if snapshot.screen == PLAYING else {}
+        return values.get(self._timer or "")
 
     def _quiet_s(self, snapshot: Snapshot) -> float:
         return snapshot.frame.time_s - self._alive.frame.time_s
