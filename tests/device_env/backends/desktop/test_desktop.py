@@ -78,6 +78,23 @@ def test_it_sees_the_window_and_clicks_in_it(desk, navigator):
         assert [(e.event_x, e.event_y) for e in desk.heard("game", kind)] == places
 
 
+def test_devices_lists_the_windows_apart_from_the_phones(desk, shelf, run, monkeypatch):
+    serial, _ = shelf.attach()
+    assert "--device 'desktop:Puzzle 1.2'  (300x200)" in run("devices").out
+    assert [line["serial"] for line in run("devices", "--json").json] == [serial]
+    desk.windows["notes"].set_wm_name("Puzzle 1.2")
+    desk.focus("notes")
+    listed = [line["device"] for line in run("devices", "--windows", "--json").json]
+    assert listed == ["desktop:300x200+100+50", "desktop:300x200+450+50"]
+    navigator = navigator_on(listed[1])
+    assert (navigator.look().area == (255, 0, 0)).all()
+    navigator.device.close()
+    monkeypatch.delenv("DISPLAY")
+    without = run("devices")
+    assert (len(without.out.splitlines()), without.err) == (1, "")
+    assert "Set DISPLAY" in run("devices", "--windows", status=2).err
+
+
 def test_a_region(desk):
     navigator = navigator_on("desktop:100x80+150+100")
     navigator.do(Tap((0.5, 0.5)), snapshot := navigator.look())
