@@ -21,6 +21,7 @@ from calibration.learn.readings import (
     with_final_numbers,
     with_typed_glyphs,
 )
+from calibration.learn.routes import looks_of, routes_of, with_routes
 from calibration.learn.screens import add_screen
 from calibration.learn.text.landmark import add_landmark
 from calibration.learn.text.spotting import words_in
@@ -52,6 +53,7 @@ class Lesson:
 def learn_from_examples(game: Game, given: Sequence[Example], say: Callable[[str], None]) -> Lesson:
     """It goes on after a refusal, so as to find them all."""
     examples = [_in_fields(example) for example in given]
+    routes = routes_of(game, examples)
     say(f"Learning from {len(examples)} pictures.")
     # A profile that an earlier refusal left has only screens.
     is_new = game.is_new or not Reader(game).knows(PLAYING)
@@ -73,6 +75,7 @@ def learn_from_examples(game: Game, given: Sequence[Example], say: Callable[[str
             with _kept_in(refusals, [e for e in examples if e.screen == screen]):
                 game = _learn_screen(game, screen, examples)
                 failed.remove(screen)
+    game = with_routes(game, routes)
     if has_numbers and list(game.profile.numbers) != lines:
         game = _with_landmark(game, examples)
     for screen in game.profile.endings if has_numbers else ():
@@ -92,7 +95,7 @@ def learn_from_examples(game: Game, given: Sequence[Example], say: Callable[[str
     screens = [
         name
         for name in game.profile.screens
-        if game.profile.counted_as(name) not in {*failed, PLAYING}
+        if not {name, game.profile.counted_as(name)} & {*failed, PLAYING}
     ]
     game = _with_reward(game, playing) if is_new else game
     report = audit.report(game)
@@ -108,6 +111,10 @@ def keep(start: Game, lesson: Lesson) -> Game:
     new = {
         name: profile.screens[name] for name in lesson.screens if name not in start.profile.screens
     }
+    there = {*start.profile.screens, *new}
+    for name, screen in new.items():
+        if screen.leads_to not in there:
+            new[name] = screen.model_copy(update={"leads_to": PLAYING})
     kept = "Nothing was saved."
     if new:
         screens = {name: screen.model_dump(exclude={"numbers"}) for name, screen in new.items()}
@@ -136,7 +143,8 @@ def _words_seen(example: Example) -> Problem:
 
 
 def _showing(game: Game, screen: str, examples: Sequence[Example]) -> list[Example]:
-    own, reader = [e for e in examples if e.screen == game.profile.counted_as(screen)], Reader(game)
+    counted, reader = game.profile.counted_as(screen), Reader(game)
+    own = [e for e in examples if e.screen == counted or screen in looks_of(game, e.screen)]
     return [example for example in own if reader.read(example.area).seen == screen]
 
 
@@ -217,7 +225,7 @@ def _learn_screen(game: Game, name: str, examples: Sequence[Example]) -> Game:
     for _ in range(_MOST_VARIANTS):
         reader = Reader(game)
         readings = [(example, reader.read(example.area)) for example in own]
-        own = [example for example, read in readings if name not in (read.screen, read.seen)]
+        own = [example for example, read in readings if not _reads_as(game, read, name)]
         # An end screen that a working profile takes for play is far likelier to be mislabelled.
         taken_for_play = any(read.screen == PLAYING for _, read in readings)
         if not own or (known_before and name in game.profile.endings and taken_for_play):
@@ -236,12 +244,17 @@ def _learn_screen(game: Game, name: str, examples: Sequence[Example]) -> Game:
     return game
 
 
+def _reads_as(game: Game, reading: Reading, screen: str) -> bool:
+    return reading.screen == screen or reading.seen in looks_of(game, screen)
+
+
 def _with_way_out(game: Game, name: str, variant: str, boxes: Sequence[tuple[Rect, Size]]) -> Game:
     """A box on a screen other than play is its button."""
     screen = game.profile.screens[name]
     changes: dict[str, Any] = {}
     if variant != name:
-        changes = screen.model_dump(exclude={"template", "shows"}) | {"counts_as": name}
+        changes = screen.model_dump(exclude={"template", "shows"})
+        changes["counts_as"] = game.profile.counted_as(name)
     if boxes and name != PLAYING and (variant != name or not screen.has_way_out):
         changes["button"] = fit_layout(boxes).point().model_dump()
     return game.draft({"screens": {variant: changes}})
@@ -253,10 +266,11 @@ def _check(game: Game, examples: Sequence[Example]) -> tuple[Audit, list[Problem
     playing = [example for example in examples if example.screen == PLAYING]
     for example in examples:
         reading = reader.read(example.area)
-        truth = reading.seen if reading.screen == example.screen else example.screen
+        right = _reads_as(game, reading, example.screen)
+        truth = reading.seen if right else example.screen
         audit.add_screen(game, reading, truth)
         harmless = truth == UNKNOWN and reading.seen not in (PLAYING, *game.profile.endings)
-        if example.screen not in (reading.screen, reading.seen) and not harmless:
+        if not (right or harmless):
             label = "other" if example.screen == UNKNOWN else example.screen
             text = f"{example.source} is labelled {label}, but reads as {reading.screen}."
             text += reading.nearest * (reading.screen == UNKNOWN)
@@ -311,7 +325,7 @@ def _left_to_do(game: Game, is_new: bool, playing: Sequence[Example]) -> Iterato
         if name != PLAYING and not screen.has_way_out:
             yield (
                 f"The '{name}' screen has no button, so a run would stop there. Give a box around "
-                f"the button that leads back to play, or mark it with {web}."
+                f"the button that leads back to play, or a key, or mark it with {web}."
             )
     if not game.profile.endings:
         yield "No screen is named 'fail' or 'success', so only the time limit ends an episode."

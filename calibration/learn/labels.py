@@ -21,7 +21,7 @@ class Example:
     """`area` is the picture's game area, and `boxes` lie in it, by a number's or screen's name.
 
     `numbers` are labels such as `7`, `-13.5`, `1:05` or `3/7`. Those that are `untyped` are shown
-    too.
+    too. `route` has any of its screen's `key`, `leads_to` and `counts_as`.
     """
 
     source: str
@@ -30,6 +30,7 @@ class Example:
     numbers: dict[str, str] = field(default_factory=dict)
     boxes: dict[str, Rect] = field(default_factory=dict)
     untyped: frozenset[str] = frozenset()
+    route: dict[str, str] = field(default_factory=dict)
 
     @property
     def size(self) -> Size:

@@ -9,13 +9,16 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
+import pydantic
 
 from calibration.learn.labels import Example, number_text
+from calibration.learn.routes import ROUTE_KEYS
 from device_env.common import files, tables
 from device_env.common.errors import InputError
 from device_env.common.geometry import Rect, Size, size_of
 from device_env.common.pictures import read_picture
 from device_env.common.pixels import zoomed
+from device_env.controls.keys import Key
 from device_env.profiles.profile import PLAYING, UNKNOWN
 from device_env.vision.area import find_area
 
@@ -31,7 +34,9 @@ def read_examples(path: Path, whole: bool = False) -> list[Example]:
     names, rows = _table(path)
     columns = {name: [row[name] for row in rows.values() if row.get(name)] for name in names}
     boxes = [name for name in names if name.startswith("box_")]
-    others = [name for name in names if name not in ("file", "screen", "box", "", *boxes)]
+    routes = [name for name in ROUTE_KEYS if not (name == "key" and _counts_keys(rows))]
+    known = ("file", "screen", "box", "", *boxes, *routes)
+    others = [name for name in names if name not in known]
     # A column of remarks holds no number at all.
     numbers = [n for n in others if any(_is_label(cell) for cell in columns[n])]
     unused = [name for name in (*others, *boxes) if name.removeprefix("box_") not in numbers]
@@ -64,6 +69,12 @@ def _is_label(cell: str) -> bool:
     return bool(cell == _UNTYPED or re.fullmatch(r"(\W*|[xX]\s*)\d[\d\W]*[^\W\d]{0,6}\W*", cell))
 
 
+def _counts_keys(rows: dict[int, dict[str, str]]) -> bool:
+    """Whether the column `key` is a number that play shows, such as the keys gathered."""
+    playing = (row for row in rows.values() if row.get("screen", "").lower() == PLAYING)
+    return any(_is_label(row.get("key", "")) for row in playing)
+
+
 def _table(path: Path) -> tuple[list[str], dict[int, dict[str, str]]]:
     """The names of the columns, and each row by its line's number."""
     text = files.read_text(path)
@@ -94,15 +105,11 @@ def _example(
     path: Path, numbers: list[str], areas: dict[Size, Rect] | None, line: int, row: dict[str, str]
 ) -> Example:
     where = f"{path}, line {line}"
-    screen = re.sub(r"\s+", "_", row.get("screen", "").lower())
-    if not (row.get("file") and screen):
+    if not (row.get("file") and row.get("screen")):
         raise InputError(
             f"{where}, needs a file, and a screen such as playing, fail, success or other."
         )
-    if not re.fullmatch(r"[a-z][\w-]*", screen, re.ASCII):
-        raise InputError(
-            f"{where}: the screen {row['screen']!a} needs a name of English letters, like 'fail'."
-        )
+    screen = _screen_name(row["screen"], f"{where}: the screen")
     filled = {column: cell for column, cell in row.items() if cell.lower() not in _NO_VALUE}
     untyped = frozenset(name for name in numbers if filled.get(name) == _UNTYPED)
     labels = {name: filled[name] for name in numbers if name in filled.keys() - untyped}
@@ -112,6 +119,7 @@ def _example(
                 f"{where}: {name} '{cell}' is not a number. Type it as it is shown, or ?."
             )
         labels[name] = text
+    route = _route({c: filled[c] for c in ROUTE_KEYS if c in filled and c not in numbers}, where)
     image = read_picture(_find(path.parent, row["file"], where))
     area = Rect(0, 0, *size_of(image)) if areas is None else _area(image, areas)
     zoom = min(1.0, _KEPT_UNIT_PX / min(area.size))
@@ -122,7 +130,26 @@ def _example(
             edges = [e - area[i % 2] for i, e in enumerate(_edges(cell, size_of(image), where))]
             boxes[owner] = Rect(*(round(max(edge, 0) * zoom) for edge in edges))
     source, screen = f"{row['file']} (line {line})", UNKNOWN if screen == "other" else screen
-    return Example(source, zoomed(area.crop(image), zoom), screen, labels, boxes, untyped)
+    return Example(source, zoomed(area.crop(image), zoom), screen, labels, boxes, untyped, route)
+
+
+def _screen_name(cell: str, what: str) -> str:
+    name = re.sub(r"\s+", "_", cell.lower())
+    if not re.fullmatch(r"[a-z][\w-]*", name, re.ASCII):
+        raise InputError(f"{what} {cell!a} needs a name of English letters, like 'fail'.")
+    return name
+
+
+def _route(cells: dict[str, str], where: str) -> dict[str, str]:
+    route = {c: _screen_name(cell, f"{where}: {c}") for c, cell in cells.items() if c != "key"}
+    if "key" in cells:
+        key = re.sub(r"^(\d)[.,]0+$", r"\1", cells["key"])  # a spreadsheet's way with a digit
+        try:
+            route["key"] = pydantic.TypeAdapter(Key).validate_python(key)
+        except pydantic.ValidationError as error:
+            rule = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"{where}: the key {cells['key']!a} {rule}.") from error
+    return route
 
 
 def _area(image: np.ndarray, largest: dict[Size, Rect]) -> Rect:
