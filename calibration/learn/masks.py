@@ -119,10 +119,15 @@ def wanted_digits(game: Game, font: str) -> list[str]:
 
 def with_all_digits(game: Game, font: str, masks: Mapping[str, np.ndarray]) -> Game:
     """A draft. The masks that the font has stay, unless the game has changed its font."""
-    known, wanted = DigitMasks(load_masks(game, font)), wanted_digits(game, font)
-    misfits = sum(known.identify(standard(masks[d])) != d for d in DIGITS if d not in wanted)
-    fresh = DIGITS if misfits > _MOST_MISFITS else wanted
+    misfits = len(denied_digits(game, font, masks))
+    fresh = DIGITS if misfits > _MOST_MISFITS else wanted_digits(game, font)
     return with_masks(game, font, {digit: masks[digit] for digit in fresh})
+
+
+def denied_digits(game: Game, font: str, masks: Mapping[str, np.ndarray]) -> list[str]:
+    """Those that the font has a mask for, and yet does not read in `masks`, which are right."""
+    known, wanted = DigitMasks(load_masks(game, font)), wanted_digits(game, font)
+    return [d for d in DIGITS if d not in wanted and known.identify(standard(masks[d])) != d]
 
 
 def distinct(glyphs: list[np.ndarray]) -> list[np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.check.gaps import gaps
 from calibration.check.places import places
-from calibration.learn.masks import digit_lines
+from calibration.web.control_marks import control_form
 from device_env.common.geometry import Box, Point, Size, size_of
 from device_env.common.pictures import jpeg
 from device_env.common.pixels import shrunk
@@ -17,6 +17,8 @@ from device_env.profiles.profile import FAIL, PLAYING, SUCCESS, UNKNOWN
 from device_env.reward import Progress, RewardSettings, reward_terms
 from device_env.vision.perception import Snapshot
 from device_env.vision.reader import Reader
+
+NO_PLAY = "Play cannot be recognised yet. Mark a number, or the 'playing' screen."
 
 
 class LiveReward:
@@ -55,10 +57,14 @@ def live_view(game: Game, snapshot: Snapshot, reward: LiveReward) -> dict[str, A
     reading, screens, size = snapshot.reading, game.profile.screens, size_of(snapshot.area)
     least = {name: screen.template.threshold for name, screen in screens.items() if screen.template}
     margins = {n: round(score - least[n], 2) for n, score in reading.scores.items() if n in least}
-    drawn = places(game.profile, reading.seen) if reading.seen != UNKNOWN else ()
+    drawn = list(places(game.profile, reading.seen)) if reading.seen != UNKNOWN else []
+    for control in game.profile.actions.values() if reading.seen == PLAYING else ():
+        for name, at in getattr(control, "buttons", {}).items():
+            drawn += [] if any(at == other for _, _, other in drawn) else [("touch", name, at)]
     return {
         "picture": data_url(snapshot.area),
         "screen": reading.screen,
+        "seen": reading.seen,
         "values": reading.values,
         "clipped": [name for name, line in reading.measurements.items() if line.clipped],
         "margins": margins,
@@ -72,6 +78,7 @@ def profile_view(game: Game, reader: Reader) -> dict[str, Any]:
     profile, parts = game.profile, []
     for name, screen in profile.screens.items():
         way = f", on to {screen.leads_to}" if screen.has_way_out else ", no button"
+        way += f", counts as {screen.counts_as}" * bool(screen.counts_as)
         state = way if reader.knows(name) else ", not marked yet"
         parts.append(("screens", name, f"Screen{state}"))
     parts += [("numbers", n, f"Number {line.caption()}") for n, line in profile.numbers.items()]
@@ -86,12 +93,35 @@ def profile_view(game: Game, reader: Reader) -> dict[str, Any]:
         "name": game.name,
         "parts": [dict(zip(("part", "name", "text"), part, strict=True)) for part in parts],
         "screens": list(dict.fromkeys([*profile.screens, FAIL, SUCCESS, "pause"])),
-        "lines": list(digit_lines(game)),
+        "ways": {n: s.model_dump(include={"key", "leads_to"}) for n, s in profile.screens.items()},
+        "lines": list(profile.numbers),
+        "kinds": {name: dict(line)["kind"] for name, line in profile.numbers.items()},
         "controls": list(CONTROLS),
+        "control": profile.actions[default].kind,
+        "control_forms": {kind: control_form(game, kind) for kind in CONTROLS},
+        "terms": {name: term.model_dump() for name, term in profile.reward.numbers.items()},
         "values": profile.value_names,
         "ends": profile.reward.model_dump(include={"success", "fail", "time_weight"}),
-        "gaps": gaps(game, reader, advice=False),
+        "gaps": [*obstacles(game, reader), *gaps(game, reader, advice=False)],
     }
+
+
+def obstacles(game: Game, reader: Reader) -> list[str]:
+    """What would spoil a run with this profile, each with what to mark."""
+    profile, found = game.profile, []
+    if not reader.knows(PLAYING):
+        found.append(NO_PLAY)
+    if not (profile.endings or profile.limits):
+        found.append(
+            "There is no end screen, so only the time limit ends an episode, and a run stops at a "
+            "lost game. Mark the screen 'fail' or 'success'."
+        )
+    for name, screen in profile.screens.items():
+        if name != PLAYING and not screen.has_way_out:
+            found.append(f"A run would stop at the screen '{name}'. Mark its button, or a key.")
+    if profile.value_names and not profile.reward.numbers:
+        found.append("No number is paid for. Add a term under Reward.")
+    return found
 
 
 def _shares(place: Box | Point, size: Size) -> list[float]:

@@ -1,48 +1,86 @@
 // The page only draws the server's state and posts requests.
+import { asName, clearForms, followProfile, requestFrom, watchForms } from "./forms.js";
 import { $, element, post } from "./page.js";
+import { drawShapes, place } from "./shapes.js";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 const POLL_MS = 120;
+const NO_ANSWER = "balloma-agent does not answer. See its terminal.";
+const RENAMED = ["screens", "numbers", "actions", "no_touch"];
 
 let state = null;
 let tool = "play";
 let drag = null; // from x, y to x, y, as shares of the picture
+let marked = null; // the picture that the box was drawn on, or the number read in
 let pressed = null;
 let shownProfile = "";
+let trouble = null; // the message that is taken back once the state comes again
+let queue = Promise.resolve();
+let waiting = 0; // requests that have no answer yet
 let finished = false;
 
 function say(text, bad = false) {
   Object.assign($("#message"), { textContent: text, className: bad ? "bad" : "" });
+  $("#choices").replaceChildren();
 }
 
-async function send(request) {
+function setTrouble(text) {
+  if (text) say(text, true);
+  else if (trouble === $("#message").textContent) say("");
+  trouble = text;
+}
+
+function button(text, onclick, ariaLabel = null) {
+  return Object.assign(element("button", text), { onclick, ariaLabel });
+}
+
+function ask(request, choices) {
+  const answers = Object.entries(choices).map(([answer, text]) => button(text, () => work({ ...request, answer })));
+  $("#choices").append(...answers, button("Cancel", () => say("")));
+}
+
+async function exchange(request) {
   try {
     const response = await post(request);
-    const answer = await response.json();
+    const { error, message, choices } = await response.json();
     if (request.do !== "finish") await refresh(); // so that no answer comes before its effect
-    if (answer.error || answer.message) say(answer.error ?? answer.message, !response.ok);
-    return response.ok;
+    if (request.do === "hold") marked = state.picture;
+    if (error || message) say(error ?? message, Boolean(error || choices));
+    if (choices) ask(request, choices);
+    return response.ok && !choices;
   } catch {
-    say("balloma-agent does not answer. See its terminal.", true);
+    setTrouble(NO_ANSWER);
     return false;
   }
 }
 
+// One at a time, so that a mark cannot overtake the request that holds its picture.
+function send(request) {
+  waiting += 1;
+  queue = queue.then(() => {
+    const isMark = "drag" in request && request.do !== "touch";
+    return exchange(isMark ? { picture: marked, ...request } : request);
+  }).finally(() => (waiting -= 1));
+  return queue;
+}
+
 async function work(request) {
   const buttons = all("header button, form button");
-  buttons.forEach((button) => (button.disabled = true));
+  buttons.forEach((each) => (each.disabled = true));
   say(request.do === "timer" ? "Watching the timer. This takes up to a minute." : "Working.");
   const done = await send(request);
   finished = done && request.do === "finish";
   if (finished) $("#message").append(" You can close this page.");
-  else buttons.forEach((button) => (button.disabled = false));
-  if (done) setDrag(null);
+  else buttons.forEach((each) => (each.disabled = false));
+  if (done && !finished && request.do !== "save") {
+    document.activeElement.blur(); // so that the next label begins by holding the picture
+    forgetMark();
+    clearForms(state);
+  }
 }
 
-function place(node, [x, y, x2 = x, y2 = y]) {
-  const sizes = { left: Math.min(x, x2), top: Math.min(y, y2) };
-  if (x !== x2 || node.id) Object.assign(sizes, { width: Math.abs(x2 - x), height: Math.abs(y2 - y) });
-  for (const [side, share] of Object.entries(sizes)) node.style[side] = `${100 * share}%`;
+function hold() {
+  if (state) send({ do: "hold", frame: state.frame });
 }
 
 function setDrag(value) {
@@ -51,18 +89,21 @@ function setDrag(value) {
   if (drag) place($("#drawn"), drag);
 }
 
+// What was drawn or read belongs to one picture.
+function forgetMark() {
+  setDrag(null);
+  marked = null;
+  $("[name=text]").value = "";
+  $("#choices").replaceChildren();
+}
+
 function fill(list, pairs) {
   $(list).replaceChildren(...pairs.flatMap(([name, value]) => [element("dt", name), element("dd", value)]));
 }
 
 function drawLive(live) {
   $("#picture").src = live.picture;
-  $("#shapes").replaceChildren(...live.shapes.map(({ use, label, at }) => {
-    const shape = element("div", "", at.length === 2 ? `${use} point` : use);
-    shape.append(element("span", label));
-    place(shape, at);
-    return shape;
-  }));
+  drawShapes(live.shapes);
   const signed = (value) => (value > 0 ? "+" : "") + value.toFixed(2);
   const total = Object.values(live.terms).reduce((sum, paid) => sum + paid, 0);
   fill("#reading", [
@@ -78,25 +119,47 @@ function drawLive(live) {
   ]);
 }
 
-function drawProfile(profile) {
-  $("#game").textContent = profile.name;
-  $("#parts").replaceChildren(...profile.parts.map(({ part, name, text }) => {
+function startRename(item, part, name) {
+  const field = Object.assign(element("input", ""), { value: name, ariaLabel: `New name for ${name}` });
+  const cancel = () => drawParts(state.profile.parts);
+  const rename = () => {
+    const to = asName(field.value, part);
+    return to === name ? cancel() : work({ do: "rename", part, name, to });
+  };
+  field.onkeydown = ({ key }) => {
+    if (key === "Enter") rename();
+    if (key === "Escape") cancel();
+  };
+  item.replaceChildren(field, button("Rename", rename), button("Cancel", cancel));
+  field.focus();
+  field.select();
+}
+
+function drawParts(parts) {
+  $("#parts").replaceChildren(...parts.map(({ part, name, text }) => {
     const item = element("li", "");
     item.append(element("b", name), element("span", text, "quiet"));
-    if (part !== "screens" || name !== "playing") {
-      const remove = element("button", "×");
-      remove.ariaLabel = `Remove ${name} from ${part}`;
-      remove.onclick = () => work({ do: "remove", part, name });
-      item.append(remove);
+    if (part === "screens" && name === "playing") return item;
+    if (RENAMED.includes(part)) {
+      item.append(button("Rename", () => startRename(item, part, name), `Rename ${name} in ${part}`));
     }
+    item.append(button("×", () => work({ do: "remove", part, name }), `Remove ${name} from ${part}`));
     return item;
   }));
+}
+
+function drawProfile(profile) {
+  $("#game").textContent = profile.name;
+  drawParts(profile.parts);
   $("#gaps").replaceChildren(...profile.gaps.map((gap) => element("p", gap)));
-  for (const list of ["screens", "lines", "values"]) {
-    $(`#${list}`).replaceChildren(...profile[list].map((name) => new Option(name)));
-  }
-  if (!shownProfile) $("#controls").append(...profile.controls.map((kind) => new Option(kind)));
-  for (const [name, value] of Object.entries(profile.ends)) $("#ends").elements[name].value = value;
+  if (shownProfile) followProfile(profile);
+  else clearForms(state);
+}
+
+function drawCursor({ position, frames, name }) {
+  $("#position").max = frames - 1;
+  if (!waiting) $("#position").value = position;
+  $("#frame").textContent = `${position + 1} of ${frames}: ${name}`;
 }
 
 async function refresh() {
@@ -110,46 +173,29 @@ async function refresh() {
   $("#saved").textContent = state.unsaved ? "Not saved yet" : "";
   $("#release").hidden = !state.held;
   $("#slider").hidden = !state.cursor;
-  if (state.cursor) $("#position").max = state.cursor.frames - 1;
-  if (state.problem) say(state.problem, true);
+  if (state.cursor) drawCursor(state.cursor);
+  setTrouble(state.problem ?? null);
 }
 
 async function poll() {
   try {
     await refresh();
   } catch {
-    if (!finished) say("balloma-agent does not answer. See its terminal.", true);
+    if (!finished) setTrouble(NO_ANSWER);
   }
   if (!finished) setTimeout(poll, POLL_MS);
 }
 
 function pick(name) {
   tool = name;
-  all("[data-tool]").forEach((button) => (button.ariaPressed = button.dataset.tool === name));
+  all("[data-tool]").forEach((each) => (each.ariaPressed = each.dataset.tool === name));
   all("[data-for]").forEach((panel) => (panel.hidden = panel.dataset.for !== name));
-  if (name === "button" && state?.live.screen !== "unknown") {
-    $("[data-for=button]").elements.name.value = state.live.screen;
-  }
-  if (name === "play" && state?.held) send({ do: "release" });
-  setDrag(null);
+  forgetMark();
   say("");
-}
-
-function requestFrom(form) {
-  const fields = [...new FormData(form)].map(([name, value]) => [name, value.trim()]);
-  const request = { do: form.dataset.do, ...Object.fromEntries(fields.filter(([, value]) => value)) };
-  for (const key of request.do === "term" ? [] : ["name", "leads_to"]) {
-    if (request[key]) request[key] = request[key].replace(request.do === "number" ? /[\s-]+/g : /\s+/g, "_");
-  }
-  if (request.choices) {
-    request.choices = request.choices.split(",").map((chord) => chord.split("+").map((key) => key.trim()));
-  }
-  if (request.do === "term") {
-    const { name, weight, goes, leap } = request;
-    return { do: "term", name, term: { weight, goes, leap } };
-  }
-  if (request.do === "ends") return request;
-  return { ...request, drag: drag ?? (["screen", "zone"].includes(request.do) ? [0, 0, 0, 0] : null) };
+  if (!state) return;
+  clearForms(state);
+  if (name === "number") hold();
+  else if (["play", "term"].includes(name)) send({ do: "release" });
 }
 
 function pointer(event) {
@@ -163,7 +209,7 @@ stage.onpointerdown = (event) => {
   stage.setPointerCapture(event.pointerId);
   pressed = { at: pointer(event), time: event.timeStamp };
   if (tool === "play") return;
-  send({ do: "hold", frame: state.frame });
+  hold();
   setDrag([...pressed.at, ...pressed.at]);
 };
 stage.onpointermove = (event) => {
@@ -178,17 +224,29 @@ stage.onpointerup = (event) => {
 };
 $("#picture").onload = ({ target }) => {
   stage.style.setProperty("--aspect", target.naturalWidth / target.naturalHeight);
+  drawShapes(state.live.shapes);
 };
-$("#position").oninput = ({ target }) => send({ do: "seek", frame: target.valueAsNumber });
-all("[data-tool]").forEach((button) => (button.onclick = () => pick(button.dataset.tool)));
-all("button[data-do]").forEach((button) => {
-  button.onclick = () => work({ do: button.dataset.do }).then(() => button.id === "release" && say(""));
-});
+$("[name=text]").onfocus = $("[name=text]").oninput = () => {
+  if (!drag && (!marked || marked !== state.picture)) hold();
+};
+$("#position").oninput = ({ target }) => {
+  forgetMark();
+  say("");
+  send({ do: "seek", frame: target.valueAsNumber });
+};
+$("#release").onclick = () => {
+  forgetMark();
+  say("");
+  send({ do: "release" });
+};
+all("[data-tool]").forEach((each) => (each.onclick = () => pick(each.dataset.tool)));
+all("button[data-do]").forEach((each) => (each.onclick = () => work({ do: each.dataset.do })));
 all("form").forEach((form) => {
   form.onsubmit = (event) => {
     event.preventDefault();
-    work(requestFrom(form));
+    work(requestFrom(form, drag));
   };
 });
+watchForms(() => state.profile);
 pick("play");
 poll();

@@ -1,15 +1,7 @@
-import base64
-import http.client
 import json
-import signal
-import sys
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import cv2
-import numpy as np
-import pytest
-from playwright.sync_api import expect
 
 from calibration.learn.blank import BLANK
 from calibration.web.editor import Draft
@@ -17,59 +9,12 @@ from calibration.web.requests import MarkNumber
 from device_env.profiles.games import load_game, load_or_start
 from device_env.simulator.game.app import PracticeGame
 from device_env.vision.reader import Reader
+from tests.calibration.web.user import User
 from tests.device_env.readings.test_gauges import screen
 from tests.drawn import Hud, bgr
 from tests.support import FIXTURES, csv_rows
 
-expect.set_options(timeout=30_000)
 ASPECT = 1560 / 720
-
-
-class User:
-    """Places are in screen heights, from the top left corner."""
-
-    def __init__(self, page, url):
-        self.page = page
-        page.goto(url)
-        self.sees("screen")
-
-    def sees(self, text, where="#reading"):
-        expect(self.page.locator(where)).to_contain_text(text)
-
-    def drag(self, *points):
-        box = self.page.locator("#picture").bounding_box()
-        first, last = (
-            (box["x"] + x * box["height"], box["y"] + y * box["height"])
-            for x, y in (points[0], points[-1])
-        )
-        self.page.mouse.move(*first)
-        self.page.mouse.down()
-        self.page.mouse.move(*last)
-        self.page.mouse.up()
-
-    def timer(self):
-        """What the held picture's timer shows, as a user would read it."""
-        expect(self.page.locator("#release")).to_be_visible()
-        packed = base64.b64decode(self.page.get_attribute("#picture", "src").partition(",")[2])
-        image = cv2.imdecode(np.frombuffer(packed, np.uint8), cv2.IMREAD_COLOR)
-        return f"{Reader(load_game('practice')).read(image).values['time']:04.1f}"
-
-    def play(self, *points):
-        self.page.click("[data-tool=play]")
-        self.drag(*points)
-
-    def mark(self, tool, *points, answer="Added", **fields):
-        self.page.click(f"[data-tool={tool}]")
-        if points:
-            self.drag(*points)
-        form = self.page.locator(f"form[data-do={tool}]")
-        for name, value in fields.items():
-            field = form.locator(f"[name={name}]")
-            (field.select_option if field.evaluate("e => e.tagName") == "SELECT" else field.fill)(
-                value
-            )
-        form.locator("button.main").click()
-        self.sees(answer, "#message")
 
 
 def test_a_profile_from_nothing_trains(page, serve, run):
@@ -149,54 +94,6 @@ def test_a_recording_can_be_gone_through_and_a_change_undone(page, serve):
     page.click("text=Undo")
     user.sees("success")
     assert not Path("templates").exists()
-
-
-def ask(url, method="GET", path=None, body=None, **headers):
-    parts = urlsplit(url)
-    connection = http.client.HTTPConnection(parts.netloc, timeout=20)
-    connection.request(method, parts.path if path is None else path, body, headers)
-    answer = connection.getresponse()
-    return answer.status, answer.read().decode()
-
-
-def test_only_its_own_page_is_answered(serve):
-    _, url = serve("calibrate", "--web", "--device", "virtual")
-    host, base = urlsplit(url).netloc, urlsplit(url).path
-    assert host.startswith("127.0.0.1:")
-    assert ask(url)[0] == 200
-    for path in ("/", "/state", base[:-2] + "/state", "/%C3%A9/"):
-        assert ask(url, path=path)[0] == 403
-    assert ask(url, path=base + "../session.py")[0] == 404
-    assert ask(url, Host="example.test")[0] == 403
-    release = {"method": "POST", "path": base + "command", "body": '{"do": "release"}'}
-    for origin, status in (("http://example.test", 403), ("null", 403), (f"http://{host}", 200)):
-        assert ask(url, **release, Origin=origin)[0] == status
-    for body, status in (("[", 400), ("[]", 400), ('{"do": "touch"}', 422), ('{"do": 1}', 422)):
-        assert ask(url, **release | {"body": body})[0] == status
-
-
-def test_the_picture_that_is_held_is_the_one_that_was_shown(serve):
-    """A page that lags still shows a picture that the program has let go of."""
-    _, url = serve("calibrate", "--web", "--device", "virtual")
-
-    def state_after(**request):
-        ask(url, "POST", urlsplit(url).path + "command", json.dumps(request))
-        return json.loads(ask(url, path=urlsplit(url).path + "state")[1])
-
-    shown = state_after(do="hold", frame=1)
-    assert state_after(do="release")["live"]["picture"] != shown["live"]["picture"]
-    again = state_after(do="hold", frame=shown["frame"])
-    assert again["live"]["picture"] == shown["live"]["picture"]
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send one process a Ctrl-C")
-def test_ctrl_c_keeps_the_work(serve):
-    process, url = serve("calibrate", "--web", "--device", "virtual")
-    edit = json.dumps({"do": "remove", "part": "no_touch", "name": "pause"})
-    assert ask(url, "POST", urlsplit(url).path + "command", edit)[0] == 200
-    process.send_signal(signal.SIGINT)
-    assert process.wait(30) == 130
-    assert load_game("practice").profile.no_touch == {}
 
 
 def test_a_mistyped_number_can_be_typed_again():
