@@ -18,7 +18,7 @@ from device_env.common.errors import InputError
 from device_env.common.geometry import Rect, Size, size_of
 from device_env.common.pictures import read_picture
 from device_env.common.pixels import zoomed
-from device_env.controls.keys import Key
+from device_env.controls.kinds.keys import Key
 from device_env.profiles.profile import PLAYING, UNKNOWN
 from device_env.vision.area import find_area
 

@@ -17,7 +17,7 @@ from device_env.profiles.games import Game
 
 Keys = Mapping[str, Any]
 
-_OFFERED = ("choices", "tapped", "columns", "rows")
+_OFFERED = ("choices", "tapped", "held", "columns", "rows")
 
 
 def control_form(game: Game, kind: str) -> dict[str, Any]:

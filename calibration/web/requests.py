@@ -104,6 +104,7 @@ class PickControl(Mark):
     drag: Drag | None = None
     choices: tuple[Chord, ...] = ()
     tapped: bool | None = None
+    held: bool | None = None
     columns: int | None = None
     rows: int | None = None
     button: Name | None = None

@@ -57,10 +57,7 @@ def live_view(game: Game, snapshot: Snapshot, reward: LiveReward) -> dict[str, A
     reading, screens, size = snapshot.reading, game.profile.screens, size_of(snapshot.area)
     least = {name: screen.template.threshold for name, screen in screens.items() if screen.template}
     margins = {n: round(score - least[n], 2) for n, score in reading.scores.items() if n in least}
-    drawn = list(places(game.profile, reading.seen)) if reading.seen != UNKNOWN else []
-    for control in game.profile.actions.values() if reading.seen == PLAYING else ():
-        for name, at in getattr(control, "buttons", {}).items():
-            drawn += [] if any(at == other for _, _, other in drawn) else [("touch", name, at)]
+    drawn = places(game.profile, reading.seen) if reading.seen != UNKNOWN else ()
     return {
         "picture": data_url(snapshot.area),
         "screen": reading.screen,

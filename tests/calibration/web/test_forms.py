@@ -56,3 +56,30 @@ def test_the_control_form_has_the_fields_of_its_kind(page, serve, shots):
     actions = load_game("mine").profile.actions
     assert (actions["tap"].columns, actions["tap"].rows) == (4, 5)
     assert actions["keys"].choices == (("left",), ("up", "space"))
+
+
+def test_each_click_adds_a_button(page, serve, shots):
+    user = User(page, serve(*shots)[1])
+    for kind in ("buttons", "gamepad"):
+        user.mark("control", (0.1, 0.9), kind=kind)
+        user.mark("control", (0.3, 0.9), kind=kind, button="jump", answer="Added the button 'jump'")
+        user.mark("control", (0.5, 0.9), answer="Added the button")
+    user.mark("control", *TITLE, kind="slide", columns="7")
+    user.mark("control", BUTTON, kind="hold")
+    page.select_option("#controls", "keys")
+    user.field("control", "choices").fill("left")
+    user.field("control", "tapped").check()
+    user.press("Use this control", "Added the control 'keys'")
+    user.press("Save", "Saved")
+    actions = load_game("mine").profile.actions
+    assert list(actions["buttons"].buttons) == ["button1", "jump", "button2"]
+    assert list(actions["gamepad"].buttons) == ["jump", "button1"]
+    assert actions["gamepad"].centre == actions["buttons"].buttons["button1"]
+    assert actions["keys"].tapped and actions["slide"].columns == 7
+
+    page.select_option("#controls", "buttons")
+    user.field("control", "anew").check()
+    user.drag(BUTTON)
+    user.press("Use this control", "Added the button")
+    user.press("Save", "Saved")
+    assert load_game("mine").profile.actions["buttons"].buttons == {"button1": actions["hold"].at}
