@@ -100,7 +100,10 @@ class Game:
             layer = files.read_versioned(path, PROFILE_VERSION) if path.is_file() else {}
             if not (home / PROFILE_FILE).is_file() or _is_built_in(home):
                 layer.setdefault("extends", self.name)
-            data = schema.merged(layer, schema.difference(saved, data))
+            wanted, data = data, schema.merged(layer, schema.difference(saved, data))
+            below = [other / PROFILE_FILE for other in self.folders[1:]]
+            for lower in (files.read_mapping(file) for file in below if file.is_file()):
+                data = schema.merged(data, _revived(layer, lower, wanted))
             overwrites = any((folder / relative).exists() for relative in self.unsaved)
             if overwrites or schema.merged(data, layer) != data:
                 self._back_up()
@@ -185,6 +188,17 @@ def load_or_start(game: str, blank: Mapping[str, Any]) -> Game:
 def _profile(data: Mapping[str, Any], source: str) -> Profile:
     """A key set to null is taken away, which is how one layer removes what a lower one has."""
     return schema.validate(Profile, schema.without_nulls(data), source)
+
+
+def _revived(layer: Any, lower: Any, wanted: Any) -> dict[str, Any]:
+    """Nulls for keys of `lower` that would return when `wanted` refills what `layer` removed."""
+    if not all(isinstance(data, Mapping) for data in (lower, wanted)):
+        return {}
+    if layer is None:
+        gone = {key: None for key in lower if key not in wanted}
+        return gone | {k: n for k in wanted if (n := _revived(None, lower.get(k), wanted[k]))}
+    inner = {key: _revived(layer[key], lower.get(key), wanted.get(key)) for key in layer}
+    return {key: nulls for key, nulls in inner.items() if nulls}
 
 
 def _built_in() -> list[str]:

@@ -50,3 +50,14 @@ def test_a_profile_with_no_end_screen_is_saved_with_a_warning(page, serve, shots
     user.press("Save and finish", "Warning: There is no end screen")
     assert process.wait(30) == 0
     assert "Warning: There is no end screen" in process.stdout.read()
+
+
+def test_a_number_that_was_removed_and_saved_can_come_back_as_another_kind(page, serve, shots):
+    user = User(page, serve(*shots)[1])
+    user.mark("number", *SCORE, text="120", kind="text")
+    user.press("Save", "Saved")
+    user.press("Remove score from numbers", "Removed")
+    user.press("Save", "Saved")
+    user.mark("number", *SCORE, text="120", kind="digits")
+    user.press("Save", "Saved")
+    assert load_game("mine").profile.numbers["score"].kind == "digits"
