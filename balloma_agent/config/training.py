@@ -32,7 +32,6 @@ def resolve_training(
 ) -> tuple[RunSettings, Game | None]:
     """`kept` is laid over the game's profile, and only a resumed run has it."""
     learner = (shaped_like_init(given) if kept is None else given.learner_settings()).model_dump()
-    _check_recordings(given)
     fixed = AGENTS[given.agent].continuous
     if given.continuous and fixed is False:
         fitting = [name for name, kind in AGENTS.items() if kind.continuous is not False]
@@ -45,6 +44,7 @@ def resolve_training(
     settings, game = resolve(given, terminal, kept, shelf)
     if game and kept is None and "demos" not in given.model_fields_set:
         settings = _with_own_demonstrations(settings, game, terminal)
+    _check_recordings(settings)
     able = _GYMNASIUM if game is None else backend_of(settings).capabilities
     free = able.live and not able.real_time
     changes: dict[str, Any] = {"learner": learner}

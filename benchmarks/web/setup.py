@@ -17,6 +17,7 @@ import numpy as np
 from balloma_agent import make_env
 from benchmarks.web import arcade, frames
 from device_env.common.errors import BallomaError
+from device_env.env import GameEnv
 
 KINDS = {
     **dict.fromkeys(("dinos", "jujump", "survivor", "trex"), "tap"),
@@ -53,37 +54,41 @@ def page_of(game: str, checkouts: frames.Checkouts) -> tuple[str, str]:
     return str(page), truth
 
 
+def random_action(env: GameEnv, rng: random.Random, last: int) -> int:
+    """A finger or a key is held for a few steps, and a tap is made now and then."""
+    if env.navigator.game.profile.turn_based or rng.random() < 0.4:
+        return rng.randrange(env.action_space.n)
+    return last if env.actions.control.release else 0
+
+
+def verdict(outcomes: list[tuple[str, bool]], ends: int, scores: np.ndarray) -> dict:
+    """Each outcome comes with whether play truly went on, and each score with the true one."""
+    invented = sum(playing and outcome != "time" for outcome, playing in outcomes)
+    noticed = sum(not playing and outcome in ("fail", "success") for outcome, playing in outcomes)
+    ours, true = scores.mean(axis=0).round(2).tolist()
+    works = abs(ours - true) <= 0.05 * abs(true) and noticed == ends and not invented
+    counts = {"ends": ends, "noticed": noticed, "invented": invented}
+    return {"works": works, **counts, "mean score": ours, "true mean": true}
+
+
 def judge(profile: Path, page: str, truth: str, episodes: int, seed: int) -> dict:
-    """In a game of turns, `off` counts the steps whose reward is not the page's points."""
-    rng, ours, theirs, outcomes = random.Random(seed), [], [], []
-    invented = off = steps = action = 0
+    """In a game of turns, it also counts the steps whose reward is not that move's points."""
+    rng, scores, outcomes, off, action = random.Random(seed), [], [], [], 0
     with closing(make_env(device=f"web:{page}", game=str(profile), seconds=300)) as env:
-        game, session = env.unwrapped, env.unwrapped.navigator.device.source.session
+        session = (game := env.unwrapped).navigator.device.source.session
         session.reseed(seed)
         session.evaluate(truth)
         for _ in range(episodes):
             env.reset()
             info, (score, _, _) = {"outcome": None}, session.evaluate(truth)
             while not info["outcome"]:
-                # A finger or a key is held for a few steps, and a tap is made now and then.
-                if game.navigator.game.profile.turn_based or rng.random() < 0.4:
-                    action = rng.randrange(env.action_space.n)
-                elif not game.actions.control.release:
-                    action = 0
-                _, reward, _, _, info = env.step(action)
+                _, reward, _, _, info = env.step(action := random_action(game, rng, action))
                 before, (score, playing, ends) = score, session.evaluate(truth)
-                steps, off = steps + 1, off + (reward != score - before)
-            outcomes.append(info["outcome"])
-            invented += playing and info["outcome"] != "time"
-            ours.append(info["known"].get("score", 0))
-            theirs.append(score)
-    noticed, means = outcomes.count("fail") - invented, (np.mean(ours), np.mean(theirs))
-    close = abs(means[0] - means[1]) <= 0.05 * abs(means[1])
-    result = {"ends": ends, "noticed": noticed, "invented": invented}
-    result |= {"ours": means[0], "page": means[1], "steps": steps}
-    if game.navigator.game.profile.turn_based:
-        result["off"] = off
-    return result | {"works": bool(close and noticed == ends and not invented)}
+                off.append(reward != score - before)
+            outcomes.append((info["outcome"], playing))
+            scores.append((info["known"].get("score", 0), score))
+    turns = {"steps": len(off), "off": sum(off)} if game.navigator.game.profile.turn_based else {}
+    return verdict(outcomes, ends, np.array(scores)) | turns
 
 
 def main() -> None:

@@ -130,7 +130,7 @@ def _swipe(strokes: Sequence[Stroke], size: Size, turn_based: bool) -> Settings:
         return {}
     ways = np.array([apart(stroke.start, stroke.end, size) for stroke in strokes])
     angles = np.degrees(np.arctan2(ways[:, 1], ways[:, 0]))
-    straight = np.mean(np.abs((angles + 45) % 90 - 45) < 25) > 0.85
+    straight = np.mean(np.abs((angles + 45) % 90 - 45) < 20) > 0.93
     length = round(float(np.clip(np.median(np.hypot(*ways.T)), 0.08, 0.6)), 2)
     duration_ms = np.clip(1000 * np.median([s.duration_s for s in strokes]), 50, 150)
     return {

@@ -68,11 +68,19 @@ def middle_of(rect: Rect) -> tuple[float, float]:
     return (rect.left + rect.right) / 2, (rect.top + rect.bottom) / 2
 
 
-def pattern_of(image: np.ndarray, rect: Rect) -> np.ndarray:
+def ink_in(image: np.ndarray, rect: Rect) -> np.ndarray:
+    """The colour that stands out most."""
+    part = rect.crop(image)
+    unlike = distance(part, np.median(part, axis=(0, 1)))
+    return np.median(part[unlike >= np.percentile(unlike, 92)], axis=0)
+
+
+def pattern_of(image: np.ndarray, rect: Rect, ink: np.ndarray | None = None) -> np.ndarray:
     """The product of two of these is their likeness. Each row's mean is taken away, since any two
-    lines of text are alike as bands."""
+    lines of text are alike as bands. With `ink`, other colours are all the same."""
     step = rect.size[1] // 24 + 1
-    part = rect.crop(image)[::step, ::step].astype(np.float32)
+    part = np.ascontiguousarray(rect.crop(image)[::step, ::step])
+    part = (part if ink is None else distance(part, ink).clip(15, 60)).astype(np.float32)
     part = (part - part.mean(axis=1, keepdims=True)).ravel()
     return part / (np.linalg.norm(part) + 1e-3)
 

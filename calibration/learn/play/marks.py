@@ -1,7 +1,7 @@
 """Finds what may mark a screen, such as its title, and the frames that show each such mark."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass
 from itertools import combinations
 
 import cv2
@@ -18,37 +18,42 @@ _MOST_MARKS, _MOST_ENDS = 80, 6
 _FLICKER_S = 0.25
 
 
-@dataclass
+@dataclass(eq=False)
 class Mark:
     """A part of the frame `source`. It has no `text` if it was found by its shape alone."""
 
     rect: Rect
     text: str
-    source: int
-    pattern: np.ndarray = field(repr=False)
-    shown: np.ndarray = field(default_factory=lambda: np.zeros(0, bool), repr=False)
+    source: InitVar[np.ndarray]
+
+    def __post_init__(self, source: np.ndarray) -> None:
+        inks = None, lettering.ink_in(source, self.rect)
+        self._patterns = [(ink, pattern_of(source, self.rect, ink)) for ink in inks]
+        self.shown = np.zeros(0, bool)
+
+    def likeness(self, image: np.ndarray) -> float:
+        """In its colours, or in its ink alone, since the scene may show through a menu."""
+        return max(float(own @ pattern_of(image, self.rect, ink)) for ink, own in self._patterns)
 
 
 def find_marks(timeline: Timeline, motion: Motion, ends: Sequence[int]) -> list[Mark]:
     """`ends` are frames at which a round seems to be over."""
     marks: list[Mark] = []
 
-    def add(rect: Rect, text: str, index: int, image: np.ndarray) -> None:
+    def add(rect: Rect, text: str, image: np.ndarray) -> None:
         near = (m for m in marks if m.rect.holds(lettering.middle_of(rect)))
-        if not any(
-            m.pattern @ pattern_of(image, m.rect) > 0.8 and (m.text or not text) for m in near
-        ):
-            marks.append(Mark(rect, text, index, pattern_of(image, rect)))
+        if not any(m.likeness(image) > 0.8 and (m.text or not text) for m in near):
+            marks.append(Mark(rect, text, image))
 
     for index, words in sorted(timeline.scans.items()):
         image = timeline.image(index)
         for word in filter(is_lettering, words):
-            add(word.rect, word.text.strip(), index, image)
+            add(word.rect, word.text.strip(), image)
     for rect, index in _shared_by(timeline, motion, ends[:_MOST_ENDS]):
-        add(rect, "", index, timeline.image(index))
+        add(rect, "", timeline.image(index))
     marks = sorted(marks, key=lambda mark: (not mark.text, -mark.rect.size[1]))[:_MOST_MARKS]
     images = map(timeline.image, range(len(timeline)))
-    likeness = np.array([[m.pattern @ pattern_of(i, m.rect) for m in marks] for i in images])
+    likeness = np.array([[m.likeness(i) for m in marks] for i in images])
     for mark, alike in zip(marks, likeness.T, strict=True):
         mark.shown = alike > SHOWN
         for first, last in runs_of(~mark.shown):

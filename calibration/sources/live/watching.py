@@ -31,7 +31,7 @@ def watch(
         if not (away := fault is not None):
             capture.touches += touches
             left_s -= min(camera.time_s - before_s, 2)
-        if left_s < said_s - 30:
+        if 0 < left_s < said_s - 30:
             say(f"{(said_s := said_s - 30):.0f} s to go.")
 
 

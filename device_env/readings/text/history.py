@@ -10,7 +10,7 @@ from device_env.readings.ocr.glyphs import DIGITS
 from device_env.readings.text.glyphs import UNREAD, Glyph, GlyphSet, cut
 from device_env.readings.text.segments import Number
 
-_KNOWN_AFTER = 10  # changes; a few may be those of screenshots that have nothing in common
+_KNOWN_AFTER = 5  # changes
 
 
 @dataclass(frozen=True)

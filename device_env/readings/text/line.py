@@ -21,6 +21,7 @@ from device_env.readings.text.strip import HEIGHT, Place, Strip, place_of
 
 _PROVEN = 3  # different values, after which a place that was searched for is kept
 _MOST_COVERED = 8  # frames in a row
+_A_STREAM = 50  # frames; fewer may be screenshots that have nothing in common
 _WHOLE_ROW = 60  # digit heights
 _STANDS_OUT = 12  # grey levels
 
@@ -53,11 +54,11 @@ class TextReader:
         self._history = History(glyphs, next(iter(spec.fields.values())))
         self._searched: dict[Size, tuple[Place, set[str]]] = {}  # with what was read there
         self._last: tuple[object, Measurement] = None, Measurement({})
-        self._covered = 0
+        self._covered = self._frames = 0
         self.found: Decoded | None = None
 
     def read(self, area: np.ndarray) -> Measurement:
-        spec, size = self._spec, size_of(area)
+        spec, size, self._frames = self._spec, size_of(area), self._frames + 1
         place, reach = place_of(spec.box, size), reach_on(spec, size)
         if size in self._searched and len(self._searched[size][1]) >= _PROVEN:
             place, reach = self._searched[size][0], (0, 0)
@@ -98,7 +99,11 @@ class TextReader:
             return Measurement(unknown)
         if _runs_off(found):
             return Measurement(unknown, present=True, clipped=True)
-        surprises = not self._history.is_usual(found.number) and is_obscured(found)
+        surprises = (
+            self._frames > _A_STREAM
+            and not self._history.is_usual(found.number)
+            and is_obscured(found)
+        )
         self._covered = self._covered + 1 if surprises or has_a_covered_end(context, found) else 0
         if 0 < self._covered <= _MOST_COVERED:
             return Measurement(unknown, present=True)
