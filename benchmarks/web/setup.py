@@ -74,8 +74,9 @@ def verdict(outcomes: list[tuple[str, bool]], ends: int, scores: np.ndarray) -> 
 def judge(profile: Path, page: str, truth: str, episodes: int, seed: int) -> dict:
     """In a game of turns, it also counts the steps whose reward is not that move's points."""
     rng, scores, outcomes, off, action = random.Random(seed), [], [], [], 0
-    with closing(make_env(device=f"web:{page}", game=str(profile), seconds=300)) as env:
+    with closing(make_env(device=f"web:{page}", game=str(profile), seconds=60)) as env:
         session = (game := env.unwrapped).navigator.device.source.session
+        game.seconds *= 5 if game.navigator.game.profile.turn_based else 1
         session.reseed(seed)
         session.evaluate(truth)
         for _ in range(episodes):

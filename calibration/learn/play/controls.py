@@ -51,14 +51,22 @@ def rate_of(kind: str, strokes: Sequence[Stroke], turn_based: bool, fastest_hz: 
 
 
 def laid_out(
-    kind: str, area: Rect, size: Size, turn_based: bool, icons: Sequence[Rect] = ()
+    kind: str,
+    area: Rect,
+    size: Size,
+    turn_based: bool,
+    icons: Sequence[Rect] = (),
+    avoided: Sequence[Rect] = (),
 ) -> Settings:
     """For a game whose touches were not seen. `area` is where it moves, and `icons` are things
-    that could be its buttons."""
+    that could be its buttons. A finger that stays at one place keeps off what is `avoided`."""
     inset = _EDGE * min(size)
     inner = np.clip(area, inset, np.subtract(size * 2, inset))
     box = _box(inner if min(inner[2:] - inner[:2]) > 8 else area, size)
-    middle, low = middle_of(area), [middle_of(r) for r in icons if r.top > size[1] / 2]
+    middle, low = (
+        _clear_of(avoided, area, size),
+        [middle_of(r) for r in icons if r.top > size[1] / 2],
+    )
     low = sorted(low)[:_MOST_BUTTONS] or [
         (share * size[0], 0.8 * size[1]) for share in (0.25, 0.75)
     ]
@@ -113,6 +121,15 @@ def like_the_touches(
             ends = np.array([stroke.end for stroke in strokes]) * size
             return control | _grid(np.vstack([starts, ends]), size, 7 if kind == "slide" else 3)
     return control
+
+
+def _clear_of(avoided: Sequence[Rect], area: Rect, size: Size) -> XY:
+    ways = np.array([(0, 0), (0, -0.3), (0, 0.3), (-0.3, 0), (0.3, 0)])
+    margin = _SAME_PLACE * min(size) * np.array([-1, -1, 1, 1])
+    places = (middle_of(area) + ways * area.size).tolist()
+    clear = (at for at in places if not any(Rect(*(rect + margin)).holds(at) for rect in avoided))
+    x, y = next(clear, places[0])
+    return x, y
 
 
 def _keys(strokes: Sequence[Stroke], turn_based: bool) -> Settings:

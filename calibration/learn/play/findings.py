@@ -95,7 +95,7 @@ def conclude(
     game = _with_numbers(blank, kept, playing)
     game, examples = add_screens(game, timeline, screens, kept[SCORE], doubts)
     game = _with_landmark(game, timeline, screens)
-    changes = _control(timeline, playing, area, turn_based, hints, doubts)
+    changes = _control(timeline, screens, area, turn_based, hints, doubts)
     changes |= {"observations": {"centre": None, "moving": _observation(area, timeline.size)}}
     changes |= {"reward": _reward(kept[SCORE], screens, turn_based), "turn_based": turn_based}
     game = game.draft(changes).draft(_lettering_in_play(marks, playing, timeline.size))
@@ -178,12 +178,13 @@ def person_strokes(timeline: Timeline, playing: np.ndarray, until_s: float) -> l
 
 def _control(
     timeline: Timeline,
-    playing: np.ndarray,
+    screens: Screens,
     area: Rect,
     turn_based: bool,
     hints: Hints,
     doubts: list[str],
 ) -> dict[str, Any]:
+    playing = screens.playing
     strokes, size = person_strokes(timeline, playing, hints.person_s), timeline.size
     enough = len(strokes) >= _LEAST_STROKES or sum(s.duration_s for s in strokes) > 10
     kind = hints.kind or (controls.kind_of(strokes, size, turn_based) if enough else "tap")
@@ -191,7 +192,9 @@ def _control(
         doubts.append("No touches were seen, so the agent taps. Name the control with --actions.")
     frames = np.flatnonzero(playing)
     one, other = (timeline.image(frames[len(frames) * n // 3]) for n in (1, 2))
-    control = controls.laid_out(kind, area, size, turn_based, lettering.icons_in(one, other))
+    control = controls.laid_out(
+        kind, area, size, turn_based, lettering.icons_in(one, other), screens.buttons()
+    )
     control = controls.like_the_touches(control, strokes if enough else [], size, turn_based)
     if kind == "drag" or (kind in ("buttons", "joystick", "gamepad") and not enough):
         doubts.append(f"The places of the '{kind}' control are a guess. Check them in the picture.")

@@ -1,5 +1,6 @@
 """Finds what may mark a screen, such as its title, and the frames that show each such mark."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import InitVar, dataclass
 from itertools import combinations
@@ -11,6 +12,7 @@ from calibration.learn.play import lettering
 from calibration.learn.play.lettering import SHOWN, is_lettering, pattern_of
 from calibration.learn.play.motion import Motion
 from calibration.learn.play.timeline import Timeline, runs_of
+from calibration.learn.text.spotting import Word, is_a_record
 from device_env.common.geometry import Rect
 from device_env.common.pixels import distance
 
@@ -29,11 +31,17 @@ class Mark:
     def __post_init__(self, source: np.ndarray) -> None:
         inks = None, lettering.ink_in(source, self.rect)
         self._patterns = [(ink, pattern_of(source, self.rect, ink)) for ink in inks]
+        self._strokes = distance(self.rect.crop(source), inks[1]) < 20
         self.shown = np.zeros(0, bool)
 
     def likeness(self, image: np.ndarray) -> float:
-        """In its colours, or in its ink alone, since the scene may show through a menu."""
-        return max(float(own @ pattern_of(image, self.rect, ink)) for ink, own in self._patterns)
+        """In its colours, or in its ink alone, since the scene may show through a menu. If all its
+        strokes are there, it matters less what else of that colour lies behind them."""
+        alike = [float(own @ pattern_of(image, self.rect, ink)) for ink, own in self._patterns]
+        if self.text and 0.3 < alike[1] < SHOWN and (ink := self._patterns[1][0]) is not None:
+            inked = distance(self.rect.crop(image), ink)[self._strokes] < 40
+            alike[1] += 0.3 * (inked.mean() > 0.97)
+        return max(alike)
 
 
 def find_marks(timeline: Timeline, motion: Motion, ends: Sequence[int]) -> list[Mark]:
@@ -48,7 +56,8 @@ def find_marks(timeline: Timeline, motion: Motion, ends: Sequence[int]) -> list[
     for index, words in sorted(timeline.scans.items()):
         image = timeline.image(index)
         for word in filter(is_lettering, words):
-            add(word.rect, word.text.strip(), image)
+            if not is_a_record(word.text):
+                add(*_without_numbers(word), image)
     for rect, index in _shared_by(timeline, motion, ends[:_MOST_ENDS]):
         add(rect, "", timeline.image(index))
     marks = sorted(marks, key=lambda mark: (not mark.text, -mark.rect.size[1]))[:_MOST_MARKS]
@@ -61,6 +70,15 @@ def find_marks(timeline: Timeline, motion: Motion, ends: Sequence[int]) -> list[
             if inside and timeline.times[last] - timeline.times[first] < _FLICKER_S:
                 mark.shown[first:last] = True
     return marks
+
+
+def _without_numbers(word: Word) -> tuple[Rect, str]:
+    """One that stands before or after the words may be another next time."""
+    start, end = re.fullmatch(r"(?:\d+ )?(.*?)(?: ?\d*)", word.text, re.DOTALL).span(1)  # type: ignore[union-attr]
+    rect, room = word.rect, 0.45 * word.rect.size[1]
+    left = round(word.chars[start].x - room) if start else rect.left
+    right = round(word.chars[end - 1].x + room) if word.text[end:].strip() else rect.right
+    return rect._replace(left=max(left, rect.left), right=right), word.text[start:end].strip()
 
 
 def _shared_by(

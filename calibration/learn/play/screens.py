@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from calibration.learn.play.lettering import middle_of
 from calibration.learn.play.marks import Mark
 from calibration.learn.play.roles import Series
 from calibration.learn.play.timeline import Stroke, Timeline, runs_of
-from device_env.common.geometry import XY
+from device_env.common.geometry import XY, Rect
 from device_env.profiles.profile import FAIL, PLAYING, SUCCESS
 
 _SHORTEST_PLAY_S, _SHORTEST_SCREEN_S = 0.45, 0.35
@@ -48,9 +49,9 @@ class Screens:
         self._numbered = np.any([sign.track.present for sign in signs], axis=0)
         self.seen: list[Seen] = []
         self._covered = np.zeros(len(timeline), bool)
-        # A menu may be known only by its following on from another.
-        for mark in [*(order := sorted(marks, key=self._rank)), *order]:
-            if self._is_a_screen(mark):
+        # A title that shows a demonstration is known only by its following on from another screen.
+        for titles, mark in product((False, True), sorted(marks, key=self._rank)):
+            if self._is_a_screen(mark, titles):
                 self.seen.append(Seen(mark, mark.shown & ~self._covered))
                 self._covered |= mark.shown
         self.playing = self._play()
@@ -64,9 +65,9 @@ class Screens:
 
     @property
     def surely_playing(self) -> np.ndarray:
-        """A screen's mark may have been hidden, so this keeps off the time before any reset."""
+        """A mark may have been hidden, so this keeps off the time before any reset or screen."""
         times, sure = self._timeline.times, self.playing.copy()
-        for frame in np.flatnonzero(self._resets):
+        for frame in [*np.flatnonzero(self._resets), *(a for a, _ in runs_of(self._covered))]:
             sure[self._timeline.at(times[frame] - 2.5) : frame] = False
         sure &= np.convolve(self._covered, np.ones(13))[6:-6] == 0
         return sure if sure.sum() > 20 else self.playing
@@ -76,6 +77,11 @@ class Screens:
         at = np.flatnonzero(self._resets)
         around = (self._timeline.at(self._timeline.times[frame] - 1.5) for frame in at)
         return sum(bool(self.playing[a : b + 1].all()) for a, b in zip(around, at, strict=True))
+
+    def buttons(self) -> list[Rect]:
+        """The words on end screens that a touch which was meant for play could set off."""
+        marks = (mark for screen in self.endings for mark in self._marks_on(screen))
+        return [m.rect for m in marks if _is_a_way_on(m.text) or vocabulary.OFFER.search(m.text)]
 
     def marks_of(self, screen: Seen) -> list[Mark]:
         """Its own, and any others that come and go with it."""
@@ -94,7 +100,7 @@ class Screens:
         frames = round(math.log1p(mark.shown.sum()) * 3)
         return not mark.text, is_button, not says, -height, -frames, -mark.rect.size[0]
 
-    def _is_a_screen(self, mark: Mark) -> bool:
+    def _is_a_screen(self, mark: Mark, titles: bool) -> bool:
         shown, times = mark.shown, self._timeline.times
         new = shown & ~self._covered
         if new.sum() < max(2, 0.3 * shown.sum()) or shown[self._progress].mean() > 0.6:
@@ -108,14 +114,19 @@ class Screens:
             return True
         restarts = [self._precedes_a_reset(a, b) for a, b in whole]
         fresh = [r or self._signs[0].is_fresh(b) for r, (_, b) in zip(restarts, whole, strict=True)]
-        # A title may show a demonstration, whose score rises. It never comes straight from play.
-        apart = [bool(a == 0 or self._covered[max(a - 3, 0) : a].any()) for a, _ in runs]
-        if np.mean(apart) > 0.7 and mark.text:
-            to_play = any(not self._covered[b : b + 3].any() for _, b in whole)
-            return to_play and bool(np.mean(fresh) > 0.7)
         scoring = sum(self._progress[a + 2 : b].sum() for a, b in runs)
         calm = scoring <= 0.15 * self._progress.mean() * new.sum()
-        return bool(calm and any(restarts) and np.mean(fresh) > 0.7)
+        if not (fresh and np.mean(fresh) > 0.7):
+            return False
+        if not titles:
+            return bool(calm and any(restarts))
+        # It never comes straight from play, never stays through an end, and yields to a touch.
+        apart = [bool(a == 0 or self._covered[max(a - 3, 0) : a].any()) for a, _ in runs]
+        to_play = any(not self._covered[b : b + 3].any() for _, b in whole)
+        starts = [stroke.start_s for stroke in self._timeline.strokes]
+        touched = sum(times[a] < at < times[b - 1] - _REACTION_S for at in starts for a, b in runs)
+        alone = new.sum() > 0.9 * shown.sum() and touched < 2 * len(runs)
+        return bool(mark.text and np.mean(apart) > 0.7 and to_play and (calm or alone))
 
     def _precedes_a_reset(self, first: int, last: int) -> bool:
         until = last + np.append(self._progress[last:], True).argmax()

@@ -83,6 +83,11 @@ def by_shape(
         yield longest.example, Place(*longest.row.rect)
 
 
+def is_a_record(text: str) -> bool:
+    """Whether it is a high score with its caption. A 0 is often read as an O."""
+    return bool(_BEST.fullmatch(re.sub(r"[\dO]+$", "", text.replace(" ", ""))))
+
+
 def caption_says(example: Example, place: Place, name: str) -> int:
     """1 if the text just before or above it is the number's name, and -1 if it is like BEST."""
     height, middle = place.height, (place.left + place.right) / 2

@@ -10,6 +10,7 @@ import pydantic
 
 from calibration.learn.play import controls, lettering, motion
 from calibration.learn.play.lettering import SHOWN, is_lettering, middle_of, pattern_of
+from calibration.learn.text.spotting import is_a_record
 from calibration.sources.live.camera import STEP_S, Camera
 from calibration.sources.live.guard import Guard
 from device_env.common.errors import InputError
@@ -31,6 +32,7 @@ _MENU_KEYS = ("space", "enter", "r")
 @dataclass(frozen=True)
 class _Lettering:
     rect: Rect
+    text: str
     pattern: np.ndarray
 
     def is_on(self, image: np.ndarray) -> bool:
@@ -175,9 +177,11 @@ class Explorer:
         """In the last scan, the largest first."""
         image, words = self._camera.image, filter(is_lettering, self._guard.words)
         usual = [piece.rect for piece in self._usual if piece.is_on(image)]
-        new = (w.rect for w in words if not any(rect.holds(middle_of(w.rect)) for rect in usual))
-        rects = sorted(new, key=lambda rect: -rect.size[1])
-        return [_Lettering(rect, pattern_of(image, rect)) for rect in rects]
+        texts = {piece.text for piece in self._usual}  # a caption shifts as its number grows
+        new = (w for w in words if not any(rect.holds(middle_of(w.rect)) for rect in usual))
+        new = (w for w in new if w.text not in texts and not is_a_record(w.text))
+        largest = sorted(new, key=lambda word: -word.rect.size[1])
+        return [_Lettering(w.rect, w.text, pattern_of(image, w.rect)) for w in largest]
 
     def _leave_menus(self, stuck: bool = False) -> None:
         for depth in range(_DEEPEST_MENU):
