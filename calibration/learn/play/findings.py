@@ -117,6 +117,8 @@ def _with_roles(series: list[Series], hints: Hints, doubts: list[str]) -> list[t
             "or mark the score yourself with --web."
         )
     score = rivals[0]
+    if score.timer and score.is_like_a_clock and not score.track.caption:
+        doubts.append("Only a timer was seen to rise, so the time survived is taken for the score.")
     tied = [one for one in rivals if one.track.caption == score.track.caption]
     if len(tied := [one for one in tied if 3 * len(one.steps) > len(score.steps)]) > 1:
         choices = [

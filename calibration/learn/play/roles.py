@@ -77,10 +77,13 @@ class Series:
         )
 
     @property
+    def is_like_a_clock(self) -> bool:
+        return bool(self.track.line.fields[NAME] == CLOCK or np.any(self.values % 1))
+
+    @property
     def timer(self) -> str | None:
         """Its name as one. A game's clock may run slow, and a score may be as steady."""
-        like_a_clock = self.track.line.fields[NAME] == CLOCK or np.any(self.values % 1)
-        slowest = 0.2 if like_a_clock else 0.85
+        slowest = 0.2 if self.is_like_a_clock else 0.85
         if not slowest < abs(self.pace) < 1.15:
             return None
         return "time" if self.pace > 0 else "time_left"

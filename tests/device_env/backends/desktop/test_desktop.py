@@ -7,7 +7,7 @@ import pytest
 
 from device_env import make
 from device_env.common.errors import DeviceError, InputError
-from device_env.controls.gestures import Keys, Swipe, Tap
+from device_env.controls.gestures import Keys, KeyTap, Swipe, Tap
 from tests.support import csv_rows, eventually, running_neverball
 
 X = pytest.importorskip("Xlib.X", reason="python-xlib is not installed")
@@ -101,6 +101,36 @@ def test_a_region(desk):
     navigator.device.close()
     (press,) = eventually(lambda: desk.heard("game", X.ButtonPress))
     assert (snapshot.area.shape, press.event_x, press.event_y) == ((80, 100, 3), 100, 90)
+
+
+def test_a_key_is_tapped_and_input_is_heard_only_while_the_game_has_the_focus(desk, navigator):
+    from Xlib.ext.xtest import fake_input
+
+    listener, snapshot, heard = navigator.device.touchscreen(), navigator.look(), []
+
+    def hear():
+        heard.extend(listener.touches(snapshot.viewport))
+        return [(touch.phase, touch.key, touch.at) for touch in heard]
+
+    hear()
+    navigator.do(KeyTap(("left",)), snapshot)
+    assert eventually(lambda: desk.heard("game", X.KeyRelease)) and not desk.keys_down()
+    navigator.do(Tap((0.5, 0.25)), snapshot)
+    eventually(lambda: hear()[-1:] == [("up", None, (0.5, 0.25))])
+    assert hear()[:3] == [
+        ("down", "left", (0, 0)),
+        ("up", "left", (0, 0)),
+        ("down", None, (0.5, 0.25)),
+    ]
+    desk.focus("notes")
+    before = hear()
+    for kind in (X.KeyPress, X.KeyRelease):
+        fake_input(desk.server, kind, desk.server.keysym_to_keycode(ord("p")))
+    eventually(lambda: desk.heard("notes", X.KeyRelease))
+    time.sleep(0.2)
+    desk.focus("game")
+    assert hear() == before
+    listener.close()
 
 
 def test_keys_stay_down_until_changed_or_closed(desk, navigator):
