@@ -61,14 +61,13 @@ def filming(path: Path) -> Iterator[None]:
 
 
 def make_video(path: Path, seconds: float) -> None:
-    """The player lingers on each end screen, as a person would."""
-    first = "calibrate --device desktop --game neverball --yes"
-    subprocess.run([*arcade.PROGRAM, *first.split()], env=arcade.environment(), check=True)
+    """The player lingers on the first screen and on each end screen, as a person would."""
     rng, action = random.Random(0), 0
     with closing(make_env(device=DEVICE, game="neverball", seconds=200)) as env, filming(path):
         navigator = env.unwrapped.navigator
         navigator.learn_unknown = ScreenLearner(navigator, Unattended(print)).learn_unknown
         until_s = time.monotonic() + seconds
+        time.sleep(3)
         while time.monotonic() < until_s:
             env.reset()
             while not env.step(action)[4]["outcome"] and time.monotonic() < until_s:
@@ -106,6 +105,9 @@ def main() -> None:
     given.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(given.folder)
     if not (video := Path("play.mp4")).is_file():
+        with private_x_server() as os.environ["DISPLAY"], running_neverball(given.level):
+            first = "calibrate --device desktop --game neverball --yes"
+            subprocess.run([*arcade.PROGRAM, *first.split()], env=arcade.environment(), check=True)
         with private_x_server() as os.environ["DISPLAY"], running_neverball(given.level):
             make_video(video, 120)
     if not Path("templates/filmed").is_dir():

@@ -23,5 +23,7 @@ def places(profile: Profile, name: str) -> Iterator[tuple[Use, str, Box | Point]
             yield from (("touch", button, point) for button, point in control.places().items())
     if screen.template:
         yield "read", f"template {screen.template.image}", screen.template.box
+    if screen.landmark:
+        yield "read", "landmark", screen.landmark.box
     if screen.button:
         yield "touch", f"to {screen.leads_to}", screen.button

@@ -57,7 +57,8 @@ class MenuNavigator(GameIO):
                 if not self._buttons.seen(name, snapshot.area):
                     raise self.lost(snapshot, f"the '{name}' screen's button looks wrong", "button")
             # A button that is its own template is tapped where it was found.
-            if screen.template and screen.template.box.rect(size).holds(button.pixel(size)):
+            mark = screen.template or screen.landmark
+            if mark and mark.box.rect(size).holds(button.pixel(size)):
                 x, y = (a + b for a, b in zip(button.offset, snapshot.reading.shift, strict=True))
                 button = button.model_copy(update={"offset": (x, y)})
             self.tap(button, snapshot)

@@ -109,8 +109,9 @@ class Reader:
             shown = [n for n, s in screens.items() if any(found[part].present for part in s.shows)]
             seen = max(shown, key=lambda name: name != PLAYING, default=UNKNOWN)
         if seen == UNKNOWN:
-            marks = self._landmarks.items()
-            seen = next((n for n, (mark, least) in marks if mark.score(area) >= least), UNKNOWN)
+            marks = ((n, mark.find(area), least) for n, (mark, least) in self._landmarks.items())
+            met = ((name, match.shift) for name, match, least in marks if match.score >= least)
+            seen, shift = next(met, (UNKNOWN, (0, 0)))
         if seen == UNKNOWN:
             return Reading(UNKNOWN, dict.fromkeys(values), scores, measurements=found)
         final = {n: value for read in self._finals[seen] for n, value in read(area).values.items()}

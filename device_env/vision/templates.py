@@ -96,7 +96,10 @@ class TemplateMatcher:
                 break
             score, rect = _place(pattern, dithered)
             if self._ink and self._spec.cluttered:
-                score = _through_clutter(rect.crop(features), pattern) if score > 0.3 else score
+                # Clutter draws the peak away, so at its own size either end is tried too.
+                places = [rect] * (score > 0.3) + ([] if tried else _by_its_ends(pattern, dithered))
+                scored = ((_through_clutter(at.crop(features), pattern), at) for at in places)
+                score, rect = max(scored, default=(score, rect))
             elif score > max(best, self._spec.threshold - 0.15):
                 score = min(score, _detail(rect.crop(features), pattern))
             if score > best:
@@ -170,6 +173,17 @@ def _place(pattern: np.ndarray, features: np.ndarray) -> tuple[float, Rect]:
     return score, Rect(x, y, x + width, y + height)
 
 
+def _by_its_ends(pattern: np.ndarray, features: np.ndarray) -> list[Rect]:
+    """Where the pattern would lie, going by its first third alone, and by its last."""
+    width, third = pattern.shape[1], pattern.shape[1] // 3
+    rest = width - third
+    if features.shape[1] < width:
+        return []
+    first = _place(pattern[:, :third], features[:, :-rest])[1]
+    last = _place(pattern[:, rest:], features[:, rest:])[1]
+    return [rect._replace(right=rect.left + width) for rect in (first, last)]
+
+
 def _detail(found: np.ndarray, pattern: np.ndarray) -> float:
     """The likeness of the least alike third.
 
@@ -179,12 +193,18 @@ def _detail(found: np.ndarray, pattern: np.ndarray) -> float:
 
 
 def _through_clutter(found: np.ndarray, pattern: np.ndarray) -> float:
-    """The likeness of the better parts, provided that no part lacks any strokes."""
-    likeness = sorted(_likeness_of_parts(found, pattern, 2 * _PARTS))
+    """The likeness of the best third, provided that no part lacks any strokes."""
+    if found.shape != pattern.shape or not pattern.std():
+        return 0.0
+    thirds = zip(*(np.array_split(x, _PARTS, axis=1) for x in (found, pattern)), strict=True)
+    likeness = max(
+        (_likeness_of_parts(a, b, 1)[0] for a, b in thirds if b.std() > 0.5 * pattern.std()),
+        default=0,
+    )
     strokes = pattern * (pattern > 0.6 * pattern.max())
-    parts = (np.array_split(x, _PARTS, axis=1) for x in (np.minimum(found, strokes), strokes))
+    parts = (np.array_split(x, 2 * _PARTS, axis=1) for x in (np.minimum(found, strokes), strokes))
     inked = min((a.sum() + 1) / (b.sum() + 1) for a, b in zip(*parts, strict=True))
-    return float(np.mean(likeness[len(likeness) // 2 :]) * np.clip((inked - 0.4) / 0.45, 0, 1))
+    return float(likeness * np.clip((inked - 0.62) / 0.28, 0, 1))
 
 
 def _likeness_of_parts(found: np.ndarray, pattern: np.ndarray, count: int) -> list[float]:
@@ -196,4 +216,4 @@ def _likeness_of_parts(found: np.ndarray, pattern: np.ndarray, count: int) -> li
     for a, b in zip(*(np.array_split(x, count, axis=1) for x in (found, pattern)), strict=True):
         if np.vdot(b, b) > 0.3 / count * np.vdot(pattern, pattern):
             likeness.append(float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6)))
-    return likeness or [1.0]
+    return likeness or [float(count > 1)]

@@ -1,6 +1,7 @@
 """Finds the numbers that change in play, with no labels, and reads them in every frame."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -64,7 +65,7 @@ def find_tracks(timeline: Timeline, motion: Motion) -> list[Track]:
             found = _probe(place, images, least)
             if len(place.forms) == 1 and rank < _MOST_KEPT:  # the detector may have missed a total
                 found = _probe(replace(place, forms=("", "")), images, max(least, 0.6)) or found
-            track = _learned(found, images)
+            track = _learned(_as_fractions(found), images) or _learned(found, images)
             if track and not any(overlap(track.rect, other.rect) for other in tracks):
                 tracks.append(track)
                 # A HUD's numbers are shown together, unlike those on tiles or on enemies.
@@ -147,6 +148,23 @@ def _probe(place: _Place, images: list[np.ndarray], least: float) -> list[tuple[
             rect = Rect(*(round(edge) for edge in decoded.place))
             found.append((Example("play", images[index], PLAYING, labels, {NAME: rect}), decoded))
     return found
+
+
+def _as_fractions(found: list[tuple[Example, Decoded]]) -> list[tuple[Example, Decoded]]:
+    """The teacher may take the slash of 3/7 for a 1. No count ends in 17 whatever it does."""
+    single = [pair for pair in found if len(pair[0].numbers) == 1]
+    for length in (1, 2, 3):
+        tails = Counter(decoded.number.text[-length - 1 :] for _, decoded in single)
+        for tail, count in tails.most_common(1):
+            if tail[0] == "1" and tail[1:].isdigit() and count > 0.9 * len(single):
+                alike = ((e, d) for e, d in single if d.number.text.endswith(tail))
+                counts = ((e, d, d.number.text.removesuffix(tail)) for e, d in alike)
+                return [
+                    (replace(example, numbers={NAME: got, f"{NAME}_total": tail[1:]}), decoded)
+                    for example, decoded, got in counts
+                    if got.isdigit() and int(got) <= int(tail[1:])
+                ]
+    return []
 
 
 def _label(value: float, form: str) -> str:

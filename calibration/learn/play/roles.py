@@ -102,7 +102,8 @@ def assign_roles(series: list[Series]) -> tuple[list[str], list[Series]]:
     roles = []
     for one in series:
         rises = np.sum(one.steps > 0)
-        orderly = rises >= 0.8 * len(one.steps) or np.sum(one.after < 0) > 1
+        orderly = rises >= 0.8 * len(one.steps) and one.values[0] <= np.median(one.values)
+        orderly |= np.sum(one.after < 0) > 1
         if one.track.caption < 0:
             roles.append(BEST)
         elif one.timer or one.is_lives:
@@ -124,4 +125,5 @@ def assign_roles(series: list[Series]) -> tuple[list[str], list[Series]]:
 
 
 def _starts_at_0(one: Series) -> bool:
-    return bool(np.sum(one.after[one.resets] == 0) > 1)
+    """But not a count of what is left, which falls to 0 bit by bit."""
+    return bool(np.sum(one.after[one.resets] == 0) > 1 and np.mean(one.steps > 0) > 0.5)

@@ -74,6 +74,8 @@ class Screens:
 
     def unexplained_resets(self) -> int:
         """How often a new round began in what was taken for play."""
+        if self._signs[0].goes_both_ways:  # it passes through 0 in play too
+            return 0
         at = np.flatnonzero(self._resets)
         around = (self._timeline.at(self._timeline.times[frame] - 1.5) for frame in at)
         return sum(bool(self.playing[a : b + 1].all()) for a, b in zip(around, at, strict=True))
@@ -82,6 +84,10 @@ class Screens:
         """The words on end screens that a touch which was meant for play could set off."""
         marks = (mark for screen in self.endings for mark in self._marks_on(screen))
         return [m.rect for m in marks if _is_a_way_on(m.text) or vocabulary.OFFER.search(m.text)]
+
+    def restart_button(self, screen: Seen) -> Mark | None:
+        marks = (m for m in self._marks_on(screen) if vocabulary.RESTART.fullmatch(m.text))
+        return next((mark for mark in marks if not mark.shown[self.surely_playing].any()), None)
 
     def marks_of(self, screen: Seen) -> list[Mark]:
         """Its own, and any others that come and go with it."""
@@ -96,9 +102,15 @@ class Screens:
         """A title is the largest lettering, and tells apart screens that share their buttons."""
         is_button = vocabulary.RESTART.fullmatch(mark.text) is not None
         height = round(math.log(mark.rect.size[1], 1.5)) if mark.text else 0
-        says = any(words.search(mark.text) for words in (vocabulary.LOST, vocabulary.WON))
         frames = round(math.log1p(mark.shown.sum()) * 3)
-        return not mark.text, is_button, not says, -height, -frames, -mark.rect.size[0]
+        return (
+            not mark.text,
+            is_button,
+            not _says_an_end(mark),
+            -height,
+            -frames,
+            -mark.rect.size[0],
+        )
 
     def _is_a_screen(self, mark: Mark, titles: bool) -> bool:
         shown, times = mark.shown, self._timeline.times
@@ -160,7 +172,9 @@ class Screens:
             others = sum(isinstance(other, Seen) and other is not screen for other in before)
             if vocabulary.PAUSED.search(screen.mark.text):
                 screen.name = "pause"
-            elif from_play and (from_play >= others or vocabulary.LOST.search(screen.mark.text)):
+            elif screen.frames[:5].any() and len(self.seen) > 1 and not _says_an_end(screen.mark):
+                screen.name = "title"
+            elif from_play and (from_play >= others or _says_an_end(screen.mark)):
                 ends.append(screen)
             else:
                 screen.name = "title" if screen.frames[:5].any() else "menu"
@@ -214,7 +228,13 @@ class Screens:
             screen.leads_to = Counter(name for _, name in waits).most_common(1)[0][0]
             lasts = [wait_s for wait_s, _ in waits]
             steady = len(lasts) > 1 and max(lasts) < min(_PASSES_S, min(lasts) + 0.35)
-            screen.passes = not button and bool(self._timeline.strokes or steady)
+            if steady and not (button and vocabulary.RESTART.fullmatch(button.text)):
+                screen.at = None
+            screen.passes = not screen.at and bool(self._timeline.strokes or steady)
+
+
+def _says_an_end(mark: Mark) -> bool:
+    return bool(vocabulary.LOST.search(mark.text) or vocabulary.WON.search(mark.text))
 
 
 def _is_a_way_on(text: str) -> bool:

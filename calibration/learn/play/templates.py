@@ -16,9 +16,10 @@ from calibration.learn.screens import degraded
 from device_env.common.geometry import XY, Rect, size_of
 from device_env.common.pixels import colour_name, distance
 from device_env.profiles.games import Game
-from device_env.profiles.profile import PLAYING, Template
+from device_env.profiles.profile import FAIL, PLAYING, Template
 from device_env.vision.templates import TemplateMatcher
 
+_ANY_END = "other_end"
 _OWN, _OTHERS = 10, 20  # frames
 _MOST_MARKS, _LEAST_THRESHOLD = 3, 0.55
 _LEAST_GAP = 0.15  # between the scores of its own frames and of the others
@@ -49,9 +50,25 @@ def add_screens(
         if screen.counts_as and _shows_the_final(screen, score):
             changes["numbers"] = {SCORE: game.profile.numbers[SCORE].model_dump()}
         game = game.draft({"screens": {screen.name: changes}})
+    for screen in (screen for screen in learned if screen.name == FAIL):
+        if button := screens.restart_button(screen):
+            area = timeline.image(examples[FAIL])
+            game, examples[_ANY_END] = _with_any_end(game, area, button.rect), examples[FAIL]
     if start := _bare_start(timeline, screens):
         game, examples["start"] = game.draft(*start[:2]), start[2]
     return game, examples
+
+
+def _with_any_end(game: Game, area: np.ndarray, button: Rect) -> Game:
+    """A game has ends that nobody met, such as running out of time. They often share its button."""
+    layout, image = fit_layout([(button, size_of(area))]), f"{_ANY_END}.png"
+    screen = {
+        "landmark": {"image": image, "box": layout.box().model_dump(), "reach": (0.3, 0.3)},
+        "button": layout.point().model_dump(),
+        "counts_as": FAIL,
+        "leads_to": game.profile.screens[FAIL].leads_to,
+    }
+    return game.draft({"screens": {_ANY_END: screen}}, {image: button.crop(area).copy()})
 
 
 def _with_template(game: Game, timeline: Timeline, screens: Screens, screen: Seen) -> Game | None:
@@ -97,14 +114,14 @@ def _trials(
 
 
 def _inks(picture: np.ndarray, others: list[np.ndarray]) -> list[str]:
-    """The commonest colours that the other screens lack at those places."""
+    """The commonest colours that the other screens lack at those places, but for a panel's."""
     behind = np.median(others or [picture], axis=0).astype(np.uint8)
     pixels, inks = picture[distance(cv2.absdiff(picture, behind), (0, 0, 0)) > 40], list[str]()
     while len(inks) < 2 and len(pixels) > 0.02 * picture.size:
         bins = pixels // 24 @ [1, 16, 256]
         colour = np.median(pixels[bins == np.bincount(bins).argmax()], axis=0)
         pixels = pixels[np.abs(pixels - colour).max(axis=1) > 70]
-        inks.append(colour_name(colour))
+        inks += [colour_name(colour)] * bool(np.mean(distance(picture, colour) < 40) < 0.5)
     return inks
 
 

@@ -8,10 +8,13 @@ import pytest
 from PIL import Image, ImageCms, ImageDraw, ImageFont
 
 from device_env.backends.android.capture.screencap import decode_raw
+from device_env.common.geometry import Box
 from device_env.common.pictures import decode_picture, read_picture
 from device_env.profiles.games import load_game
+from device_env.profiles.profile import Template
 from device_env.simulator.game.app import PracticeGame
 from device_env.vision.perception import Perception
+from device_env.vision.templates import TemplateMatcher
 from tests.drawn import Hud, bgr, write_examples
 from tests.support import see
 
@@ -115,3 +118,22 @@ def test_display_p3_is_turned_into_srgb(tmp_path):
         )
     Image.new("RGB", (8, 8), stored).save(path, icc_profile=b"damaged")
     assert np.array_equal(read_picture(path), cv2.imread(str(path)))
+
+
+def test_lettering_is_found_under_clutter_of_its_colour(font):
+    def draw(text, clutter=None):
+        picture = Image.new("RGB", (360, 360), "#eeeeee")
+        pen = ImageDraw.Draw(picture)
+        pen.text((80, 165), text, "#616161", ImageFont.truetype(font("DejaVuSans-Bold"), 28))
+        if clutter:
+            pen.ellipse(clutter, "#616161")
+        return bgr(picture)
+
+    box = Box.around((76, 164, 276, 200), (360, 360), (0.5, 0.5))
+    spec = Template(image="a.png", box=box, ink="#616161", cluttered=True)
+    score = TemplateMatcher(spec, box.rect((360, 360)).crop(draw("GAME OVER"))).score
+    assert score(draw("GAME OVER", (170, 120, 300, 250))) > 0.8
+    assert (
+        max(score(draw("GAME")), score(draw("GAME SCORE")), score(draw("", (40, 90, 330, 260))))
+        < 0.65
+    )
