@@ -9,13 +9,13 @@ from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.resolve import resolve
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.config.stored import shaped_like_init
+from calibration.sources.live import demonstrations
 from device_env.backends.base import Capabilities
 from device_env.backends.registry import backend_of
 from device_env.common.errors import InputError
 from device_env.make import GameHost
 from device_env.profiles.games import Game
 from device_env.recording.footage import is_recording
-from device_env.recording.storage import read_header
 
 # Where nothing ends a run that costs no phone time. Some agents need more steps, and cheaper ones.
 _FAST_STEPS = {"dqn": 14_000, "random": 14_000, "ppo": 60_000, "a3c": 100_000}
@@ -79,8 +79,7 @@ def _with_own_demonstrations(s: RunSettings, game: Game, terminal: Terminal) -> 
     folder = game.demonstrations
     if s.agent == "random" or not (is_recording(folder) and AGENTS[s.agent].learns_offline):
         return s
-    header = read_header(folder)
-    if header.actions != s.actions or not 0.8 < header.rate_hz / (s.rate or 1) < 1.25:
+    if not demonstrations.fit(folder, game, str(s.actions), s.rate or 1):
         terminal.say(f"The demonstrations in {folder} are left out: their control or rate differs.")
         return s
     terminal.say(

@@ -1,6 +1,7 @@
 """What can be done to a device. Points are shares of the game area's width and height."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from device_env.common.geometry import XY
@@ -95,3 +96,17 @@ def keys_of(gesture: Gesture | None) -> tuple[str, ...]:
         case Keys(keys) | KeyTap(keys):
             return keys
     return ()
+
+
+def mapped(gesture: Gesture, to: Callable[[XY], XY]) -> Gesture:
+    """With each of its points moved."""
+    match gesture:
+        case Tap(at) | Press(at):
+            return replace(gesture, at=to(at))
+        case Swipe(start, end):
+            return replace(gesture, start=to(start), end=to(end))
+        case Hold(centre, at):
+            return replace(gesture, centre=to(centre), at=to(at))
+        case Fingers(points, starts):
+            return Fingers(*(tuple(at and to(at) for at in part) for part in (points, starts)))
+    return gesture

@@ -1,7 +1,6 @@
 """`calibrate --observe` and `--explore`: from play to a saved profile that has been checked."""
 
 import math
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache
@@ -14,6 +13,7 @@ from balloma_agent.workflows.calibration.in_browser import edit_in_browser
 from balloma_agent.workflows.calibration.prompter import TerminalPrompter
 from calibration.check.overview import draw_overview
 from calibration.learn.blank import BLANK
+from calibration.learn.play.controls import control_of
 from calibration.learn.play.findings import Findings, Hints, NothingFound, conclude
 from calibration.learn.play.summary import summary
 from calibration.learn.play.timeline import Timeline, runs_of
@@ -29,7 +29,7 @@ from device_env.common.advice import command
 from device_env.common.errors import BallomaError, InputError
 from device_env.common.pictures import write_picture
 from device_env.common.schema import suggest
-from device_env.controls.gestures import Gesture, KeyTap, Tap
+from device_env.controls.gestures import Fingers, Tilt
 from device_env.controls.registry import CONTROLS
 from device_env.profiles.games import Game, load_or_start
 from device_env.profiles.profile import Profile
@@ -56,8 +56,16 @@ def set_up(request: Request, mode: Mode, terminal: Terminal) -> None:
     if notice:
         terminal.say(notice)
     start = load_or_start(str(given.game), BLANK)
-    blank = replace(start, profile=Profile.model_validate(BLANK | backend.new_profile()))
+    kept = start.profile.model_dump(include={"app", "window"})
+    blank = replace(start, profile=Profile.model_validate(BLANK | kept | backend.new_profile()))
     prompter = TerminalPrompter(terminal, not mode.yes)
+    if not start.is_new:
+        terminal.warn(
+            f"This replaces the profile '{start.name}' by one in {start.local}. What that folder "
+            "holds now is backed up within it, and no other file is changed."
+        )
+        if not (mode.yes or prompter.agrees("Go on?")):
+            raise InputError("Nothing was changed. Give --game another name, or add --yes.")
     hints = Hints(given.actions, given.rate, pick=cache(prompter.pick_the_score))
     if backend.footage and not mode.explores:
         terminal.say(f"Reading {backend.footage}.")
@@ -67,7 +75,9 @@ def set_up(request: Request, mode: Mode, terminal: Terminal) -> None:
         capturing.check_device(backend, mode.explores, mode.allowed, prompter)
         with ExitStack() as stack:
             camera = stack.enter_context(capturing.opened(backend, blank, given))
-            blank = blank.draft({"app": camera.app})
+            blank = blank.draft({"app": camera.app or blank.profile.app})
+            if given.actions:
+                capturing.require(control_of(given.actions), camera)
             if mode.explores:
                 explorer = Explorer(camera, str(given.actions), given.seed)
                 capturing.explore(explorer, camera, given, terminal)
@@ -78,6 +88,10 @@ def set_up(request: Request, mode: Mode, terminal: Terminal) -> None:
     game = _keep(findings, hints, backend, terminal)
     doubts = [*findings.doubts, *(trial.problems if trial else ())]
     terminal.say(_checked(trial))
+    if trial and trial.interrupted:
+        raise KeyboardInterrupt
+    if trial and trial.saw_no_end and trial.steps / game.profile.rate_hz > 2 * _longest_s(findings):
+        doubts += ["In the check, no round ended."] * (not game.profile.turn_based)
     if request.port is not None:
         for doubt in doubts:
             terminal.warn(doubt)
@@ -115,41 +129,36 @@ def _learn_live(
     terminal: Terminal,
 ) -> tuple[Findings, Trial]:
     """What the first try leaves open, such as a screen that nobody reached, gets more play."""
-    findings = None
-    for last in (False, True):
-        terminal.say(f"Working the game out from {len(camera.capture.times):,} frames.")
-        try:
-            known = findings.tracks if findings else ()
-            findings = conclude(blank, Timeline(camera.capture), hints, known)
-        except NothingFound:
-            if last or not explorer:
-                raise
-        if findings:
-            if explorer and (grid := grid_for(camera.device, findings.game)):
-                game = findings.game.draft({"actions": {str(given.actions): grid}})
-                findings = replace(findings, game=game)
-            terminal.say("Checking the profile with three rounds of random play.")
-            trial = try_out(camera.device, findings.game, given.care, given.seed)
-            if last or (findings.screens.endings and not trial.lost):
-                return findings, trial
-        terminal.say("That has left something open. Playing on at random, to see more.")
-        more = explorer or _follower(camera, findings, given.seed)
-        capturing.explore(more, camera, given, terminal, further=True)
-    raise AssertionError
-
-
-def _follower(camera: Camera, findings: Findings | None, seed: int | None) -> Explorer:
-    """It touches as the person did, and on menus only where they did or where the words say."""
+    findings, trial = None, Trial()
+    try:
+        for last in (False, True):
+            terminal.say(f"Working the game out from {len(camera.capture.times):,} frames.")
+            try:
+                known = findings.tracks if findings else ()
+                findings = conclude(blank, Timeline(camera.capture), hints, known)
+            except NothingFound:
+                if last or not explorer:
+                    raise
+            if findings:
+                if explorer and (grid := grid_for(camera.device, findings.game)):
+                    game = findings.game.draft({"actions": {str(given.actions): grid}})
+                    findings = replace(findings, game=game)
+                kind, control = next(iter(findings.game.profile.actions.items()))
+                capturing.require(control, camera)
+                terminal.say("Checking the profile with three rounds of random play.")
+                trial = try_out(camera.device, findings.game, given.care, given.seed)
+                if last or (findings.screens.endings and not trial.lost):
+                    break
+            terminal.say("That has left something open. Playing on at random, to see more.")
+            more = explorer or Explorer(camera, kind, given.seed, findings)
+            capturing.explore(more, camera, given, terminal, further=True)
+    except (BallomaError, KeyboardInterrupt) as error:  # the play that was seen is not to be lost
+        if findings is None:
+            raise
+        trial.lost = f"play was broken off. {error}".strip()
+        trial.interrupted = isinstance(error, KeyboardInterrupt)
     assert findings
-    kind, control = next(iter(findings.game.profile.actions.items()))
-    exits: Sequence[Gesture] = [
-        KeyTap((screen.key,))
-        if screen.key
-        else Tap(findings.timeline.on_screen(screen.at or (0, 0)))
-        for screen in findings.screens.endings
-        if screen.key or screen.at
-    ]
-    return Explorer(camera, kind, seed, control, exits, guesses=False)
+    return findings, trial
 
 
 def _keep(findings: Findings, hints: Hints, backend: Backend, terminal: Terminal) -> Game:
@@ -158,7 +167,8 @@ def _keep(findings: Findings, hints: Hints, backend: Backend, terminal: Terminal
     write_picture(game.local / _PICTURE, draw_overview(game.profile, areas))
     terminal.say("\n".join(summary(findings)))
     terminal.say(f"Saved in {game.local.parent}. Check the picture {game.local / _PICTURE}.")
-    if any(stroke.start_s < hints.person_s for stroke in timeline.strokes):
+    shows = next(iter(game.profile.actions.values())).needs not in (Fingers, Tilt)
+    if shows and any(stroke.start_s < hints.person_s for stroke in timeline.strokes):
         rounds, steps = keep_demonstrations(
             findings, hints.person_s, backend.name, game.demonstrations
         )
@@ -179,8 +189,12 @@ def _checked(trial: Trial | None) -> str:
 
 def _train_command(findings: Findings, backend: Backend) -> str:
     """Episodes get room for twice the longest round that was seen."""
-    times, able = findings.timeline.times, backend.capabilities
-    longest_s = max(times[b - 1] - times[a] for a, b in runs_of(findings.screens.playing))
+    able, longest_s = backend.capabilities, _longest_s(findings)
     seconds = 600 if findings.game.profile.turn_based else max(45, 30 * math.ceil(longest_s / 15))
     device = ["--device", backend.name] * (able.live and not able.listed)
     return command("train", "--game", findings.game.reference, *device, "--seconds", seconds)
+
+
+def _longest_s(findings: Findings) -> float:
+    times = findings.timeline.times
+    return max(times[b - 1] - times[a] for a, b in runs_of(findings.screens.playing))

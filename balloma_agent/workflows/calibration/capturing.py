@@ -13,6 +13,7 @@ from calibration.sources.live.watching import watch
 from calibration.sources.prompter import Prompter
 from device_env.backends.base import Backend, TouchSource
 from device_env.common.errors import DeviceError, InputError
+from device_env.controls.registry import Control
 from device_env.profiles.games import Game
 
 _OBSERVED_MINUTES, _RATE_HZ = 2, 10
@@ -46,6 +47,11 @@ def check_device(backend: Backend, explores: bool, allowed: bool, prompter: Prom
             f"Random touches on {backend.name} need your consent, which --yes does not give. "
             "Answer y when you are asked, or add --allow-random-touches."
         )
+
+
+def require(control: Control, camera: Camera) -> None:
+    if not camera.device.controller.can(control.needs):
+        raise InputError(f"{camera.device.name} {control.if_unsupported}.")
 
 
 @contextmanager
@@ -116,4 +122,6 @@ def observe(
             watch(
                 camera, source, seconds, lambda: bool(page and page.stopped.is_set()), terminal.say
             )
-    terminal.say("That is enough. Leave the game open, and keep your hands off it.")
+    terminal.say(
+        "That is enough. Leave the game open: it will now be played at random, as a check."
+    )

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pydantic
 
 from calibration.learn.layout import fit_layout
-from calibration.learn.play.lettering import middle_of
+from calibration.learn.play.lettering import content_of, icons_in, middle_of
 from calibration.learn.play.timeline import Stroke
-from device_env.common.geometry import XY, Rect, Size
+from device_env.common.geometry import XY, Rect, Size, size_of
 from device_env.controls.base import apart
+from device_env.controls.registry import Control
 
 Settings = dict[str, Any]
 
@@ -86,6 +88,16 @@ def laid_out(
         "gamepad": {"centre": named["button1"], "buttons": dict(list(named.items())[1:])},
     }
     return {"kind": kind, **settings.get(kind, {})}
+
+
+def control_of(kind: str, image: np.ndarray | None = None) -> Control:
+    """One that is laid out over a first picture of the game, or else anywhere."""
+    image = np.zeros((360, 360, 3), np.uint8) if image is None else image
+    area, size = content_of(image), size_of(image)
+    if max(area.size) < 0.5 * min(size):
+        area = Rect(0, 0, *size)
+    settings = laid_out(kind, area, size, False, icons_in(image, image))
+    return pydantic.TypeAdapter(Control).validate_python(settings)
 
 
 def like_the_touches(

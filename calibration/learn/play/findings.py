@@ -99,6 +99,8 @@ def conclude(
     changes |= {"observations": {"centre": None, "moving": _observation(area, timeline.size)}}
     changes |= {"reward": _reward(kept[SCORE], screens, turn_based), "turn_based": turn_based}
     game = game.draft(changes).draft(_lettering_in_play(marks, playing, timeline.size))
+    if screens.has_unnamed_ends():
+        doubts.append("Rounds end in several ways, and each is taken for a loss.")
     if not screens.endings:
         doubts.append("No round was seen to end. Play until you lose, at least twice.")
     elif (missed := screens.unexplained_resets()) > 0.3 * sum(
@@ -117,7 +119,7 @@ def _with_roles(series: list[Series], hints: Hints, doubts: list[str]) -> list[t
             "or mark the score yourself with --web."
         )
     score = rivals[0]
-    if score.timer and score.is_like_a_clock and not score.track.caption:
+    if score.timer and score.is_like_a_clock and score.track.caption < 1:
         doubts.append("Only a timer was seen to rise, so the time survived is taken for the score.")
     tied = [one for one in rivals if one.track.caption == score.track.caption]
     if len(tied := [one for one in tied if 3 * len(one.steps) > len(score.steps)]) > 1:

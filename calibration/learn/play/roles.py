@@ -106,7 +106,7 @@ def assign_roles(series: list[Series]) -> tuple[list[str], list[Series]]:
         orderly |= np.sum(one.after < 0) > 1
         if one.track.caption < 0:
             roles.append(BEST)
-        elif one.timer or one.is_lives:
+        elif (one.timer or one.is_lives) and not one.track.caption:
             roles.append(one.timer or LIVES)
         else:
             roles.append(

@@ -172,7 +172,11 @@ class Screens:
             others = sum(isinstance(other, Seen) and other is not screen for other in before)
             if vocabulary.PAUSED.search(screen.mark.text):
                 screen.name = "pause"
-            elif screen.frames[:5].any() and len(self.seen) > 1 and not _says_an_end(screen.mark):
+            elif (
+                screen.frames[:5].any()
+                and not _says_an_end(screen.mark)
+                and (others or any(_says_an_end(s.mark) for s in self.seen) or not from_play)
+            ):
                 screen.name = "title"
             elif from_play and (from_play >= others or _says_an_end(screen.mark)):
                 ends.append(screen)
@@ -184,6 +188,12 @@ class Screens:
         for screen in self.seen:
             counts[screen.name] += 1
             screen.name += f"_{counts[screen.name]}" * (counts[screen.name] > 1)
+
+    def has_unnamed_ends(self) -> bool:
+        """Whether there are several kinds of end, and the words tell none of them for a win."""
+        unnamed = [screen for screen in self.endings if not _says_an_end(screen.mark)]
+        lost = all(screen.counts_as == FAIL for screen in self.endings)
+        return lost and len(self.endings) > 1 and bool(unnamed)
 
     def _is_a_win(self, screen: Seen) -> bool:
         """By its title, or else by its other words."""

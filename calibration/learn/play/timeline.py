@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from calibration.learn.text.spotting import Word
+from device_env.common.errors import InputError
 from device_env.common.geometry import XY, Rect, Size, size_of
 from device_env.common.pixels import shrunk
 from device_env.controls.base import apart
@@ -77,6 +78,8 @@ class Timeline:
     """The game area of a capture's frames. Those of a phone that was turned are left out."""
 
     def __init__(self, capture: Capture) -> None:
+        if not capture.times:
+            raise InputError("No frame of the game was seen. Bring it to the front, and play.")
         self._screen = screen = Counter(capture.sizes).most_common(1)[0][0]
         self._capture = capture
         self._kept = kept = [i for i, size in enumerate(capture.sizes) if size == screen]

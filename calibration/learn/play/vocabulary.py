@@ -14,16 +14,19 @@ OFFER = _any(
     r"[$€£¥₹₩₽]\s?\d|\d\s?[$€£¥₹₩₽]|\b(usd|eur|gbp)\b|"
     r"\bads?\b|remove ads|no ads|advert|sponsor|\bwatch|\bvideo|install|download|learn more|"
     r"\bsign (in|up)|\blog (in|on)\b|register|account|password|facebook|google|twitter|"
+    r"\btrial|\bspend|\d (gems|coins|gold|tokens)\b.*\?|continue (with|for)|^get$|"
     r"\bconnect|\bshare\b|invite|\brate (us|it|now)|\ballow\b|"
     r"kaufen|anmelden|werbung|compra|anuncio|iniciar ses|acheter|connexion|publicit|"
     r"купить|войти|реклам|购买|購入|広告|广告|登录|ログイン"
 )
+ADVERT = _any(r"^ad$|advert|sponsor|install|download|learn more|^get$|skip ad|werbung|anuncio|広告")
 LOST = _any(
     r"over\b|gameo|fail|\blos[et]\b|defeat|\bdied\b|\bdead\b|try again|crash|fall out|"
-    r"time s? up|out of|no more|busted|wasted"
+    r"time s? up|out of [a-z]|no more|busted|wasted"
 )
 WON = _any(
-    r"\bw[io]n\b|winner|victor|success|complete|\bclear|\bgoal\b|well done|congrat|solved|finish"
+    r"\bw[io]n\b|winner|victor|success|complete|\bclear|\bgoal\b|well done|congrat|solved|finish|"
+    r"great|perfect|passed|made it|awesome|excellent|\bnext\b"
 )
 PAUSED = _any(r"pause")
 

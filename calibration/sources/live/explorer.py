@@ -6,18 +6,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pydantic
 
 from calibration.learn.play import controls, lettering, motion
+from calibration.learn.play.findings import Findings
 from calibration.learn.play.lettering import SHOWN, is_lettering, middle_of, pattern_of
 from calibration.learn.text.spotting import is_a_record
 from calibration.sources.live.camera import STEP_S, Camera
 from calibration.sources.live.guard import Guard
-from device_env.common.errors import InputError
 from device_env.common.geometry import XY, Rect, size_of
+from device_env.controls.actions import ActionMap
 from device_env.controls.events import EventPlanner, KeyEvent
-from device_env.controls.gestures import Gesture, KeyTap, Tap
-from device_env.controls.registry import Control
+from device_env.controls.gestures import Gesture, KeyTap, Tap, mapped
 from device_env.controls.touches import Touch
 
 _SCAN_EVERY_S, _IDLE_EVERY_S, _IDLE_S = 4, 8, 1.4
@@ -42,21 +41,20 @@ class _Lettering:
 
 class Explorer:
     """It keeps its hands off when the picture stops or new lettering comes up, to see what the game
-    does by itself. `exits` are gestures that have led to play. Unless it `guesses`, it taps nothing
-    else on a menu but the usual words."""
+    does by itself. If a person's play is `known`, it touches as they did, and on a menu
+    only where they did or where the usual words are."""
 
     def __init__(
         self,
         camera: Camera,
         kind: str,
         seed: int | None,
-        control: Control | None = None,
-        exits: Sequence[Gesture] = (),
-        guesses: bool = True,
+        known: Findings | None = None,
     ) -> None:
         self._camera, self._device, self._guard = camera, camera.device, Guard(camera)
-        self._kind, self._control, self._rng = kind, control, random.Random(seed)
-        self._exits, self._guesses = list(exits), guesses
+        self._kind, self._known, self._rng = kind, known, random.Random(seed)
+        self._control = next(iter(known.game.profile.actions.values())) if known else None
+        self._exits, self._guesses = _exits_in(known) if known else [], known is None
         self._log = EventPlanner(tap_s=0.05, moves_per_s=10)
         self._usual: list[_Lettering] = []  # which no tap has made go away
         self._moved_alone: list[bool] = []
@@ -67,10 +65,7 @@ class Explorer:
 
     def begin(self) -> None:
         self._watch(1.2)
-        control, controller = self._control or self._laid_out(), self._device.controller
-        if not controller.can(control.needs):
-            raise InputError(f"{self._device.name} {control.if_unsupported}.")
-        self._control = control
+        self._control = self._control or controls.control_of(self._kind, self._camera.image)
         self._leave_menus()
         self.rounds, self._idled_s = 0, self._camera.time_s - _IDLE_EVERY_S + 1.5
 
@@ -104,16 +99,6 @@ class Explorer:
             return None
         return 3 * sum(self._moved_alone) >= len(self._moved_alone)
 
-    def _laid_out(self) -> Control:
-        image = self._camera.image
-        area, icons = lettering.content_of(image), lettering.icons_in(image, image)
-        if min(area.size) < 0.4 * min(size_of(image)) and max(area.size) < 0.5 * min(
-            size_of(image)
-        ):
-            area = Rect(0, 0, *size_of(image))
-        settings = controls.laid_out(self._kind, area, size_of(image), False, icons)
-        return pydantic.TypeAdapter(Control).validate_python(settings)
-
     def _act(self) -> None:
         """Each round has its own mix of acting and resting, since games punish either."""
         assert self._control
@@ -127,6 +112,10 @@ class Explorer:
         else:
             return
         gesture = control.discrete(self._action, size_of(self._camera.image))
+        if known := self._known:
+            actions = ActionMap(control, False, known.game.profile.no_touch.values())
+            made = actions.gesture(self._action, known.timeline.size)
+            gesture = made and mapped(made, known.timeline.on_screen)
         if gesture and (self._action or control.release):
             if self._guard.allows(gesture):
                 self._send(gesture)
@@ -218,12 +207,13 @@ class Explorer:
         def tap(at: XY) -> Tap:
             return Tap((at[0] / image.shape[1], at[1] / image.shape[0]))
 
-        words = [w.rect for w in guard.buttons() if any(w.rect == piece.rect for piece in new)]
-        for rect in words:
-            if (
-                any(word.rect == rect for word in guard.buttons())
-                and not self._camera.obstruction()
-            ):
+        def is_fresh() -> bool:
+            if guard.scanned_s < self._camera.time_s and self._device.capabilities.attended:
+                guard.scan()
+            return not self._camera.obstruction()
+
+        for rect in [w.rect for w in guard.buttons() if any(w.rect == old.rect for old in new)]:
+            if is_fresh() and any(word.rect.holds(middle_of(rect)) for word in guard.buttons()):
                 yield tap(middle_of(rect))
         blind = list(self._exits)
         if self._kind == "keys" and self._guesses:
@@ -248,8 +238,7 @@ class Explorer:
             ]
             blind += [tap(at) for away, at in sorted(off)[:_MOST_ICONS] if away < 0.7]
         for gesture in dict.fromkeys(blind):
-            keyed = isinstance(gesture, KeyTap) and guard.offers
-            if not keyed and guard.allows(gesture, blind=True) and not self._camera.obstruction():
+            if is_fresh() and guard.allows(gesture, blind=True):
                 yield gesture
         system, app = self._device.system, self._camera.app
         if new and guard.offers and thorough and system and app and system.press("back", app):
@@ -278,6 +267,14 @@ class Explorer:
             self._camera.wait_out(fault, relaunch=True)
             self._guard.scan()
         before, self._small = self._small, motion.thumbnail(self._camera.image)
-        self._change = float(motion.changed(before, self._small).mean())
+        usual, self._change = self._change, float(motion.changed(before, self._small).mean())
         if self._change:
             self._changed_s = self._camera.time_s
+        if self._change > _NEW_SCENE + usual and self._camera.obstruction():
+            self._look(0)
+
+
+def _exits_in(known: Findings) -> list[Gesture]:
+    ends = known.screens.endings
+    taps = [Tap(known.timeline.on_screen(screen.at)) for screen in ends if screen.at]
+    return [*taps, *(KeyTap((screen.key,)) for screen in ends if screen.key)]

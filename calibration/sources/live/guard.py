@@ -10,10 +10,11 @@ from calibration.learn.text.spotting import Word
 from calibration.sources.live.camera import Camera
 from device_env.common.geometry import XY, Rect, size_of
 from device_env.controls.actions import at_an_edge
-from device_env.controls.gestures import Gesture, paths
+from device_env.controls.gestures import Gesture, keys_of, paths
 
 _OFF, _WELL_OFF = 0.12, 0.3  # in units
 _NEAR = (0.4, 0.16)  # in units, across and down
+_BANNER = 0.15  # of the height
 _QUICK_UNIT_PX = 360
 
 
@@ -24,14 +25,27 @@ class Guard:
         self._camera, self._scanner = camera, Scanner()
         self.words: list[Word] = []
         self.scanned_s = -math.inf
+        self._standing: list[Rect] | None = None  # offers that were there from the start
 
     @property
     def offers(self) -> list[Word]:
         return [word for word in self.words if vocabulary.OFFER.search(word.text)]
 
+    @property
+    def _adverts(self) -> list[Word]:
+        return [word for word in self.words if vocabulary.ADVERT.search(word.text)]
+
+    @property
+    def _is_covered(self) -> bool:
+        """Whether an advert has more of the screen than a banner at its top or its foot."""
+        downs = [middle_of(word.rect)[1] / len(self._camera.image) for word in self._adverts]
+        return bool(downs) and not (max(downs) < _BANNER or min(downs) > 1 - _BANNER)
+
     def scan(self) -> list[Word]:
         camera = self._camera
         self.words, self.scanned_s = self._scanner.scan(camera.image), camera.time_s
+        if self._standing is None:
+            self._standing = [word.rect for word in self.offers]
         if camera.capture.times:
             camera.capture.scans[len(camera.capture.times) - 1] = self.words
         return self.words
@@ -46,8 +60,16 @@ class Guard:
         for start in {(x * size[0], y * size[1]) for (x, y), _ in paths(gesture)}:
             if self.scanned_s < camera.time_s and any(map(self._is_new, self._near(start))):
                 self.scan()
+                if camera.device.real_time:
+                    return False  # the picture is out of date by now
         if not (offers := self.offers):
             return True
+        if keys := keys_of(gesture):  # they would press whichever button has the focus
+            standing = self._standing or []
+            usual = all(any(r.holds(middle_of(word.rect)) for r in standing) for word in offers)
+            return usual and "enter" not in keys and not self._is_covered
+        if points and (self._is_covered or (blind and self._adverts)):
+            return False
         others = [word for word in self.words if any(map(str.isalpha, word.text))]
         margins = [(word, _WELL_OFF if blind else _OFF) for word in offers]
         margins += [(word, _OFF / 2) for word in others]
@@ -55,8 +77,10 @@ class Guard:
         return not any(zone.holds(point) for zone in zones for point in points)
 
     def buttons(self) -> list[Word]:
-        """Words that lead to play, the best first. None shares its button with an offer."""
-        kinds = [vocabulary.RESTART, vocabulary.START, vocabulary.DISMISS]
+        """Words that lead to play, the best first. None shares its button with an offer, and an
+        advert has a "Play now" of its own."""
+        kinds = [vocabulary.RESTART] * (not self._is_covered)
+        kinds += [vocabulary.START] * (not self._adverts) + [vocabulary.DISMISS]
         kinds += [] if self.offers else [vocabulary.AGREE]
         image = self._camera.image
         zones = [lettering.grown(word.rect, word.rect.size[1], image) for word in self.offers]

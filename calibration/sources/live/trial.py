@@ -4,8 +4,11 @@ import contextlib
 import random
 from dataclasses import dataclass, field
 
+from calibration.sources.live.camera import Camera
+from calibration.sources.live.guard import Guard
 from device_env.backends.base import Device
 from device_env.common.errors import DeviceError, Refused
+from device_env.common.pixels import shrunk
 from device_env.controls.actions import ActionMap
 from device_env.env import GameEnv
 from device_env.observation import Observer
@@ -16,7 +19,7 @@ from device_env.step_info import INTERRUPTED, TIME_UP
 
 ROUNDS = 3
 _MOST_STEPS, _MOST_TURNS = 200, 30
-_LEAST_READ = 0.85
+_LEAST_READ, _SCAN_EVERY_S = 0.85, 6
 
 
 @dataclass
@@ -28,6 +31,11 @@ class Trial:
     steps: int = 0
     read: int = 0
     lost: str | None = None
+    interrupted: bool = False
+
+    @property
+    def saw_no_end(self) -> bool:
+        return all(outcome == TIME_UP for outcome, _ in self.rounds)
 
     @property
     def problems(self) -> list[str]:
@@ -63,6 +71,7 @@ def try_out(device: Device, game: Game, care: HealthLimits, seed: int | None) ->
 
 def _play_a_round(env: GameEnv, trial: Trial, rng: random.Random, most: int) -> None:
     env.reset()
+    guard = Guard(camera := Camera(env.navigator.device, None, HealthLimits()))
     choices, action = env.actions.control.sizes()[0], 0
     for _ in range(most):
         action = (
@@ -70,7 +79,14 @@ def _play_a_round(env: GameEnv, trial: Trial, rng: random.Random, most: int) -> 
             if rng.random() < 0.6 or not env.actions.control.release
             else action
         )
-        info = env.advance(action)[4]
+        snapshot = env.snapshot
+        camera.image, camera.viewport = shrunk(snapshot.area, 540), snapshot.viewport
+        camera.time_s = snapshot.frame.time_s
+        if camera.time_s - guard.scanned_s > _SCAN_EVERY_S:
+            guard.scan()
+        gesture = env.actions.gesture(action, snapshot.viewport.area.size)
+        rest = 0 if env.actions.control.can_rest else None
+        info = env.advance(action if not gesture or guard.allows(gesture) else rest)[4]
         if info.outcome:
             break
         trial.steps += 1

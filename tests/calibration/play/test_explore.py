@@ -5,17 +5,23 @@ from pathlib import Path
 
 import pytest
 import yaml
+from PIL import Image, ImageDraw, ImageFont
 
 from balloma_agent import make_env
 from calibration.learn.play import vocabulary
 from calibration.sources.live.camera import Camera
 from calibration.sources.live.explorer import Explorer
+from calibration.sources.live.guard import Guard
 from device_env.backends.virtual.backend import VirtualDevice
 from device_env.backends.virtual.settings import VirtualSettings
 from device_env.backends.web.session import WebSession
+from device_env.common.display import Viewport
+from device_env.common.geometry import Rect
+from device_env.controls.gestures import KeyTap, Tap
 from device_env.profiles.games import load_game
 from device_env.recovery.health import HealthLimits
 from device_env.simulator.phone.faults import LAUNCHER
+from tests.drawn import bgr
 
 EXPLORE = ("calibrate", "--game", "mine", "--explore", "--actions")
 
@@ -143,3 +149,29 @@ def test_bad_usage(run, flags, error):
 )
 def test_what_counts_as_an_offer(text, offers):
     assert bool(vocabulary.OFFER.search(text)) == offers
+
+
+def guard_on(font, *lines):
+    """Each line is its text, and how far down it stands."""
+    picture = Image.new("RGB", (360, 640), "#246")
+    camera = Camera(VirtualDevice(VirtualSettings()).device(), None, HealthLimits())
+    camera.image, camera.viewport = bgr(picture), Viewport(Rect(0, 0, 360, 640), *[(360, 640)] * 2)
+    (guard := Guard(camera)).scan()
+    for text, down in lines:
+        face = ImageFont.truetype(font("DejaVuSans-Bold"), 22)
+        ImageDraw.Draw(picture).text((180, 640 * down), text, "white", face, "mm")
+    camera.image = bgr(picture)
+    guard.scan()
+    return guard
+
+
+def test_an_advert_is_only_ever_closed(font):
+    guard = guard_on(font, ("Close", 0.05), ("PLAY NOW", 0.5), ("Install", 0.7))
+    assert [word.text for word in guard.buttons()] == ["Close"]
+    assert not any(map(guard.allows, (Tap((0.5, 0.3)), KeyTap(("space",)))))
+
+
+def test_an_offer_is_not_agreed_to(font):
+    guard = guard_on(font, ("Spend 50 gems to go on?", 0.3), ("CONTINUE", 0.6), ("Retry", 0.8))
+    assert [word.text for word in guard.buttons()] == ["Retry"]
+    assert [guard.allows(Tap((0.5, down))) for down in (0.3, 0.6, 0.1)] == [False, False, True]
