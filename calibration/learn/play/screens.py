@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from itertools import product
 
 import numpy as np
@@ -52,7 +53,11 @@ class Screens:
         # A title that shows a demonstration is known only by its following on from another screen.
         for titles, mark in product((False, True), sorted(marks, key=self._rank)):
             if self._is_a_screen(mark, titles):
-                self.seen.append(Seen(mark, mark.shown & ~self._covered))
+                frames = mark.shown & ~self._covered
+                if same := next((one for one in self.seen if _is_part(mark, one.mark)), None):
+                    same.frames |= frames
+                else:
+                    self.seen.append(Seen(mark, frames))
                 self._covered |= mark.shown
         self.playing = self._play()
         self._name_them()
@@ -88,6 +93,15 @@ class Screens:
     def restart_button(self, screen: Seen) -> Mark | None:
         marks = (m for m in self._marks_on(screen) if vocabulary.RESTART.fullmatch(m.text))
         return next((mark for mark in marks if not mark.shown[self.surely_playing].any()), None)
+
+    def line_of(self, screen: Seen) -> Rect:
+        """The whole line that its mark is in, which the detector may have found in pieces."""
+        own, height = screen.mark.rect, screen.mark.rect.size[1]
+        rects = np.array([own, *(mark.rect for mark in self._marks_on(screen) if mark.text)])
+        level = np.abs(rects[:, 1::2] - own[1::2]).max(axis=1) < 0.3 * height
+        near = (rects[:, 0] < own.right + 1.5 * height) & (rects[:, 2] > own.left - 1.5 * height)
+        row = rects[level & near]
+        return own._replace(left=int(row[:, 0].min()), right=int(row[:, 2].max()))
 
     def marks_of(self, screen: Seen) -> list[Mark]:
         """Its own, and any others that come and go with it."""
@@ -241,6 +255,14 @@ class Screens:
             if steady and not (button and vocabulary.RESTART.fullmatch(button.text)):
                 screen.at = None
             screen.passes = not screen.at and bool(self._timeline.strokes or steady)
+
+
+def _is_part(mark: Mark, whole: Mark) -> bool:
+    """Whether it is what clutter has left of that lettering."""
+    left, _, right, _ = mark.rect
+    within = whole.rect.holds(middle_of(mark.rect)) and right - left < 0.7 * whole.rect.size[0]
+    shared = SequenceMatcher(None, mark.text, whole.text).get_matching_blocks()
+    return within and sum(block.size for block in shared) >= 0.6 * len(mark.text)
 
 
 def _says_an_end(mark: Mark) -> bool:

@@ -82,8 +82,9 @@ def _with_template(game: Game, timeline: Timeline, screens: Screens, screen: See
         frames += spread(np.flatnonzero(other.frames & ~screen.mark.shown)[1:-1], 3)
     others, usual = [timeline.image(index) for index in frames], np.median(own, 0).astype(np.uint8)
     own.append(degraded(usual))
-    marks = screens.marks_of(screen)[:_MOST_MARKS]
-    trials = [t for mark in marks for t in _trials(screen.name, mark.rect, usual, own, others)]
+    marks = (mark.rect for mark in screens.marks_of(screen)[:_MOST_MARKS])
+    rects = dict.fromkeys([screens.line_of(screen), *marks])
+    trials = [trial for rect in rects for trial in _trials(screen.name, rect, usual, own, others)]
     if not trials:
         return None
     _, template, picture = max(trials, key=lambda trial: trial[0])
