@@ -134,7 +134,7 @@ def _learn_live(
         for last in (False, True):
             terminal.say(f"Working the game out from {len(camera.capture.times):,} frames.")
             try:
-                known = findings.tracks if findings else ()
+                known = findings.tracks if findings and findings.screens.endings else ()
                 findings = conclude(blank, Timeline(camera.capture), hints, known)
             except NothingFound:
                 if last or not explorer:

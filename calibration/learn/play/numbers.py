@@ -10,7 +10,7 @@ import numpy as np
 
 from calibration.learn.labels import Example
 from calibration.learn.layout import fit_layout
-from calibration.learn.play.lettering import blobs, edges_of, middle_of, steady_edges
+from calibration.learn.play.lettering import blobs, edges_of, middle_of, pattern_of, steady_edges
 from calibration.learn.play.motion import Motion
 from calibration.learn.play.timeline import Timeline, spread
 from calibration.learn.text.search import find_text_line
@@ -65,6 +65,13 @@ def find_tracks(timeline: Timeline, motion: Motion) -> list[Track]:
             found = _probe(place, images, least)
             if len(place.forms) == 1 and rank < _MOST_KEPT:  # the detector may have missed a total
                 found = _probe(replace(place, forms=("", "")), images, max(least, 0.6)) or found
+            if (
+                len({example.numbers[NAME] for example, _ in found}) == 1
+                and len(found[0][0].numbers[NAME]) < 3
+            ):
+                forms = place.forms if len(found[0][0].numbers) == 1 else ("", "")
+                unusual = _unusual_frames(timeline, place.rect, found[0][0].area)
+                found += _probe(replace(place, forms=forms), unusual, 0) if unusual else []
             track = _learned(_as_fractions(found), images) or _learned(found, images)
             if track and not any(overlap(track.rect, other.rect) for other in tracks):
                 tracks.append(track)
@@ -148,6 +155,17 @@ def _probe(place: _Place, images: list[np.ndarray], least: float) -> list[tuple[
             rect = Rect(*(round(edge) for edge in decoded.place))
             found.append((Example("play", images[index], PLAYING, labels, {NAME: rect}), decoded))
     return found
+
+
+def _unusual_frames(timeline: Timeline, rect: Rect, usual: np.ndarray) -> list[np.ndarray]:
+    """Those in which that place looks otherwise, and stays so. A score may be 0 nearly always."""
+    found, before, pattern = [], None, pattern_of(usual, rect)
+    for index in range(0, len(timeline), len(timeline) // 300 + 2):
+        now = pattern_of(timeline.image(index), rect)
+        if now @ pattern < 0.85 and before is not None and now @ before > 0.97:
+            found.append(index)
+        before = now
+    return [timeline.image(index) for index in spread(found, 12)]
 
 
 def _as_fractions(found: list[tuple[Example, Decoded]]) -> list[tuple[Example, Decoded]]:
