@@ -117,7 +117,7 @@ def main() -> None:
     for name in ("arcade", "trex", "game_2048"):
         parser.add_argument(name, type=Path, help="the folder of its checkout")
     parser.add_argument("--keep", type=Path, required=True, help="a folder for the frames")
-    parser.add_argument("--seed", type=int, default=12)
+    parser.add_argument("--seed", type=int, default=14)
     parser.add_argument("--frames", type=int, default=400)
     parser.add_argument("--games", nargs="+", default=frames.GAMES)
     parser.add_argument("--airtest-python", help="the full path of a Python that has Airtest")

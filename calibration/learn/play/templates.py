@@ -21,7 +21,7 @@ from device_env.vision.templates import TemplateMatcher
 
 _ANY_END = "other_end"
 _OWN, _OTHERS = 10, 20  # frames
-_MOST_MARKS, _LEAST_THRESHOLD = 3, 0.55
+_MOST_MARKS, _LEAST_THRESHOLD = 3, 0.5
 _LEAST_GAP = 0.15  # between the scores of its own frames and of the others
 
 
@@ -78,7 +78,7 @@ def _with_template(game: Game, timeline: Timeline, screens: Screens, screen: See
     steady = [i for a, b in runs for i in spread(np.arange((a + b) // 2, max(b - 1, a + 1)), 3)]
     own = [timeline.image(index) for index in spread(steady or [runs[0][0]], _OWN)]
     frames = spread(np.flatnonzero(screens.surely_playing), _OTHERS)
-    for other in screens.seen:
+    for other in (other for other in screens.seen if other is not screen):
         frames += spread(np.flatnonzero(other.frames & ~screen.mark.shown)[1:-1], 3)
     others, usual = [timeline.image(index) for index in frames], np.median(own, 0).astype(np.uint8)
     own.append(degraded(usual))
