@@ -62,8 +62,9 @@ def add_screens(
 def _with_any_end(game: Game, area: np.ndarray, button: Rect) -> Game:
     """A game has ends that nobody met, such as running out of time. They often share its button."""
     layout, image = fit_layout([(button, size_of(area))]), f"{_ANY_END}.png"
+    box, ink = layout.box().model_dump(), colour_name(lettering.ink_in(area, button))
     screen = {
-        "landmark": {"image": image, "box": layout.box().model_dump(), "reach": (0.3, 0.3)},
+        "landmark": {"image": image, "box": box, "ink": ink, "reach": (0.3, 0.3)},
         "button": layout.point().model_dump(),
         "counts_as": FAIL,
         "leads_to": game.profile.screens[FAIL].leads_to,
