@@ -21,7 +21,7 @@ from device_env.readings.text.strip import HEIGHT, Place, Strip, place_of
 
 _PROVEN = 3  # different values, after which a place that was searched for is kept
 _MOST_COVERED = 8  # frames in a row
-_A_STREAM = 50  # frames; fewer may be screenshots that have nothing in common
+_A_STREAM = 50  # frames of one size; fewer may be screenshots that have nothing in common
 _WHOLE_ROW = 60  # digit heights
 _STANDS_OUT = 12  # grey levels
 
@@ -55,10 +55,13 @@ class TextReader:
         self._searched: dict[Size, tuple[Place, set[str]]] = {}  # with what was read there
         self._last: tuple[object, Measurement] = None, Measurement({})
         self._covered = self._frames = 0
+        self._size: Size = (0, 0)
         self.found: Decoded | None = None
 
     def read(self, area: np.ndarray) -> Measurement:
-        spec, size, self._frames = self._spec, size_of(area), self._frames + 1
+        spec, size = self._spec, size_of(area)
+        self._frames = self._frames + 1 if size == self._size else 0
+        self._size = size
         place, reach = place_of(spec.box, size), reach_on(spec, size)
         if size in self._searched and len(self._searched[size][1]) >= _PROVEN:
             place, reach = self._searched[size][0], (0, 0)
