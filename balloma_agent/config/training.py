@@ -9,12 +9,12 @@ from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.resolve import resolve
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.config.stored import shaped_like_init
-from calibration.sources.live import demonstrations
 from device_env.backends.base import Capabilities
 from device_env.backends.registry import backend_of
 from device_env.common.errors import InputError
 from device_env.make import GameHost
 from device_env.profiles.games import Game
+from device_env.recording import demonstrations
 from device_env.recording.footage import is_recording
 
 # Where nothing ends a run that costs no phone time. Some agents need more steps, and cheaper ones.

@@ -1,5 +1,6 @@
 """Live frames of the 14 outside games at 5 steps a second, each with the page's own score."""
 
+import argparse
 import csv
 import random
 from collections.abc import Callable, Iterator
@@ -61,6 +62,15 @@ class Checkouts:
     arcade: Path
     trex: Path
     game_2048: Path
+
+    @staticmethod
+    def add_arguments(parser: argparse.ArgumentParser) -> None:
+        for name in ("arcade", "trex", "game_2048"):
+            parser.add_argument(name, type=Path, help="the folder of its checkout")
+
+    @classmethod
+    def given(cls, arguments: argparse.Namespace) -> "Checkouts":
+        return cls(*(p.resolve() for p in (arguments.arcade, arguments.trex, arguments.game_2048)))
 
 
 def _finger(rng: random.Random) -> Iterator[list]:

@@ -36,7 +36,7 @@ EXAMPLE_FRAMES = 150
 def kept_frames(given: argparse.Namespace, game: str, seed: int, count: int) -> list[dict]:
     folder = given.keep.resolve() / f"seed-{seed}" / game
     if not (folder / "truth.csv").is_file():
-        checkouts = frames.Checkouts(given.arcade.resolve(), given.trex, given.game_2048)
+        checkouts = frames.Checkouts.given(given)
         frames.keep_frames(game, checkouts, folder, count, seed)
     return [row | {"file": folder / row["file"]} for row in csv_rows(folder / "truth.csv")]
 
@@ -114,8 +114,7 @@ def summary(counts: Counter, times: list[float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("arcade", "trex", "game_2048"):
-        parser.add_argument(name, type=Path, help="the folder of its checkout")
+    frames.Checkouts.add_arguments(parser)
     parser.add_argument("--keep", type=Path, required=True, help="a folder for the frames")
     parser.add_argument("--seed", type=int, default=14)
     parser.add_argument("--frames", type=int, default=400)

@@ -94,16 +94,13 @@ def judge(profile: Path, page: str, truth: str, episodes: int, seed: int) -> dic
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("arcade", "trex", "game_2048"):
-        parser.add_argument(name, type=Path, help="the folder of its checkout")
+    frames.Checkouts.add_arguments(parser)
     parser.add_argument("--keep", type=Path, required=True, help="a folder for the profiles")
     parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--episodes", type=int, default=20)
     parser.add_argument("--games", nargs="+", default=frames.GAMES)
     given = parser.parse_args()
-    checkouts = frames.Checkouts(
-        *(p.resolve() for p in (given.arcade, given.trex, given.game_2048))
-    )
+    checkouts = frames.Checkouts.given(given)
     (keep := given.keep.resolve()).mkdir(parents=True, exist_ok=True)
     for game in given.games:
         page, truth = page_of(game, checkouts)

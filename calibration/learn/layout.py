@@ -1,7 +1,8 @@
 """Works out how a place moves with the screen's shape, from where it lies on several screens."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,12 @@ def fit_layout(detections: Sequence[tuple[Rect, Size]]) -> Layout:
     sizes = np.array([size for _, size in detections]) / units
     (x, across), (y, down) = (_anchor(rects[:, i], rects[:, i + 2], sizes[:, i]) for i in (0, 1))
     return Layout((x, y), rects - np.tile(sizes * (x, y), 2), (across, down))
+
+
+def point_at(at_px: Iterable[float], size: Size) -> dict[str, Any]:
+    """A profile's point for a place on one screen."""
+    x, y = (round(place) for place in at_px)
+    return fit_layout([(Rect(x, y, x, y), size)]).point().model_dump()
 
 
 def _anchor(first: np.ndarray, last: np.ndarray, length: np.ndarray) -> tuple[float, float]:

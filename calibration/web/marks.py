@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from calibration.learn.labels import Example
-from calibration.learn.layout import fit_layout
+from calibration.learn.layout import fit_layout, point_at
 from calibration.web.requests import Answer, Drag
 from device_env.common.errors import InputError
 from device_env.common.geometry import Rect, size_of
@@ -49,5 +49,5 @@ def box_of(drag: Drag, area: np.ndarray) -> dict[str, Any]:
 
 
 def point_of(drag: Drag, area: np.ndarray) -> dict[str, Any]:
-    x, y = (round((drag[i] + drag[i + 2]) / 2 * size_of(area)[i]) for i in (0, 1))
-    return fit_layout([(Rect(x, y, x, y), size_of(area))]).point().model_dump()
+    size = size_of(area)
+    return point_at(((drag[i] + drag[i + 2]) / 2 * size[i] for i in (0, 1)), size)

@@ -6,19 +6,18 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from device_env.backends.base import Device
 from device_env.common.advice import command
 from device_env.common.errors import Fault
-from device_env.common.geometry import Point, size_of
+from device_env.common.geometry import Point
 from device_env.common.pictures import write_picture
-from device_env.common.pixels import zoomed
 from device_env.controls.gestures import Gesture, Tap
 from device_env.profiles.fit import Fit
 from device_env.profiles.games import Game
 from device_env.profiles.profile import UNKNOWN
+from device_env.vision.change import are_alike, thumbnail
 from device_env.vision.perception import Perception, Snapshot
 
 _log = logging.getLogger(__name__)
@@ -26,7 +25,6 @@ _POLL_S = 0.05
 _USUAL_S, _LOADING_S = 5, 20  # for a level to load
 # A turn is over once nothing has changed for a while; for longer, if the game has yet to react.
 _SETTLE_POLL_S, _CALM_S, _REACTS_S, _LONGEST_TURN_S = 0.1, 0.2, 0.3, 5
-_NOISE = 14  # grey levels that video coding can change
 PASSING_S = 3  # a countdown or a fade is over by then
 
 
@@ -81,11 +79,10 @@ class GameIO:
         source = self.device.source
         frame = source.grab(self.device.clock.now() + _SETTLE_POLL_S)
         began_s = changed_s = frame.time_s
-        held, calm_s = zoomed(frame.image, zoom := 120 / min(size_of(frame.image))), _REACTS_S
+        held, calm_s = thumbnail(frame.image), _REACTS_S
         while frame.time_s - changed_s < calm_s - 1e-6 and frame.time_s - began_s < _LONGEST_TURN_S:
             frame = source.grab(frame.time_s + _SETTLE_POLL_S)
-            now = zoomed(frame.image, zoom)
-            if now.shape != held.shape or cv2.norm(now, held, cv2.NORM_INF) > _NOISE:
+            if not are_alike(now := thumbnail(frame.image), held):
                 held, changed_s, calm_s = now, frame.time_s, _CALM_S
 
     def do(self, gesture: Gesture, snapshot: Snapshot, wait: bool = True) -> None:

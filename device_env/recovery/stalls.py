@@ -3,11 +3,10 @@
 import math
 from collections import Counter
 
-import cv2
-
 from device_env.common.errors import Fault
 from device_env.profiles.profile import PLAYING, TIMERS, Profile
 from device_env.recovery.pace import TimerPace
+from device_env.vision.change import are_alike
 from device_env.vision.perception import Snapshot
 
 _FROZEN_S, _STOPPED_S = 3, 12  # beyond the timer's own tick: with a still picture, and without
@@ -17,7 +16,6 @@ _ENDING_S = 0.5  # a timer may stop as the game ends, while the picture moves on
 _STILL_S = 10  # without a timer, after which the stream is asked to prove itself
 _GAP_S = 15  # between two frames; the computer has slept, or worse
 _HABIT = 3  # episodes in a row, after which a timer is expected to start as it did in them
-_NOISE = 14  # grey levels of a thumbnail that video coding can change
 
 
 class StallDetector:
@@ -144,4 +142,4 @@ class StallDetector:
 
 
 def _same_picture(one: Snapshot, other: Snapshot) -> bool:
-    return cv2.norm(one.thumbnail, other.thumbnail, cv2.NORM_INF) <= _NOISE
+    return are_alike(one.thumbnail, other.thumbnail)

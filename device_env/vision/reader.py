@@ -76,8 +76,7 @@ class Reader:
             self._game.update_picture(path, picture)
 
     def knows(self, screen: str) -> bool:
-        shows = bool(self._profile.screens[screen].shows)
-        return shows or self.has_template(screen) or screen in self._landmarks
+        return not self.is_bare(screen) or screen in self._landmarks
 
     def is_bare(self, screen: str) -> bool:
         """Whether it is known only by a landmark, which play may have too."""

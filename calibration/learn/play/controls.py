@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pydantic
 
-from calibration.learn.layout import fit_layout
+from calibration.learn.layout import fit_layout, point_at
 from calibration.learn.play.lettering import content_of, icons_in, middle_of
 from calibration.learn.play.timeline import Stroke
 from device_env.common.geometry import XY, Rect, Size, size_of
@@ -72,19 +72,19 @@ def laid_out(
     low = sorted(low)[:_MOST_BUTTONS] or [
         (share * size[0], 0.8 * size[1]) for share in (0.25, 0.75)
     ]
-    named = {f"button{n}": _point(at, size) for n, at in enumerate(low, 1)}
+    named = {f"button{n}": point_at(at, size) for n, at in enumerate(low, 1)}
     swipe = {"directions": 4, "rest": False} if turn_based else {}
     keys = {"tapped": True, "rest": False} if turn_based else {}
     settings: dict[str, Settings] = {
         "tap": {"box": box},
         "slide": {"box": box},
         "drag": {"box": _box(area, size), "columns": 4, "rows": 4},
-        "hold": {"at": _point(middle, size)},
-        "press": {"at": _point(middle, size)},
-        "swipe": {"start": _point(middle, size), "length": 0.2, **swipe},
+        "hold": {"at": point_at(middle, size)},
+        "press": {"at": point_at(middle, size)},
+        "swipe": {"start": point_at(middle, size), "length": 0.2, **swipe},
         "keys": {"choices": [*_ARROWS, *["space"] * (not turn_based)], **keys},
         "buttons": {"buttons": named, "held": not turn_based},
-        "joystick": {"centre": _point(low[0], size)},
+        "joystick": {"centre": point_at(low[0], size)},
         "gamepad": {"centre": named["button1"], "buttons": dict(list(named.items())[1:])},
     }
     return {"kind": kind, **settings.get(kind, {})}
@@ -108,7 +108,7 @@ def like_the_touches(
     if not (strokes := [stroke for stroke in strokes if bool(stroke.key) == (kind == "keys")]):
         return control
     starts = np.array([stroke.start for stroke in strokes]) * size
-    usual = _point(_places(strokes, size)[0][0], size)
+    usual = point_at(_places(strokes, size)[0][0], size)
     durations_ms = 1000 * np.array([stroke.duration_s for stroke in strokes])
     match kind:
         case "keys":
@@ -125,7 +125,7 @@ def like_the_touches(
             return control | {"centre": usual, "reach": round(float(reach), 2)}
         case "buttons":
             places = _button_places(strokes, size) or [_places(strokes, size)[0][0]]
-            named = {f"button{n}": _point(at, size) for n, at in enumerate(sorted(places), 1)}
+            named = {f"button{n}": point_at(at, size) for n, at in enumerate(sorted(places), 1)}
             return control | {"buttons": named, "held": _is_held(strokes)}
         case "swipe":
             return control | _swipe(strokes, size, turn_based)
@@ -163,7 +163,7 @@ def _swipe(strokes: Sequence[Stroke], size: Size, turn_based: bool) -> Settings:
     length = round(float(np.clip(np.median(np.hypot(*ways.T)), 0.08, 0.6)), 2)
     duration_ms = np.clip(1000 * np.median([s.duration_s for s in strokes]), 50, 150)
     return {
-        "start": _point(np.median([s.start for s in strokes], axis=0) * size, size),
+        "start": point_at(np.median([s.start for s in strokes], axis=0) * size, size),
         "directions": 4 if straight else 8,
         "length": length,
         "length_range": (0, length),
@@ -213,8 +213,3 @@ def _button_places(strokes: Sequence[Stroke], size: Size) -> list[XY]:
 
 def _box(edges: Any, size: Size) -> Settings:
     return fit_layout([(Rect(*np.round(edges).astype(int).tolist()), size)]).box().model_dump()
-
-
-def _point(at: Any, size: Size) -> Settings:
-    x, y = (round(place) for place in at)
-    return fit_layout([(Rect(x, y, x, y), size)]).point().model_dump()

@@ -170,10 +170,9 @@ def _with_landmark(game: Game, timeline: Timeline, screens: Screens) -> Game:
         return [Example(screen, image, screen, untyped=frozenset([NAME])) for image in images]
 
     line: Any = game.profile.numbers[SCORE]
-    others = ~screens.playing & ~np.any(
-        [screens.playing, *(s.frames for s in screens.seen)], axis=0
+    return add_landmark(
+        game, line, examples(screens.playing, PLAYING), examples(~screens.known, UNKNOWN)
     )
-    return add_landmark(game, line, examples(screens.playing, PLAYING), examples(others, UNKNOWN))
 
 
 def person_strokes(timeline: Timeline, playing: np.ndarray, until_s: float) -> list[Stroke]:

@@ -2,28 +2,14 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from calibration.learn.play.lettering import blobs, content_of
 from calibration.learn.play.timeline import Timeline, spread
 from device_env.common.geometry import Rect
-from device_env.common.pixels import distance, shrunk
+from device_env.vision.change import changed, thumbnail
 
-_THUMBNAIL_PX = 120
-_NOISE = 14  # grey levels that video coding can change
 _SETTLED_S = 0.9  # after a touch
-
-
-def thumbnail(image: np.ndarray) -> np.ndarray:
-    return shrunk(image, _THUMBNAIL_PX)
-
-
-def changed(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Where two thumbnails differ."""
-    if one.shape != other.shape:
-        return np.ones(other.shape[:2], bool)
-    return distance(cv2.absdiff(one, other), (0, 0, 0)) > _NOISE
 
 
 class Motion:

@@ -78,7 +78,6 @@ def find_tracks(timeline: Timeline, motion: Motion) -> list[Track]:
                 # A HUD's numbers are shown together, unlike those on tiles or on enemies.
                 if len(tracks) > 1:
                     least = max(least, 0.9 * len(found) / len(images))
-    read_tracks(tracks, timeline)
     return tracks
 
 

@@ -69,6 +69,11 @@ class Screens:
         return [screen for screen in self.seen if screen.counts_as in (FAIL, SUCCESS)]
 
     @property
+    def known(self) -> np.ndarray:
+        """The frames that show play, or a screen that was found."""
+        return np.any([self.playing, *(screen.frames for screen in self.seen)], axis=0)
+
+    @property
     def surely_playing(self) -> np.ndarray:
         """A mark may have been hidden, so this keeps off the time before any reset or screen."""
         times, sure = self._timeline.times, self.playing.copy()

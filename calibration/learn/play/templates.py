@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from calibration.learn.layout import fit_layout
+from calibration.learn.layout import fit_layout, point_at
 from calibration.learn.play import lettering
 from calibration.learn.play.roles import SCORE, Series
 from calibration.learn.play.screens import Screens, Seen
@@ -154,9 +154,12 @@ def _bare_start(
     timeline: Timeline, screens: Screens
 ) -> tuple[dict[str, Any], dict[str, np.ndarray], int] | None:
     """A game may wait for its first touch with no lettering and no score, and look like play."""
-    known = np.any([screens.playing, *(screen.frames for screen in screens.seen)], axis=0)
     first = next(iter(timeline.strokes), None)
-    if first is None or (frame := timeline.at(first.start_s)) < 3 or known[: frame + 1].any():
+    if (
+        first is None
+        or (frame := timeline.at(first.start_s)) < 3
+        or screens.known[: frame + 1].any()
+    ):
         return None
     image = timeline.image(frame)
     rect = lettering.grown(lettering.content_of(image), 4, image)
@@ -167,5 +170,4 @@ def _bare_start(
 
 
 def _point(at: XY, timeline: Timeline) -> dict[str, Any]:
-    x, y = (round(share * side) for share, side in zip(at, timeline.size, strict=True))
-    return fit_layout([(Rect(x, y, x, y), timeline.size)]).point().model_dump()
+    return point_at(np.multiply(at, timeline.size), timeline.size)

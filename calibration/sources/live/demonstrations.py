@@ -10,14 +10,13 @@ import numpy as np
 from calibration.learn.play.findings import Findings
 from calibration.learn.play.timeline import Timeline, runs_of
 from device_env.controls.actions import ActionMap
-from device_env.controls.gestures import Gesture, Hold, Keys, KeyTap, Press, Swipe, Tap
+from device_env.controls.gestures import Gesture, Keys, KeyTap
 from device_env.controls.touches import Strokes
-from device_env.profiles.games import Game
-from device_env.recording.storage import Header, RecordingWriter, Row, read_header
+from device_env.recording.demonstrations import note_keys
+from device_env.recording.storage import Header, RecordingWriter, Row
 
 _SHORTEST_ROUND = 5  # steps
 _END_S = 4
-_KEYS_FILE = "keys.json"
 
 
 def keep_demonstrations(
@@ -53,20 +52,10 @@ def keep_demonstrations(
         if control.needs not in (Keys, KeyTap):
             writer.add_touches([touch for touch in timeline.touches if touch.time_s < until_s])
         elif writer.frames:
-            (folder / _KEYS_FILE).write_text(control.model_dump_json(), encoding="utf-8")
+            note_keys(folder, control)
     finally:
         writer.close()
     return rounds, writer.frames - rounds
-
-
-def fit(folder: Path, game: Game, actions: str, rate_hz: float) -> bool:
-    """Whether a run with that control and rate can learn from them."""
-    header, control, keys = read_header(folder), game.profile.actions[actions], folder / _KEYS_FILE
-    if keys.is_file():
-        same = keys.read_bytes() == control.model_dump_json().encode()
-    else:
-        same = header.actions == actions and control.needs in (Swipe, Tap, Press, Hold)
-    return same and 0.8 < header.rate_hz / rate_hz < 1.25
 
 
 def _rounds(findings: Findings, until_s: float) -> list[list[int]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.learn.play import controls, lettering, motion
+from calibration.learn.play import controls, lettering
 from calibration.learn.play.findings import Findings
 from calibration.learn.play.lettering import SHOWN, is_lettering, middle_of, pattern_of
 from calibration.learn.text.spotting import is_a_record
@@ -18,6 +18,7 @@ from device_env.controls.actions import ActionMap
 from device_env.controls.events import EventPlanner, KeyEvent
 from device_env.controls.gestures import Gesture, KeyTap, Tap, mapped
 from device_env.controls.touches import Touch
+from device_env.vision.change import changed, thumbnail
 
 _SCAN_EVERY_S, _IDLE_EVERY_S, _IDLE_S = 4, 8, 1.4
 _MOST_IDLES = 5
@@ -198,7 +199,7 @@ class Explorer:
     def _has_gone(self, new: Sequence[_Lettering], before: np.ndarray, still: bool) -> bool:
         if new:
             return not all(piece.is_on(self._camera.image) for piece in new[:3])
-        return not still or bool(motion.changed(before, self._small).any())
+        return not still or bool(changed(before, self._small).any())
 
     def _ways_out(self, new: Sequence[_Lettering], thorough: bool) -> Iterator[Gesture]:
         """The likeliest first. Each is checked against the screen as it then is."""
@@ -266,8 +267,8 @@ class Explorer:
             self.release()
             self._camera.wait_out(fault, relaunch=True)
             self._guard.scan()
-        before, self._small = self._small, motion.thumbnail(self._camera.image)
-        usual, self._change = self._change, float(motion.changed(before, self._small).mean())
+        before, self._small = self._small, thumbnail(self._camera.image)
+        usual, self._change = self._change, float(changed(before, self._small).mean())
         if self._change:
             self._changed_s = self._camera.time_s
         if self._change > _NEW_SCENE + usual and self._camera.obstruction():

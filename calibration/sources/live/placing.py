@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from calibration.learn.play import motion
 from device_env.backends.base import Device
 from device_env.common.errors import DeviceError
 from device_env.controls.kinds.slide import SlideControl
@@ -12,6 +11,7 @@ from device_env.controls.kinds.tap import TapControl
 from device_env.profiles.games import Game
 from device_env.profiles.profile import PLAYING
 from device_env.recovery.menus import MenuNavigator
+from device_env.vision.change import changed, thumbnail
 
 _STEPS, _SEED = 16, 0
 
@@ -29,7 +29,7 @@ def grid_for(device: Device, game: Game) -> dict[str, Any]:
     except DeviceError:
         return {}
     across, down = (
-        any(motion.changed(a, b).any() for a, b in zip(plays[0], other, strict=False))
+        any(changed(a, b).any() for a, b in zip(plays[0], other, strict=False))
         for other in plays[1:]
     )
     most = 7 if isinstance(control, SlideControl) and across != down else 4
@@ -50,7 +50,7 @@ def _play(
             navigator.do(gesture, snapshot, wait=False)
         if (snapshot := navigator.look(snapshot.frame.time_s + 0.1)).screen != PLAYING:
             break
-        pictures.append(motion.thumbnail(snapshot.area))
+        pictures.append(thumbnail(snapshot.area))
     if control.release:
         navigator.do(control.release, snapshot)
     return pictures
