@@ -90,7 +90,11 @@ def judge(episodes: int) -> dict:
                 over, before = ("fail", "success"), screen
                 screen, coins = reading.screen, max(coins, reading.values["coins"] or 0)
                 ends += screen in over and before not in over
-            outcomes.append((info["outcome"], screen == "playing"))
+            # The reference knows an end screen only once it has faded in.
+            time.sleep(1)
+            later = reference.see(env.unwrapped.navigator.device.source.grab()).screen
+            ends += later != "playing" and screen not in over
+            outcomes.append((info["outcome"], later == "playing"))
             scores.append((info["known"].get("score", 0), coins))
             print(outcomes[-1], scores[-1], flush=True)
     return verdict(outcomes, ends, np.array(scores))
