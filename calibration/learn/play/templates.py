@@ -1,6 +1,7 @@
 """Gives each screen that was seen its template, its way out and its final score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -20,7 +21,7 @@ from device_env.profiles.profile import FAIL, PLAYING, Template
 from device_env.vision.templates import TemplateMatcher
 
 _ANY_END = "other_end"
-_OWN, _OTHERS = 10, 20  # frames
+_OWN, _OTHERS, _MOST_PLAY = 10, 20, 300  # frames
 _MOST_MARKS, _LEAST_THRESHOLD = 3, 0.5
 _LEAST_GAP = 0.15  # between the scores of its own frames and of the others
 
@@ -86,33 +87,63 @@ def _with_template(game: Game, timeline: Timeline, screens: Screens, screen: See
     marks = (mark.rect for mark in screens.marks_of(screen)[:_MOST_MARKS])
     rects = dict.fromkeys([screens.line_of(screen), *marks])
     trials = [trial for rect in rects for trial in _trials(screen.name, rect, usual, own, others)]
-    if not trials:
+    # Clutter looks like lettering only now and then, so the best are held to far more of play.
+    play, checked = spread(np.flatnonzero(screens.surely_playing), _MOST_PLAY), list[_Trial]()
+    for trial in sorted(trials, key=lambda trial: -trial.merit):
+        if not checked or trial.merit > max(other.merit for other in checked):
+            many = map(timeline.image, play if trial.template.cluttered else ())
+            checked += filter(_Trial.would_do, [trial.against(many)])
+    if not checked:
         return None
-    _, template, picture = max(trials, key=lambda trial: trial[0])
+    best = max(checked, key=lambda trial: trial.merit)
+    template = best.template.model_copy(update={"threshold": best.threshold})
     changes = {"screens": {screen.name: {"template": template.model_dump()}}}
-    return game.draft(changes, {template.image: picture})
+    return game.draft(changes, {template.image: best.picture})
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A template, with its `worst` score on its own screen and its best on any other."""
+
+    template: Template
+    picture: np.ndarray
+    worst: float
+    rival: float = 0.3
+
+    @property
+    def merit(self) -> float:
+        """Unseen clutter may come, and a longer word is less easily met by chance."""
+        height, width = self.picture.shape[:2]
+        length, cluttered = min(width / height / 7, 1), self.template.cluttered
+        return self.worst - self.rival + 0.1 * length + (0.3 * length - 0.18) * cluttered
+
+    @property
+    def threshold(self) -> float:
+        return round(max((self.worst + self.rival) / 2, _LEAST_THRESHOLD), 2)
+
+    def would_do(self) -> bool:
+        return self.worst - self.rival > _LEAST_GAP and self.worst > _LEAST_THRESHOLD
+
+    def against(self, others: Iterable[np.ndarray]) -> "_Trial":
+        scores = map(TemplateMatcher(self.template, self.picture).score, others)
+        return replace(self, rival=max([self.rival, *scores]))
 
 
 def _trials(
     name: str, rect: Rect, usual: np.ndarray, own: list[np.ndarray], others: list[np.ndarray]
-) -> Iterator[tuple[float, Template, np.ndarray]]:
-    """The templates of that box that would do, each with its merit. Unseen clutter may come, and a
-    longer word is less easily met by chance."""
+) -> Iterator[_Trial]:
+    """The templates of that box that would do."""
     box, picture = fit_layout([(rect, size_of(usual))]).box(), rect.crop(usual).copy()
     inks = _inks(picture, [rect.crop(image) for image in others])
     for ink, cluttered in (*product(inks, (True, False)), (None, False)):
         template = Template(
             image=f"{name}.png", box=box, ink=ink, cluttered=cluttered, threshold=0.5
         )
-        if (matcher := TemplateMatcher(template, picture)).blank:
-            continue
-        # One frame may have been taken for the wrong screen.
-        worst = float(np.percentile([matcher.score(image) for image in own], 5))
-        rival = max([0.3, *(matcher.score(image) for image in others)])
-        if worst - rival > _LEAST_GAP and worst > _LEAST_THRESHOLD:
-            merit = worst - rival + 0.12 * cluttered + min(rect.size[0] / rect.size[1] / 70, 0.1)
-            threshold = round(max((worst + rival) / 2, _LEAST_THRESHOLD), 2)
-            yield merit, template.model_copy(update={"threshold": threshold}), picture
+        if not (matcher := TemplateMatcher(template, picture)).blank:
+            # One frame may have been taken for the wrong screen.
+            worst = float(np.percentile([matcher.score(image) for image in own], 5))
+            if (trial := _Trial(template, picture, worst).against(others)).would_do():
+                yield trial
 
 
 def _inks(picture: np.ndarray, others: list[np.ndarray]) -> list[str]:
