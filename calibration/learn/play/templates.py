@@ -91,11 +91,11 @@ def _with_template(game: Game, timeline: Timeline, screens: Screens, screen: See
     play, checked = spread(np.flatnonzero(screens.surely_playing), _MOST_PLAY), list[_Trial]()
     for trial in sorted(trials, key=lambda trial: -trial.merit):
         if not checked or trial.merit > max(other.merit for other in checked):
-            many = map(timeline.image, play if trial.template.cluttered else ())
-            checked += filter(_Trial.would_do, [trial.against(many)])
-    if not checked:
+            checked.append(trial.against(map(timeline.image, play)))
+    if not trials:
         return None
-    best = max(checked, key=lambda trial: trial.merit)
+    # If all of them fail, a frame of this very screen was taken for play.
+    best = max([*filter(_Trial.would_do, checked)] or trials, key=lambda trial: trial.merit)
     template = best.template.model_copy(update={"threshold": best.threshold})
     changes = {"screens": {screen.name: {"template": template.model_dump()}}}
     return game.draft(changes, {template.image: best.picture})

@@ -18,8 +18,8 @@ WORD, LINE = Rect(76, 186, 166, 214), Rect(76, 186, 264, 214)
 
 def test_a_word_that_play_shows_once_does_not_mark_the_end(font):
     face, capture = ImageFont.truetype(font("DejaVuSans-Bold"), 27), Capture()
-    texts = [*[""] * 101, "GAME", *[""] * 98, *["GAME OVER"] * 9, "GAME OVE"]
-    for index, text in enumerate([*texts, *["GAME OVER"] * 2]):
+    texts = [*[""] * 101, "GAME", *[""] * 98, *["GAME OVER"] * 8, "GAME OVE"]
+    for index, text in enumerate([*texts, *["GAME OVER"] * 3]):
         draw = ImageDraw.Draw(picture := Image.new("RGB", (360, 400), "#eee"))
         draw.rectangle((index, 300, index + 20, 320), "#555")
         draw.text((78, 200), text, "#555", face, "lm")
