@@ -5,9 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw, ImageFont
 
 from device_env.common.errors import InputError
 from device_env.profiles.games import BUILT_IN, first_game, game_names, load_game
+from device_env.vision.reader import Reader
+from tests.drawn import bgr
+from tests.support import ROOT
 
 PRACTICE = (BUILT_IN / "practice/profile.yaml").read_text()
 
@@ -85,3 +89,23 @@ def test_a_broken_profile_names_its_fault(old, new, message):
     with pytest.raises(InputError, match=message) as error:
         load_game("mine")
     assert "profile.yaml" in str(error.value)
+
+
+def test_the_small_profile_of_the_docs_reads_a_game(font):
+    text = (ROOT / "docs/profiles.md").read_text(encoding="utf-8")
+    (folder := Path("templates/runner")).mkdir(parents=True)
+    (folder / "profile.yaml").write_text(
+        text.partition("## A whole small")[2].partition("```yaml\n")[2].partition("```")[0]
+    )
+    draw = ImageDraw.Draw(picture := Image.new("RGB", (360, 780), "#246"))
+    face = ImageFont.truetype(font("DejaVuSans-Bold"), 25)
+    draw.text((15, 27), "120", "white", face, "lm")
+    play = bgr(picture)
+    draw.text((180, 390), "GAME OVER", "white", face, "mm")
+    picture.crop((83, 376, 277, 404)).save(folder / "fail.png")
+    reader = Reader(load_game("runner"))
+    readings = [reader.read(image) for image in (play, play, play, bgr(picture))]
+    assert [(r.screen, r.values["score"]) for r in readings[2:]] == [
+        ("playing", 120),
+        ("fail", 120),
+    ]
