@@ -112,6 +112,7 @@ def conclude(
 
 def _with_roles(series: list[Series], hints: Hints, doubts: list[str]) -> list[tuple[str, Series]]:
     series = [one for one in series if len(one.at) and one.track.present.mean() > 0.25]
+    series = [one for one in series if one.track.caption or not one.is_an_icon]
     roles, rivals = assign_roles(series)
     if not rivals:
         raise NothingFound(

@@ -52,6 +52,14 @@ class _Place:
     forms: tuple[str, ...]
     sightings: int = 0
 
+    def is_at(self, rect: Rect) -> bool:
+        return overlap(self.rect, rect) and 0.7 < self.rect.size[1] / rect.size[1] < 1.4
+
+    def explains(self, blob: Rect) -> bool:
+        """On a busy ground the detector's boxes can be far too tall to read."""
+        fits = self.rect.size[1] < 1.4 * blob.size[1]
+        return self.sightings > 2 and overlap(self.rect, blob) and fits
+
 
 def find_tracks(timeline: Timeline, motion: Motion) -> list[Track]:
     """The timeline has scans by now."""
@@ -63,7 +71,8 @@ def find_tracks(timeline: Timeline, motion: Motion) -> list[Track]:
     for rank, place in enumerate(_places(timeline, frames, images)[:_MOST_TRIED]):
         if len(tracks) < _MOST_KEPT and not any(overlap(t.rect, place.rect) for t in tracks):
             found = _probe(place, images, least)
-            if len(place.forms) == 1 and rank < _MOST_KEPT:  # the detector may have missed a total
+            wide = place.rect.size[0] > 2 * place.rect.size[1]
+            if len(place.forms) == 1 and (rank < _MOST_KEPT or wide):  # it may have a total
                 found = _probe(replace(place, forms=("", "")), images, max(least, 0.6)) or found
             if (
                 len({example.numbers[NAME] for example, _ in found}) == 1
@@ -101,20 +110,17 @@ def _places(timeline: Timeline, frames: list[int], images: list[np.ndarray]) -> 
     and those on a busy ground, but they also give themselves away by standing still."""
     places: list[_Place] = []
     for rect, forms in (n for words in timeline.scans.values() for w in words for n in _in(w)):
-        alike = (
-            p for p in places if overlap(p.rect, rect) and 0.7 < p.rect.size[1] / rect.size[1] < 1.4
-        )
-        if (place := next(alike, None)) is None:
+        if (place := next((p for p in places if p.is_at(rect)), None)) is None:
             places.append(place := _Place(rect, forms))
         place.sightings += 1
         place.forms = max(place.forms, forms, key=lambda forms: len("/".join(forms)))
     later = (timeline.image(min(index + 3, len(timeline) - 1)) for index in frames)
     steady = np.mean([steady_edges(*pair) for pair in zip(images, later, strict=True)], axis=0)
     unit = timeline.unit
-    for rect in blobs(steady > 0.35, unit // 50, 3):
+    for rect in _in_lines(blobs(steady > 0.35, unit // 50, 3)):
         width, height = rect.size
         fits = 0.02 * unit < height < 0.2 * unit and 0.25 * height < width < 8 * height
-        if fits and not any(overlap(p.rect, rect) and p.sightings > 2 for p in places):
+        if fits and not any(place.explains(rect) for place in places):
             places.append(_Place(Rect(rect.left, rect.top + 1, rect.right, rect.bottom - 1), ("",)))
     edges = [edges_of(image) for image in images]
 
@@ -124,6 +130,20 @@ def _places(timeline: Timeline, frames: list[int], images: list[np.ndarray]) -> 
         return float(np.mean(marked) + min(place.rect.crop(steady).mean(), 0.3) + seen)
 
     return sorted((place for place in places if merit(place) > 0.6), key=merit, reverse=True)
+
+
+def _in_lines(rects: Sequence[Rect]) -> list[Rect]:
+    """Joins those that stand side by side like the parts of 3 / 7."""
+    lines: list[Rect] = []
+    for rect in sorted(rects):
+        for index, line in enumerate(lines):
+            level = max(abs(line.top - rect.top), abs(line.bottom - rect.bottom))
+            if level < 0.09 * rect.size[1] and rect.left - line.right < 0.45 * rect.size[1]:
+                lines[index] = line._replace(right=max(line.right, rect.right))
+                break
+        else:
+            lines.append(rect)
+    return lines
 
 
 def _in(word: Word) -> Iterator[tuple[Rect, tuple[str, ...]]]:

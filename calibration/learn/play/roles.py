@@ -77,6 +77,12 @@ class Series:
         )
 
     @property
+    def is_an_icon(self) -> bool:
+        """The teacher takes a diamond for a 1, and for another digit when something passes it."""
+        usual = np.median(self.values)
+        return bool(0 < usual < 10 and np.mean(self.values == usual) > 0.95)
+
+    @property
     def is_like_a_clock(self) -> bool:
         return bool(self.track.line.fields[NAME] == CLOCK or np.any(self.values % 1))
 

@@ -153,3 +153,8 @@ def test_the_control_is_told_from_the_touches(kind, made, settings):
     control = controls.like_the_touches(laid_out, touches, size, turn_based=False)
     assert control.items() >= settings.items()
     assert load_game("practice", {"actions": {"new": control}}).profile.actions["new"].kind == kind
+
+
+@pytest.mark.parametrize(("usual", "is_an_icon"), [(1, True), (0, False)])
+def test_a_digit_that_hardly_ever_changes_is_an_icon_unless_it_is_0(usual, is_an_icon):
+    assert series([usual] * 300 + [6] * 8 + [usual] * 300).is_an_icon == is_an_icon
