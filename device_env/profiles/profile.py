@@ -23,12 +23,14 @@ TIMERS = {"time": 1, "time_left": -1}  # values that are known to count seconds,
 
 class Template(Model):
     """A picture that marks a screen. With `ink`, only pixels of that colour are compared; if it is
-    also `cluttered`, other things of that colour may lie behind a part of it."""
+    also `cluttered`, other things of that colour may lie behind a part of it. A near miss counts
+    if the recogniser reads there what it `says`."""
 
     image: LocalPath
     box: Box
     ink: Colour | None = None
     cluttered: bool = False
+    says: str | None = Field(None, min_length=2, max_length=80)
     threshold: float = Field(0.7, gt=0, le=1)
     reach: tuple[Reach, Reach] = (0.06, 0.06)
 

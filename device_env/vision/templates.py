@@ -1,6 +1,7 @@
 """Template matching: looks for one template near its box, at a range of scales."""
 
 import math
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import cv2
@@ -10,6 +11,7 @@ from device_env.common.geometry import Rect, size_of
 from device_env.common.lighting import is_filter, relit
 from device_env.common.pixels import Ink, distance, resized, zoomed
 from device_env.profiles.profile import Template
+from device_env.readings.text import recogniser
 
 _WORKING_PIXELS = 1300  # the template's area when it is compared
 _FINER = 2.6  # how much larger a template without ink is compared again
@@ -19,7 +21,7 @@ _SCALES = [1.045**step for step in _STEPS]
 _COARSE = 8
 _BLUR = 0.9
 _PARTS = 3
-_SURE = 0.88
+_NEAR_MISS, _SURE = 0.4, 0.88
 _HUE_SLACK = 45  # grey levels
 
 
@@ -72,8 +74,8 @@ class TemplateMatcher:
         if place is None:
             return Match(best)
         left, top, right, bottom = (edge / zoom for edge in place)
+        found = Rect(*(round(edge) for edge in (left, top, right, bottom))).crop(region)
         if best > self._spec.threshold - 0.15:
-            found = Rect(*(round(edge) for edge in (left, top, right, bottom))).crop(region)
             seen, usual_colours = self._colours(found), self._colours(self._image)
             gains = (seen + 20) / (usual_colours + 20)
             filtered = not self._ink and is_filter(gains[usual_colours.sum(axis=1).argmax()], area)
@@ -83,6 +85,8 @@ class TemplateMatcher:
             if filtered:
                 seen /= gains[usual_colours.sum(axis=1).argmax()]
             best *= _hue_likeness(seen[0], usual_colours[0])
+        if _NEAR_MISS < best < self._spec.threshold and self._reads_right(found):
+            best = self._spec.threshold
         usual = box.rect(size)
         across = rect.left + (left + right - usual.left - usual.right) / 2
         down = rect.top + (top + bottom - usual.top - usual.bottom) / 2
@@ -107,6 +111,12 @@ class TemplateMatcher:
             if best > max(_SURE, self._spec.threshold):
                 break
         return best, place
+
+    def _reads_right(self, found: np.ndarray) -> bool:
+        if not (self._spec.says and recogniser.is_installed()):
+            return False
+        read = "".join(char.text for char in recogniser.recognise(found))
+        return SequenceMatcher(None, read.casefold(), self._spec.says.casefold()).ratio() > 0.85
 
     def _colours(self, picture: np.ndarray) -> np.ndarray:
         """Those that it has where the template has its lettering, and where it has not."""

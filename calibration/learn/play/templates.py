@@ -10,6 +10,7 @@ import numpy as np
 
 from calibration.learn.layout import fit_layout, point_at
 from calibration.learn.play import lettering
+from calibration.learn.play.marks import Mark
 from calibration.learn.play.roles import SCORE, Series
 from calibration.learn.play.screens import Screens, Seen
 from calibration.learn.play.timeline import Timeline, runs_of, spread
@@ -54,18 +55,19 @@ def add_screens(
     for screen in (screen for screen in learned if screen.name == FAIL):
         if button := screens.restart_button(screen):
             area = timeline.image(examples[FAIL])
-            game, examples[_ANY_END] = _with_any_end(game, area, button.rect), examples[FAIL]
+            game, examples[_ANY_END] = _with_any_end(game, area, button), examples[FAIL]
     if start := _bare_start(timeline, screens):
         game, examples["start"] = game.draft(*start[:2]), start[2]
     return game, examples
 
 
-def _with_any_end(game: Game, area: np.ndarray, button: Rect) -> Game:
+def _with_any_end(game: Game, area: np.ndarray, mark: Mark) -> Game:
     """A game has ends that nobody met, such as running out of time. They often share its button."""
+    button, says = mark.rect, mark.text.strip()[:80]
     layout, image = fit_layout([(button, size_of(area))]), f"{_ANY_END}.png"
     box, ink = layout.box().model_dump(), colour_name(lettering.ink_in(area, button))
     screen = {
-        "landmark": {"image": image, "box": box, "ink": ink, "reach": (0.3, 0.3)},
+        "landmark": {"image": image, "box": box, "ink": ink, "says": says, "reach": (0.3, 0.3)},
         "button": layout.point().model_dump(),
         "counts_as": FAIL,
         "leads_to": game.profile.screens[FAIL].leads_to,
