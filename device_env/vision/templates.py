@@ -21,7 +21,7 @@ _SCALES = [1.045**step for step in _STEPS]
 _COARSE = 8
 _BLUR = 0.9
 _PARTS = 3
-_NEAR_MISS, _SURE = 0.4, 0.88
+NEAR_MISS, _SURE = 0.4, 0.88
 _HUE_SLACK = 45  # grey levels
 
 
@@ -85,7 +85,7 @@ class TemplateMatcher:
             if filtered:
                 seen /= gains[usual_colours.sum(axis=1).argmax()]
             best *= _hue_likeness(seen[0], usual_colours[0])
-        if _NEAR_MISS < best < self._spec.threshold and self._reads_right(found):
+        if NEAR_MISS < best < self._spec.threshold and self._reads_right(found):
             best = self._spec.threshold
         usual = box.rect(size)
         across = rect.left + (left + right - usual.left - usual.right) / 2

@@ -15,11 +15,13 @@ from calibration.learn.play.roles import SCORE, Series
 from calibration.learn.play.screens import Screens, Seen
 from calibration.learn.play.timeline import Timeline, runs_of, spread
 from calibration.learn.screens import degraded
+from calibration.learn.text.spotting import Word
 from device_env.common.geometry import XY, Rect, size_of
 from device_env.common.pixels import colour_name, distance
 from device_env.profiles.games import Game
 from device_env.profiles.profile import FAIL, PLAYING, Template
-from device_env.vision.templates import TemplateMatcher
+from device_env.readings.text.recogniser import recognise
+from device_env.vision.templates import NEAR_MISS, TemplateMatcher
 
 _ANY_END = "other_end"
 _OWN, _OTHERS, _MOST_PLAY = 10, 20, 300  # frames
@@ -98,7 +100,7 @@ def _with_template(game: Game, timeline: Timeline, screens: Screens, screen: See
         return None
     # If all of them fail, a frame of this very screen was taken for play.
     best = max([*filter(_Trial.would_do, checked)] or trials, key=lambda trial: trial.merit)
-    template = best.template.model_copy(update={"threshold": best.threshold})
+    template = best.template.model_copy(update={"threshold": best.threshold, "says": best.says})
     changes = {"screens": {screen.name: {"template": template.model_dump()}}}
     return game.draft(changes, {template.image: best.picture})
 
@@ -122,6 +124,13 @@ class _Trial:
     @property
     def threshold(self) -> float:
         return round(max((self.worst + self.rival) / 2, _LEAST_THRESHOLD), 2)
+
+    @property
+    def says(self) -> str | None:
+        """Only if other screens are no near miss, since each of those costs a reading."""
+        word = Word(Rect(0, 0, *size_of(self.picture)), recognise(self.picture))
+        legible = self.rival < NEAR_MISS and lettering.is_lettering(word)
+        return word.text.strip()[:80] if legible else None
 
     def would_do(self) -> bool:
         return self.worst - self.rival > _LEAST_GAP and self.worst > _LEAST_THRESHOLD
