@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import nn
 
 from agents.base.network_agent import NetworkActor, NetworkAgent, NetworkSettings
-from agents.buffers.replay import Replay
+from agents.buffers.replay import Replay, Returns
 from agents.core import Actor, Task, Transition, Weights
 from agents.nn.networks import Encoder
 
@@ -50,7 +50,7 @@ class BcAgent(NetworkAgent[nn.Sequential]):
             assert self._demos
             self._updates_owed -= 1
             self.begin_update()
-            batch = self._demos.sample(self._settings.batch_size, 1, 0, self.rng)
+            batch = self._demos.sample(self._settings.batch_size, Returns(1, 0), self.rng)
             outputs = self.online(self.spec.seen(batch.now))
             loss = self._loss(outputs, torch.from_numpy(batch.actions).to(self.device))
             self._optimizer.zero_grad()

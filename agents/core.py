@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any, ClassVar, Protocol
 
 import gymnasium
@@ -25,9 +26,11 @@ class Settings(pydantic.BaseModel):
 
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    # What a run of the first release had in effect, of settings that did not exist then.
+    first_release: ClassVar[dict[str, Any]] = {}
     shaping: ClassVar[tuple[str, ...]] = (
         "channels", "features", "shift_px", "hidden", "dueling", "bins", "lowest_value",
-        "highest_value", "critics", "value_network", "shared", "memory", "normalise",
+        "highest_value", "critics", "value_network", "shared", "memory", "normalise", "encoder",
     )  # fmt: skip
 
     @pydantic.model_validator(mode="before")
@@ -47,12 +50,14 @@ class Task:
 
     The first axis stacks `frames` frames, oldest first; an episode opens with one repeated. With
     `stripes`, the last channel of each frame is no picture, but that many numbers side by side.
+    A step lasts `step_s` in the game, which gives settings in seconds their meaning.
     """
 
     observation_space: gymnasium.spaces.Box | gymnasium.spaces.Dict
     action_space: gymnasium.Space[Any]
     frames: int = 1
     stripes: int = 0
+    step_s: float = 0.1
 
     def blank(self) -> np.ndarray:
         """An observation of zeros."""
@@ -60,6 +65,13 @@ class Task:
         if isinstance(space, gymnasium.spaces.Dict):
             return np.zeros((), [(name, part.dtype, part.shape) for name, part in space.items()])
         return np.zeros(space.shape, space.dtype)
+
+
+class Help(IntEnum):
+    """What a person who has taken over did in a step. A rest is worth imitating only if they act
+    again, since the last ones are just the wait until the agent has the game back."""
+
+    NONE, RESTED, ACTED = range(3)
 
 
 @dataclass(frozen=True)
@@ -75,12 +87,17 @@ class Transition:
     first: bool
     source: int = 0
     extras: Extras = field(default_factory=dict)
+    help: Help = Help.NONE
 
 
 class Actor(ABC):
-    """`extras` is what it knew as it last acted: `scores` for people, and the rest for learning."""
+    """`extras` is what it knew as it last acted: `scores` for people, and the rest for learning.
+
+    It is `greedy` if it would make the same choice for ever, and no learning depends on that.
+    """
 
     extras: Extras = {}
+    greedy = False
 
     def begin_episode(self) -> None:  # noqa: B027
         """Forgets the last one."""

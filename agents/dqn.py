@@ -1,5 +1,7 @@
-"""DQN (Mnih et al., 2015), dueling, with n-step returns. See docs/agents.md."""
+"""DQN (Mnih et al., 2015), dueling, with λ-returns. See docs/agents.md."""
 
+import math
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import gymnasium
@@ -9,47 +11,65 @@ from pydantic import Field
 from torch import nn
 
 from agents.base.network_agent import NetworkActor, linear
-from agents.base.off_policy import OffPolicyAgent, OffPolicySettings, Tensors, Update
-from agents.base.presets import GYMNASIUM, TEXTBOOK
+from agents.base.off_policy import OffPolicyAgent, OffPolicySettings, Tensors, Update, encoder_for
+from agents.base.presets import GYMNASIUM, LARGE, TEXTBOOK
 from agents.core import Actor, Task, Weights
-from agents.nn.networks import Encoder, follow
+from agents.nn.networks import follow
 from agents.nn.observations import NetworkInput, ObservationSpec
 from agents.nn.values import Values
 
+_REVALUE_EVERY = 8  # updates
+_TRACE_LENGTHS = 5  # after which a return has no weight left to speak of
+
 
 class DqnSettings(OffPolicySettings):
+    """`stalled_steps` overrides `stalled_s`. `tau`, `target_every` and `double` are for a target
+    network, which takes the place of `stored_values`."""
+
+    horizon_s: float = Field(3.3, gt=0)
+    return_s: float = Field(0.45, gt=0)
+    hold_s: float = Field(4, gt=0)
+    encoder: Literal["flat", "pooled"] = "pooled"
+    channels: int = Field(32, ge=1, le=1024)
+    features: int = Field(128, ge=1, le=8192)
+    curiosity: float = Field(1, ge=0)
+    stored_values: bool = True
     epsilon_start: float = Field(1.0, ge=0, le=1)
-    epsilon_informed: float = Field(0.1, ge=0, le=1)
-    epsilon_end: float = Field(0.03, ge=0, le=1)
-    epsilon_steps: int = Field(2000, ge=0)
-    epsilon_stalled: float = Field(0.12, ge=0, le=1)
-    stalled_steps: int = Field(30, ge=1)
+    epsilon_informed: float = Field(0.05, ge=0, le=1)
+    epsilon_end: float = Field(0.01, ge=0, le=1)
+    epsilon_steps: int = Field(1800, ge=0)
+    epsilon_stalled: float = Field(0.05, ge=0, le=1)
+    stalled_s: float = Field(10, gt=0)
+    stalled_steps: int | None = Field(None, ge=1)
     double: bool = False
     margin: float = Field(0.1, ge=0)
     imitation_weight: float = Field(1, ge=0)
-    bins: Literal[0] | Annotated[int, Field(ge=2, le=1000)] = 51
-    lowest_value: float = Field(-3, lt=0)
-    highest_value: float = Field(20, gt=0)
+    bins: Literal[0] | Annotated[int, Field(ge=2, le=1000)] = 65
+    lowest_value: float = Field(-60, lt=0)
+    highest_value: float = Field(200, gt=0)
     dueling: bool = True
     target_every: int = Field(1, ge=1)
 
+    first_release = OffPolicySettings.first_release | {"stored_values": False}
     presets = {
         "gymnasium": GYMNASIUM | {
             "bins": 0, "features": 128, "double": True, "batch_size": 64, "updates_per_step": 0.125,
             "n_step": 5, "learning_rate": 1e-3, "epsilon_steps": 10_000, "epsilon_stalled": 0,
+            "epsilon_end": 0.03, "epsilon_informed": 0.1, "stored_values": False,
         },
         "textbook": TEXTBOOK | {
             "dueling": False, "bins": 0, "learning_rate": 1e-4, "updates_per_step": 0.25,
             "tau": 1, "target_every": 250, "epsilon_end": 0.1, "epsilon_steps": 20_000,
-            "epsilon_stalled": 0,
+            "epsilon_stalled": 0, "epsilon_informed": 0.1, "stored_values": False,
         },
+        "large": LARGE,
     }  # fmt: skip
 
 
 class QNetwork(nn.Module):
     def __init__(self, spec: ObservationSpec, actions: int, s: DqnSettings) -> None:
         super().__init__()
-        self.encoder = Encoder(spec, s.features, s.channels)
+        self.encoder = encoder_for(spec, s, layers=2)
         self.values, self.dueling = Values(s.bins, s.lowest_value, s.highest_value), s.dueling
         self.head = nn.Linear(s.features, (s.dueling + actions) * self.values.outputs)
         with torch.no_grad():
@@ -76,19 +96,25 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         assert isinstance(task.action_space, gymnasium.spaces.Discrete)
         self.settings, self.actions = settings, int(task.action_space.n)
         self.adopt(net := QNetwork(self.spec, self.actions, settings))
-        self.optimizer = torch.optim.Adam(net.parameters(), settings.learning_rate, fused=True)
+        self.optimizer = self.adam_for(net.parameters())
         self.parts["optimizer"] = self.optimizer
+        self.stalled_steps = settings.stalled_steps or self.steps_in(settings.stalled_s)
+        if settings.stored_values:
+            steps = settings.n_step or min(self.steps_in(_TRACE_LENGTHS * settings.return_s), 100)
+            trace = math.exp(-task.step_s / settings.return_s)
+            self.returns = replace(self.returns, steps=steps, trace=trace)
+            self.replay.values[:] = settings.initial_value
 
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
         return EpsilonGreedy(self, explore, weights)
 
     def update(self, batch: Tensors) -> Update:
         s, taken = self.settings, batch.actions[:, None]
-        with torch.no_grad():
-            later = self.target(batch.later)
-            # Double DQN: the online network chooses the next action, and the target one values it.
-            best = (self.online(batch.later) if s.double else later).argmax(dim=1, keepdim=True)
-            targets = batch.returns + batch.discounts * later.gather(1, best).squeeze(1)
+        targets = batch.returns
+        if batch.later:
+            targets = targets + batch.discounts * self._target_values(batch.later)
+        elif self.updates % _REVALUE_EVERY == 1:
+            self._revalue()
         outputs = self.online.outputs(batch.now)
         all_values = self.online.values(outputs)
         values = all_values.gather(1, taken).squeeze(1)
@@ -99,22 +125,37 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
             rivals = (all_values + s.margin).scatter(1, taken, values[:, None])
             shortfall = (rivals.max(dim=1).values - values)[-batch.shown :]
             loss = loss + s.imitation_weight * shortfall.sum() / len(values)
-        self.optimizer.zero_grad()
-        loss.backward()
-        self.optimizer.step()
-        if self.updates % s.target_every == 0:
+        self.descend(loss, self.optimizer)
+        if batch.later and self.updates % s.target_every == 0:
             follow(self.target, self.online, s.tau)
-        return Update({"loss": loss.item()}, (targets - values).detach())
+        best = all_values.detach().amax(dim=1)
+        return Update({"loss": loss.item()}, (targets - values).detach(), best)
+
+    @torch.no_grad()
+    def _target_values(self, seen: NetworkInput) -> torch.Tensor:
+        """Double DQN: the online network chooses the action, and the target one values it."""
+        values = self.target(seen)
+        best = (self.online(seen) if self.settings.double else values).argmax(dim=1, keepdim=True)
+        return values.gather(1, best).squeeze(1)
+
+    @torch.no_grad()
+    def _revalue(self) -> None:
+        for buffer in self.buffers:
+            slots, stacks = buffer.unvalued(self.settings.batch_size, self.rng)
+            if len(slots):
+                buffer.values[slots] = self.online(self.spec.seen(stacks)).amax(dim=1).cpu().numpy()
 
 
 class EpsilonGreedy(NetworkActor[DqnAgent, QNetwork]):
-    """A random action is held for a few steps, since one push alone takes a ball nowhere.
+    """A random action is held for a few steps, since one push alone takes a ball nowhere. Unless
+    `longest_hold` is set, most holds are short and a few are long (Dabney et al., 2021).
 
     An episode that has stalled has little to lose, so there it explores more often and for longer.
     """
 
     def begin_episode(self) -> None:
         self._held = self._steps_left = self._unrewarded_steps = 0
+        self.greedy = True  # it learns from whichever action is made, and may seldom explore
 
     def observe_reward(self, reward: float) -> None:
         self._unrewarded_steps = 0 if reward > 0 else self._unrewarded_steps + 1
@@ -123,12 +164,13 @@ class EpsilonGreedy(NetworkActor[DqnAgent, QNetwork]):
         agent, s, rng = self.agent, self.agent.settings, self.agent.acting_rng
         start = s.epsilon_informed if agent.informed else s.epsilon_start
         epsilon = linear(start, s.epsilon_end, s.epsilon_steps, agent.steps)
-        longest = s.longest_hold
-        if s.epsilon_stalled and self._unrewarded_steps >= s.stalled_steps and not agent.shown:
+        longest = agent.longest_hold
+        if s.epsilon_stalled and self._unrewarded_steps >= agent.stalled_steps and not agent.shown:
             epsilon, longest = max(epsilon, s.epsilon_stalled), 2 * longest
         if self.explore and not self._steps_left and rng.random() < epsilon:
             self._held = int(rng.integers(agent.actions))
-            self._steps_left = int(rng.integers(1, longest + 1))
+            steps = rng.integers(1, longest + 1) if s.longest_hold else min(rng.zipf(2), longest)
+            self._steps_left = int(steps)
         if self._steps_left:
             self._steps_left -= 1
             return self._held

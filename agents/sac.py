@@ -9,7 +9,7 @@ from torch import nn
 
 from agents.base.continuous import ContinuousAgent, ContinuousSettings, Networks
 from agents.base.off_policy import Tensors, Update
-from agents.base.presets import CONTINUOUS_GYMNASIUM
+from agents.base.presets import CONTINUOUS_GYMNASIUM, LARGE
 from agents.core import Task
 from agents.nn.networks import follow
 
@@ -24,7 +24,7 @@ class SacSettings(ContinuousSettings):
     target_entropy: float = -1
     value_network: bool = False
 
-    presets = {"gymnasium": CONTINUOUS_GYMNASIUM | {"temperature": 0.2}}
+    presets = {"gymnasium": CONTINUOUS_GYMNASIUM | {"temperature": 0.2}, "large": LARGE}
 
 
 class SacVSettings(SacSettings):
@@ -71,6 +71,7 @@ class SacAgent(ContinuousAgent):
             return values - temperature * log_densities, log_densities
 
         with torch.no_grad():
+            assert batch.later
             later = target.encoder(batch.later)
             if s.value_network:
                 next_values = target.state_value(later).squeeze(1)

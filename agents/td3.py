@@ -7,7 +7,7 @@ from torch import nn
 from agents.base.continuous import ContinuousAgent, ContinuousSettings, Networks
 from agents.base.network_agent import linear
 from agents.base.off_policy import Tensors, Update
-from agents.base.presets import CONTINUOUS_GYMNASIUM, TEXTBOOK
+from agents.base.presets import CONTINUOUS_GYMNASIUM, LARGE, TEXTBOOK
 from agents.core import Task
 from agents.nn.networks import follow
 
@@ -24,7 +24,7 @@ class Td3Settings(ContinuousSettings):
     target_noise: float = Field(0.2, ge=0)
     target_noise_clip: float = Field(0.5, ge=0)
 
-    presets = {"gymnasium": _GYMNASIUM | {"tau": 0.02}}
+    presets = {"gymnasium": _GYMNASIUM | {"tau": 0.02}, "large": LARGE}
 
 
 class DdpgSettings(Td3Settings):
@@ -34,6 +34,7 @@ class DdpgSettings(Td3Settings):
 
     presets = {
         "gymnasium": _GYMNASIUM | {"gamma": 0.99, "n_step": 2},
+        "large": LARGE,
         "textbook": TEXTBOOK | {
             "learning_rate": 1e-3, "actor_learning_rate": 1e-4, "updates_per_step": 1, "tau": 0.001,
             "noise_start": 0.2, "noise_end": 0.2, "noise_informed": 0.2, "noise_memory": 0.85,
@@ -57,6 +58,7 @@ class Td3Agent(ContinuousAgent):
     def update(self, batch: Tensors) -> Update:
         s, online, target = self.settings, self.online, self.target
         with torch.no_grad():
+            assert batch.later
             later = target.encoder(batch.later)
             actions = target.usual_action(later)
             if s.target_noise:  # so that the policy cannot settle on a narrow peak of a critic

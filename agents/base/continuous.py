@@ -9,15 +9,15 @@ from pydantic import Field
 from torch import nn
 
 from agents.base.network_agent import NetworkActor
-from agents.base.off_policy import OffPolicyAgent, OffPolicySettings, Tensors
+from agents.base.off_policy import OffPolicyAgent, OffPolicySettings, Tensors, encoder_for
 from agents.core import Actor, Task, Weights
-from agents.nn.networks import Encoder, mlp
+from agents.nn.networks import mlp
 from agents.nn.observations import NetworkInput, ObservationSpec
 
 
 class ContinuousSettings(OffPolicySettings):
+    scale_rewards: bool = False
     updates_per_step: float = Field(0.5, gt=0)
-    priority: float = Field(0, ge=0, le=1)
     actor_learning_rate: float = Field(5e-4, gt=0)
     hidden: int = Field(128, ge=1, le=8192)
     critics: int = Field(2, ge=1, le=10)
@@ -48,7 +48,7 @@ class Networks(nn.Module):
         self.actions = actions = space.shape[0]
         self.register_buffer("middle", torch.tensor((space.high + space.low) / 2))
         self.register_buffer("reach", torch.tensor((space.high - space.low) / 2))
-        self.encoder = Encoder(spec, s.features, s.channels, vector_layers=0)
+        self.encoder = encoder_for(spec, s, layers=0)
         features = self.encoder.outputs
         self.policy = mlp(features, s.hidden, actions * (1 + stochastic), layers)
         # A few actions would be lost among hundreds of features, so they get a layer of their own.
@@ -81,7 +81,7 @@ class ContinuousAgent(OffPolicyAgent[Networks]):
         self.adopt(net := Networks(self.task, self.spec, s, stochastic, state_value))
         policy = list(net.policy.parameters())
         critic = [p for name, p in net.named_parameters() if not name.startswith("policy.")]
-        self.critic_optimizer = torch.optim.Adam(critic, s.learning_rate, fused=True)
+        self.critic_optimizer = self.adam_for(critic)
         self.actor_optimizer = torch.optim.Adam(policy, s.actor_learning_rate, fused=True)
         self.parts |= {"critic": self.critic_optimizer, "actor": self.actor_optimizer}
 
@@ -104,9 +104,7 @@ class ContinuousAgent(OffPolicyAgent[Networks]):
             actions = self.online.usual_action(features[-batch.shown :])
             cloning = (actions - self.taken(batch)[-batch.shown :]).square().sum() / len(features)
             loss = loss + self.common.imitation_weight * cloning
-        self.critic_optimizer.zero_grad()
-        loss.backward()
-        self.critic_optimizer.step()
+        self.descend(loss, self.critic_optimizer)
 
     def add_actor_gradients(self, loss: torch.Tensor) -> None:
         """To the policy's gradients alone, which cloning adds to as well."""
@@ -136,7 +134,7 @@ class NoisyPolicy(NetworkActor[ContinuousAgent, Networks]):
             if not self._steps_left:
                 drawn = agent.acting_rng.standard_normal(net.actions).astype(np.float32)
                 self._noise = s.noise_memory * self._noise + drawn
-                self._steps_left = int(agent.acting_rng.integers(1, s.longest_hold + 1))
+                self._steps_left = int(agent.acting_rng.integers(1, agent.longest_hold + 1))
             self._steps_left -= 1
             actions = agent.explored(net, features, torch.from_numpy(self._noise).to(agent.device))
         self.extras = {"scores": actions[0].cpu().numpy()}

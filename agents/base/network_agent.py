@@ -114,6 +114,7 @@ class NetworkAgent(Agent, Generic[Network]):
 class NetworkActor(Actor, Generic[Owner, Network]):
     def __init__(self, agent: Owner, explore: bool, weights: Weights | None) -> None:
         self.agent, self.explore, self._own = agent, explore, None
+        self.greedy = not explore
         if weights is not None:
             self._own = copy.deepcopy(agent.acting)
             self._own.load_state_dict(weights)

@@ -3,6 +3,9 @@
 Without it, an agent that has learned to avoid falling stays where it is safe. The bonus is that of
 MBIE-EB (Strehl and Littman, 2008), and the counts are a kernel density over thumbnails. Its mean
 is taken off: paying for every step would only add to the cost of falling.
+
+A picture tells where the player is only if the camera follows them. With a fixed one, the bonus
+would be noise, so it fades out unless most of the picture differs from one time to another.
 """
 
 from typing import Any
@@ -14,13 +17,17 @@ _CELLS = 4  # a thumbnail has this many a side, which hides small animations
 # apart places are.
 _REACH, _SPACING = 0.55, 0.2
 _MOST_PLACES = 4096
+_FIXED, _MOVING = 0.35, 0.55  # shares of the picture that differ
+_UNLIKE, _COMPARED_FOR = 20, 97  # grey levels, and steps
 _ARRAYS = ("places", "visits", "counts", "place_of", "mean")
 
 
 class Novelty:
     """Keeps a place for each slot of a replay buffer. Bonuses go by the counts as they are now."""
 
-    def __init__(self, frame_shape: tuple[int, ...], capacity: int, weight: float) -> None:
+    def __init__(
+        self, frame_shape: tuple[int, ...], capacity: int, weight: float, any_camera: bool = True
+    ) -> None:
         size, self._weight = frame_shape[0] * _CELLS**2, weight
         self._places = np.zeros((_MOST_PLACES, size), np.float32)
         self._visits = np.zeros(_MOST_PLACES)  # to the place itself
@@ -28,10 +35,21 @@ class Novelty:
         self._place_of = np.zeros(capacity, np.int32)
         self._known = self._seen = 0
         self._mean, self._squares = np.zeros(size), 0.0
+        self._any_camera, self._differing = any_camera, 0.0
+        self._earlier = np.zeros(frame_shape, np.int16)[:, ::4, ::4]
+
+    @property
+    def weight(self) -> float:
+        moves = np.interp(self._differing, (_FIXED, _MOVING), (0, 1))
+        return self._weight * (1 if self._any_camera else float(moves))
 
     def visit(self, slot: int, frame: np.ndarray) -> None:
         thumbnail = _thumbnail(frame)
+        if self._seen % _COMPARED_FOR == 0:
+            self._earlier[:] = frame[:, ::4, ::4]
         self._seen += 1
+        differs = np.abs(frame[:, ::4, ::4] - self._earlier).max(axis=0) > _UNLIKE
+        self._differing += (float(differs.mean()) - self._differing) / self._seen
         before = thumbnail - self._mean
         self._mean += before / self._seen
         self._squares += before @ (thumbnail - self._mean)
@@ -53,16 +71,20 @@ class Novelty:
     def bonuses(self, slots: np.ndarray) -> np.ndarray:
         rarity = self._counts[: self._known] ** -0.5
         usual = rarity @ self._visits[: self._known] / self._seen
-        return self._weight * (rarity[self._place_of[slots]] - usual)
+        return self.weight * (rarity[self._place_of[slots]] - usual)
 
     def state(self) -> dict[str, Any]:
         totals = [self._known, self._seen, float(self._squares)]
-        return {name: getattr(self, f"_{name}") for name in _ARRAYS} | {"totals": totals}
+        return {name: getattr(self, f"_{name}") for name in _ARRAYS} | {
+            "totals": totals,
+            "camera": (self._differing, self._earlier.copy()),
+        }
 
     def load_state(self, state: dict[str, Any]) -> None:
         for name in _ARRAYS:
             getattr(self, f"_{name}")[:] = state[name]
         self._known, self._seen, self._squares = state["totals"]
+        self._differing, self._earlier[:] = state.get("camera", (0.0, 0))
 
 
 def _thumbnail(frame: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from torch import distributions
 from agents.a3c import n_step_returns
 from agents.nn import toy_problems
 from agents.nn.learned_optimizer import LearnedOptimizer, Rule, preprocessed
+from agents.nn.muon import orthogonalised
 from agents.nn.networks import Moments
 from agents.ppo import advantages
 from agents.sac import squashed_sample
@@ -78,3 +79,11 @@ def test_a_trained_rule_beats_untrained_ones_on_unseen_problems():
     torch.manual_seed(0)
     trained = error_left(toy_problems.meta_train(15, np.random.default_rng(0)))
     assert trained < 0.3 and all(trained < error_left(Rule()) / 2 for _ in range(2))
+
+
+@pytest.mark.parametrize("shape", [(16, 90), (90, 16)])
+def test_muon_evens_out_the_singular_values_and_keeps_the_directions(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * 1e-4
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    values = left.T @ orthogonalised(matrix) @ right.T
+    assert values.numpy() == pytest.approx(np.eye(16), abs=0.35)

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from agents.buffers.novelty import Novelty
 from agents.buffers.priorities import Priorities
-from agents.buffers.replay import Replay
-from agents.core import Task, Transition
+from agents.buffers.replay import Replay, Returns
+from agents.buffers.reward_scale import RewardScale
+from agents.core import Help, Task, Transition
 from agents.nn.observations import ObservationSpec
 
 TASK = Task(gymnasium.spaces.Box(0, 255, (3, 12, 12), np.uint8), gymnasium.spaces.Discrete(256), 3)
@@ -48,7 +49,7 @@ def test_samples_match_a_plain_list_of_transitions(episodes, n_step, capacity, p
                 frames[t + n : t + n + 3],
             )
         number += length + 1
-    batch = replay.sample(64, n_step, 0.5, np.random.default_rng(0))
+    batch = replay.sample(64, Returns(n_step, 0.5), np.random.default_rng(0))
     for row, action in enumerate(batch.actions):
         now, paid, discount, later = expected[action]
         assert batch.now.pixels[row, :, 0, 0, 0].tolist() == now
@@ -62,7 +63,7 @@ def test_each_frame_is_stored_once_as_bytes_and_its_stripes_as_numbers():
     observation[11] = np.repeat([255, 128, 1], 16)
     replay.add(Transition(observation, 0, 0, observation, False, True))
     assert replay._pixels.nbytes + replay._numbers.nbytes == 1000 * (3 * 48 * 48 + 3 * 4)
-    numbers = replay.sample(1, 1, 0.9, np.random.default_rng(0)).later.numbers
+    numbers = replay.sample(1, Returns(1, 0.9), np.random.default_rng(0)).later.numbers
     assert numbers[0, -1].tolist() == pytest.approx([1, 0, -1], abs=1e-6)
 
 
@@ -96,8 +97,68 @@ def test_sources_that_take_turns_keep_their_stacks_and_returns_apart(priority):
         for source in range(3):
             stack = 1000 * source + np.arange(step - 2, step + 1, dtype=np.float32)
             replay.add(Transition(stack, source, source, stack + 1, False, step == 2, source))
-    batch = replay.sample(3000, 3, 1, np.random.default_rng(0))
+    batch = replay.sample(3000, Returns(3, 1), np.random.default_rng(0))
     now, later = batch.now.numbers[..., 0], batch.later.numbers[..., 0]
     assert (np.diff(now) == 1).all() and (np.diff(later) == 1).all()
     assert (now[:, 0] // 1000 == batch.actions).all() and set(batch.actions) == {0, 1, 2}
     assert (batch.returns == batch.actions * (later - now)[:, 0]).all()
+
+
+def walk(replay, rewards, terminal=False, helps=None):
+    for t, reward in enumerate(rewards):
+        ends, helped = terminal and t == len(rewards) - 1, helps[t] if helps else Help.NONE
+        replay.add(
+            Transition(stack([t] * 3), t, reward, stack([t + 1] * 3), ends, t == 0, help=helped)
+        )
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+@pytest.mark.parametrize("trace", [0, 0.7, 1])
+def test_a_return_with_a_trace_follows_its_recursion(trace, terminal):
+    replay, rewards, values = replay_of(TASK, 20), [1, 0, -2, 4], [9, 3, 5, 7, 11]
+    walk(replay, rewards, terminal)
+    walk(replay, [100])
+    replay.values[:5], later, expected = values, 0 if terminal else 11, {}
+    for t in (3, 2, 1, 0):
+        mixed = later if t == 3 else (1 - trace) * values[t + 1] + trace * later
+        expected[t + 1] = later = rewards[t] + 0.9 * mixed
+    batch = replay.sample(60, Returns(8, 0.9, trace), np.random.default_rng(0))
+    returns = dict(zip(batch.slots.tolist(), batch.returns.tolist(), strict=True))
+    assert {slot: returns[slot] for slot in expected} == pytest.approx(expected, abs=1e-5)
+
+
+def test_new_slots_are_valued_once_and_cut_off_ends_again_and_again():
+    replay, rng = replay_of(TASK, 20), np.random.default_rng(0)
+    walk(replay, [0, 0])
+    walk(replay, [0], terminal=True)
+    assert set(replay.unvalued(32, rng)[0]) == set(range(5))
+    assert replay.unvalued(32, rng)[0].tolist() == [2]
+
+
+def test_a_persons_rests_are_imitated_only_up_to_their_last_touch():
+    replay, restored = replay_of(TASK, 20), replay_of(TASK, 20)
+    walk(replay, [0] * 7, helps=[0, 2, 1, 1, 2, 1, 0])
+    restored.load_state(replay.state())
+    restored.restore([(0, replay.slots(0, replay.written))])
+    for one in (replay, restored):
+        batch = one.sample(50, Returns(1, 1), np.random.default_rng(0), helped=True)
+        assert set(batch.actions) == {1, 2, 3, 4}
+
+
+@pytest.mark.parametrize("size", [1e-3, 1, 5000])
+def test_rewards_of_any_size_come_to_one_scale(size):
+    rewards, scale = np.full(4000, -0.002 * size), RewardScale()
+    rewards[::50], rewards[::400] = 0.3 * size, 2 * size
+    scale.fit(rewards)
+    scale.fit(7 * rewards)
+    assert scale(size * np.array([0, 0.15, 0.3, -2.7])) == pytest.approx([0, 0.5, 1, -5])
+
+
+@pytest.mark.parametrize(("moving_rows", "weight"), [(8, 0), (48, 0.1)])
+def test_there_is_a_bonus_only_if_the_camera_moves(moving_rows, weight):
+    rng, novelty = np.random.default_rng(0), Novelty((3, 48, 48), 50, 0.1, any_camera=False)
+    for slot in range(50):
+        frame = np.zeros((3, 48, 48), np.uint8)
+        frame[:, :moving_rows] = rng.integers(0, 255, (3, moving_rows, 48))
+        novelty.visit(slot, frame)
+    assert novelty.weight == weight
