@@ -6,11 +6,14 @@ Importing this package registers the Gymnasium id `BallomaAgent-v0`.
 import sys
 from pathlib import Path
 
-from balloma_agent.api import make_env
+from balloma_agent.api import evaluate, load_policy, make_env, train
 from balloma_agent.common.registration import register
 from device_env.common.errors import BallomaError, DeviceError, InputError, RecordingEnded
 
-__all__ = ["BallomaError", "DeviceError", "InputError", "RecordingEnded", "make_env"]
+__all__ = [
+    "BallomaError", "DeviceError", "InputError", "RecordingEnded", "evaluate", "load_policy",
+    "make_env", "train",
+]  # fmt: skip
 
 # Importing Gymnasium would double the wait for --help, so our own command registers only for --env.
 _module = sys.orig_argv[-len(sys.argv) :][:1] if sys.argv[0] == "-m" else None

@@ -5,8 +5,11 @@ import contextlib
 import io
 import json
 import tempfile
+import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
+
+import numpy as np
 
 from tests.support import ROOT, EachStep
 
@@ -72,3 +75,58 @@ def play(*words):
     ):
         cli.app(["play", "run", "--json", *map(str, words)], standalone_mode=False)
     return json.loads(said.getvalue().splitlines()[-1])
+
+
+def train_or_resume(folder, steps, **settings):
+    """Trains until the run has so many steps. Returns all the processor's minutes for it."""
+    import balloma_agent
+    from balloma_agent.report.figures import figures_of
+
+    log, spent = folder / "steps.csv", folder.with_name(f"{folder.name}.minutes")
+    started, before = time.process_time(), float(spent.read_text()) if spent.exists() else 0
+    try:
+        if not log.exists():
+            balloma_agent.train(out=folder, steps=steps, quiet=True, **settings)
+        elif figures_of(folder).summary["steps"] < steps:
+            device = {key: settings[key] for key in settings.keys() & {"device"}}
+            balloma_agent.train(out=folder, resume=True, quiet=True, **device)
+    finally:
+        minutes = round(before + (time.process_time() - started) / 60, 1)
+        if folder.exists():
+            spent.write_text(str(minutes))
+    return minutes
+
+
+def curve_of(folder, title):
+    """One of the report's curves, in at most 20 points."""
+    from balloma_agent.report.figures import figures_of
+
+    curve = figures_of(folder).curves[title]
+    parts = (np.array_split(column, min(20, len(column))) for column in (curve.steps, curve.values))
+    return [[int(steps[-1]), round(values.mean(), 1)] for steps, values in zip(*parts, strict=True)]
+
+
+def draw(panels, label, path):
+    """Each panel has lines by name: a curve, or a level."""
+    import matplotlib.figure
+
+    columns = min(4, len(panels := {title: lines for title, lines in panels.items() if lines}))
+    rows = -(-len(panels) // columns)
+    figure = matplotlib.figure.Figure(figsize=(10, 0.8 + 2.1 * rows), layout="constrained")
+    figure.supxlabel("Thousands of steps", fontsize=10)
+    figure.supylabel(label, fontsize=10)
+    names, drawn = [*dict.fromkeys(name for lines in panels.values() for name in lines)], {}
+    for number, (title, lines) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(rows, columns, number)
+        for name, line in lines.items():
+            style = {"color": f"C{names.index(name)}", "lw": 1.3}
+            if isinstance(line, list):
+                steps, values = np.transpose(line)
+                (drawn[name],) = axes.plot(steps / 1000, values, **style)
+            else:
+                drawn[name] = axes.axhline(line, ls="--", **style)
+        axes.set_title(title, fontsize=10)
+        axes.tick_params(labelsize=8)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(drawn.values(), drawn, loc="outside upper center", ncols=5, frameon=False)
+    figure.savefig(path, dpi=100)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,7 +31,7 @@ from device_env.recording.storage import RecordingWriter, Row
 from device_env.recovery.health import HealthLimits
 from device_env.recovery.machine import ENDING_S, Recovery
 from device_env.recovery.menus import MenuNavigator
-from device_env.reward import Progress, reward_terms, score
+from device_env.reward import FUNCTION, Progress, paid_by, reward_terms, score
 from device_env.step_info import INTERRUPTED, TIME_UP, StepInfo
 from device_env.vision.perception import Snapshot
 
@@ -50,7 +51,8 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
     """A win or a fail terminates an episode. Its time limit, or any other screen, truncates it.
 
     docs/environment.md lists the keys of `info`. Steps are due every 1 / `rate_hz`, and a step that
-    is missed is not made up. The action None only watches.
+    is missed is not made up. The action None only watches, and `watched_action` may say what a
+    person did between two times.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 5}
@@ -74,7 +76,9 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.metadata = {**self.metadata, "render_fps": rate_hz}
         self.action_space, self.observation_space = actions.space, observer.space
         self.recorder: RecordingWriter | None = None
+        self.watched_action: Callable[[float, float], Any] = lambda since_s, until_s: None
         self._device, self.reward = navigator.device, navigator.game.profile.reward
+        self._reward_function = navigator.game.reward_function
         self._snapshot: Snapshot | None = None
         self.waiting = self.break_off = False
         self.episodes = 0
@@ -101,7 +105,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self._progress = anew.after(self.reward, 0, snapshot.reading.values)
         self._limits.begin(snapshot.reading.values)
         self._record(None, {})
-        return self.observer.first(snapshot.area), self._info(snapshot)
+        return self.observer.first(snapshot.area), _alike_in_type(self._info(snapshot))
 
     def act_now(self, action: Any) -> None:
         """Sends the coming `step`'s action at once, so that the caller's chores can follow it."""
@@ -125,7 +129,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
         observation, reward, terminated, truncated, info = self.advance(action)
-        return observation, reward, terminated, truncated, dict(vars(info))
+        return observation, reward, terminated, truncated, _alike_in_type(vars(info))
 
     def advance(self, action: Any) -> tuple[np.ndarray, float, bool, bool, StepInfo]:
         """As `step`, with a typed `info`."""
@@ -146,7 +150,10 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             outcome = TIME_UP
         if outcome:
             self._progress = self._progress.settled(self.reward, snapshot.reading.final)
-        terms = reward_terms(self.reward, before, self._progress, ended)
+        if function := self._reward_function:
+            terms = {FUNCTION: paid_by(function, before, self._progress, outcome)}
+        else:
+            terms = reward_terms(self.reward, before, self._progress, ended)
         broken = spoiled or outcome == INTERRUPTED
         self._record(None if broken or self._stalls.stalled else sent.action, sent.gesture)
         info = StepInfo(
@@ -203,7 +210,15 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         snapshot, spoiled = self.recovery.observe(self.snapshot, self._due_s, bool(sent.gesture))
         if self.navigator.game.profile.turn_based:  # the next turn is due, however long this took
             self._due_s = self._device.clock.now()
+        if sent.action is None:
+            action = self.watched_action(self.snapshot.frame.time_s, snapshot.frame.time_s)
+            sent = Sent(action, self._columns_of(action), sent.timing)
         return snapshot, sent, spoiled
+
+    def _columns_of(self, action: Any) -> dict[str, float]:
+        viewport = self.snapshot.viewport
+        made = None if action is None else self.actions.gesture(action, viewport.area.size)
+        return gesture_columns(made, viewport)
 
     def _time_is_up(self, elapsed_s: float) -> bool:
         """A stall is seen out first: the buttons that restart may be gone from the true screen."""
@@ -230,6 +245,17 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         frame, self._unrecorded = self._unrecorded, None
         if self.recorder and frame:
             self.recorder.add(*frame)
+
+
+def _alike_in_type(info: Info) -> Info:
+    """Gymnasium's vector environments give each key the type that it has in their first copy. An
+    array of integers would refuse None, and cut the fraction off a float."""
+
+    def as_float(value: Any) -> Any:
+        return None if value is None else float(value)
+
+    parts = {k: {n: as_float(x) for n, x in v.items()} for k, v in info.items() if type(v) is dict}
+    return info | parts | {key: float(info[key]) for key in ("elapsed_s", "score")}
 
 
 def gesture_columns(gesture: Gesture | None, viewport: Viewport) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import gymnasium
@@ -60,3 +61,14 @@ class Observer:
         if view.actions:
             planes.append(np.array([round(128 + 127 * n) for n in action], np.uint8)[self._stripes])
         return np.stack(planes)
+
+
+def with_channels_last(env: gymnasium.Env[np.ndarray, Any]) -> gymnasium.Env[np.ndarray, Any]:
+    """As Gymnasium's wrappers for pictures expect them."""
+    channels, *size = env.observation_space.shape or ()
+    space = gymnasium.spaces.Box(0, 255, (*size, channels), np.uint8)
+    return gymnasium.wrappers.TransformObservation(env, _channels_last, space)
+
+
+def _channels_last(observation: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.moveaxis(observation, 0, 2))

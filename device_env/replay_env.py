@@ -5,7 +5,7 @@ from functools import cached_property
 from device_env.backends.replay.sequence import FrameSequence
 from device_env.controls.actions import ActionMap
 from device_env.controls.gestures import Hold, Press, Swipe, Tap
-from device_env.env import GameEnv, Sent, gesture_columns
+from device_env.env import GameEnv, Sent
 from device_env.profiles.profile import PLAYING, UNKNOWN
 from device_env.recording.storage import read_rows
 from device_env.recovery.machine import ENDING_S
@@ -58,8 +58,7 @@ class ReplayEnv(GameEnv):
             end_s = min(snapshot.frame.time_s, before.frame.time_s + 2 / self.rate_hz)
             gesture = strokes.gesture(self.actions.control.needs, before.frame.time_s, end_s)
             action = self.actions.nearest(gesture, size)
-            made = None if action is None else self.actions.gesture(action, size)
-            columns = gesture_columns(made, before.viewport)
+            columns = self._columns_of(action)
         elif recorded and action is not None and not _same(recorded, self.actions):
             action = self.actions.nearest(recorded.gesture(action, size), size)
         return snapshot, Sent(action, columns, {}), False

@@ -1,17 +1,23 @@
 """Turns readings into reward. docs/environment.md gives both forms and the reasons for them."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Literal
 
 from pydantic import Field
 
+from device_env.common.errors import InputError
 from device_env.common.schema import Model
 
 _CONVINCING = 3  # readings in a row
 _ROOM = 4  # times the largest jump so far, which is then no leap
 
+FUNCTION = "function"
+
 Values = Mapping[str, float | None]
+RewardFunction = Callable[[Mapping[str, float], Mapping[str, float], str | None], float]
 
 
 class NumberTerm(Model):
@@ -145,6 +151,17 @@ def reward_terms(
     if outcome:
         terms[outcome] = settings.success if outcome == "success" else settings.fail
     return terms
+
+
+def paid_by(
+    function: RewardFunction, before: Progress, after: Progress, outcome: str | None
+) -> float:
+    """A number that was first read in this step has not changed in it."""
+    then = {**after.values, **before.values, "elapsed_s": before.elapsed_s}
+    paid = function(then, {**after.values, "elapsed_s": after.elapsed_s}, outcome)
+    if not (isinstance(paid, Real) and math.isfinite(paid)):
+        raise InputError(f"The reward function returned {paid!r}. Make it return a finite number.")
+    return float(paid)
 
 
 def score(settings: RewardSettings, progress: Progress) -> float:

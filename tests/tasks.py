@@ -48,5 +48,21 @@ class Buttons(Recall):
     action_space = spaces.MultiBinary(3)
 
 
-for task in (Recall, PictureAndNumber, Buttons):
+class Door(gymnasium.Env):
+    """The picture stays the same until the action is the one that opens it, which ends the game."""
+
+    observation_space, action_space = spaces.Box(0, 255, (16, 16, 3), np.uint8), spaces.Discrete(2)
+
+    def __init__(self, opens=0):
+        self._opens, self._seen = opens, np.zeros((16, 16, 3), np.uint8)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        return self._seen, {}
+
+    def step(self, action):
+        return self._seen, 0, action == self._opens, False, {}
+
+
+for task in (Recall, PictureAndNumber, Buttons, Door):
     gymnasium.register(f"{task.__name__}-v0", task)

@@ -46,6 +46,10 @@ def surface():
     names = {
         "exports": balloma_agent.__all__,
         "make_env": inspect.signature(balloma_agent.make_env).parameters,
+        **{
+            f"{name}()": inspect.signature(getattr(balloma_agent, name)).parameters
+            for name in ("train", "evaluate", "load_policy")
+        },
         "settings": keys(RunSettings),
         "profile": keys(Profile, defaults=True),  # a stored one leaves them out
     }
@@ -89,6 +93,8 @@ def test_a_stored_run_plays_reports_and_resumes(run, stored, agent):
     rows = csv_rows(folder / "steps.csv")
     resumed = run("train", "--resume", "--out", folder, "--steps", 33)
     assert "learned by step 30" in resumed.out and "damaged" not in resumed.err
+    learner = RunFolder(folder).settings().learner
+    assert learner.get("encoder", "flat") == "flat" and not learner.get("stored_values")
     after = csv_rows(folder / "steps.csv")
     assert len(after) == 33 and all(
         a.items() >= b.items() for a, b in zip(after, rows, strict=False)

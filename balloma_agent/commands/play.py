@@ -32,6 +32,9 @@ def play(
     junit: Annotated[
         Path | None, Option(metavar="FILE", help="Write a test case for each episode, as XML.")
     ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a run folder of steps, events and clips.")
+    ] = None,
     watch: options.Watch = False,
     port: options.Port = 0,
     env: options.Env = None,
@@ -45,4 +48,5 @@ def play(
     from balloma_agent.workflows.play import Checks, play_run
 
     request = Request.of(locals())
-    options.finish(play_run(run, latest, request, Checks(min_win_rate, junit), Terminal(as_json)))
+    checks = Checks(min_win_rate, junit, out)
+    options.finish(play_run(run, latest, request, checks, Terminal(as_json)).stop.interrupted)

@@ -97,4 +97,6 @@ def train(
     from balloma_agent.workflows.train import train
 
     request = Request.of(locals())
-    options.finish(train(request, named_folder(out, run_id), resume, mongo, Terminal()))
+    options.finish(
+        train(request, named_folder(out, run_id), resume, mongo, Terminal()).stop.interrupted
+    )

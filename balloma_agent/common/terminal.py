@@ -8,17 +8,18 @@ from typing import Any
 
 
 class Terminal:
-    """A `quiet` one is for a second copy of something that has already said it all."""
+    """A `quiet` one is for a second copy of something that has already said it all, or for a
+    program that asked for silence."""
 
     def __init__(self, as_json: bool = False, quiet: bool = False) -> None:
-        self.as_json, self._quiet, self._warned = as_json, quiet, set[str]()
+        self.as_json, self.quiet, self._warned = as_json, quiet, set[str]()
 
     def say(self, text: str) -> None:
-        if not self._quiet:
+        if not self.quiet:
             print(text, file=sys.stderr if self.as_json else sys.stdout, flush=True)
 
     def warn(self, text: str) -> None:
-        if not self._quiet:
+        if not self.quiet:
             print(f"Warning: {text}", file=sys.stderr, flush=True)
 
     def warn_once(self, text: str) -> None:
@@ -27,7 +28,8 @@ class Terminal:
             self.warn(text)
 
     def result(self, text: str, data: Mapping[str, Any]) -> None:
-        print(json.dumps(data) if self.as_json else text, flush=True)
+        if not self.quiet:
+            print(json.dumps(data) if self.as_json else text, flush=True)
 
     def table(self, rows: Sequence[Mapping[str, Any]]) -> None:
         """A column that no row fills is left out."""

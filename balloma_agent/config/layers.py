@@ -12,13 +12,14 @@ from pydantic_core import to_jsonable_python
 
 from agents.registry import AGENTS
 from balloma_agent.common.registration import register
-from balloma_agent.config.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings
+from balloma_agent.config.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings, migrated
 from device_env.backends.base import Backend
 from device_env.backends.choice import choose_device
 from device_env.backends.registry import backend_of, is_shelf
 from device_env.common import files, schema
 from device_env.common.errors import InputError
 from device_env.profiles.games import DEFAULT_GAME, game_names
+from device_env.reward import RewardFunction
 
 _SECTION_OF = {"level": "virtual", "optimizer": "learner"}  # flags whose settings lie deeper
 
@@ -49,6 +50,7 @@ class Request:
     config: Path | None = None
     cluster: str | None = None
     port: int | None = None
+    reward_function: RewardFunction | None = None
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
@@ -109,7 +111,8 @@ def phone_app_backend(app: str | None, assignments: Sequence[str]) -> Backend | 
 def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
     """The `default` section, then the agent's, then the game's. A flat file is all default."""
     data = files.read_mapping(path)
-    files.check_version(data.pop("version", SETTINGS_VERSION), SETTINGS_VERSION, path)
+    files.check_version(version := data.pop("version", SETTINGS_VERSION), SETTINGS_VERSION, path)
+    data = migrated(data, version)
     for key in data:
         if key in AGENTS or key in game_names():
             section = "agents" if key in AGENTS else "games"
@@ -146,15 +149,19 @@ def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:
     known = {"agents": [*AGENTS], "games": [*game_names(), *gymnasium.registry]}
     for kind, names in known.items():
         for name, section in getattr(sections, kind).items():
-            if name not in names and not (kind == "games" and (":" in name or Path(name).is_dir())):
+            if name not in names and not (kind == "games" and _is_elsewhere(name)):
                 raise _unknown_key(path, f"{kind}.", name, names)
             source = f"{kind}.{name} of {path}"
             schema.validate(RunSettings, schema.merged(default, section), source)
             if learner := section.get("learner"):
-                _check_learner(learner, [name] if kind == "agents" else [*AGENTS], source)
+                check_learner(learner, [name] if kind == "agents" else [*AGENTS], source)
 
 
-def _check_learner(learner: Mapping[str, Any], agents: Sequence[str], source: str) -> None:
+def _is_elsewhere(game: str) -> bool:
+    return ":" in game or game.startswith("ALE/") or Path(game).is_dir()
+
+
+def check_learner(learner: Mapping[str, Any], agents: Sequence[str], source: str) -> None:
     """Any of `agents` may get it."""
     models = [AGENTS[agent].settings_class() for agent in agents]
     known = {key for model in models for key in (*model.model_fields, "preset")}

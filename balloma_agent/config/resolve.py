@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from balloma_agent.common.terminal import Terminal
@@ -10,6 +11,7 @@ from device_env import make
 from device_env.backends.choice import choose_device
 from device_env.common.errors import InputError
 from device_env.profiles.games import Game
+from device_env.reward import RewardFunction
 
 
 def resolve_game(
@@ -45,3 +47,24 @@ def resolve(
 def _seeded(settings: RunSettings) -> RunSettings:
     seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed
     return settings.model_copy(update={"seed": seed})
+
+
+def with_reward_function(
+    settings: RunSettings, game: Game | None, function: RewardFunction | None, shelf: bool
+) -> tuple[RunSettings, Game | None]:
+    """A run folder holds only the function's name, since loading it must run no code."""
+    if function is None:
+        if settings.reward_function:
+            raise InputError(
+                f"This run was paid by the Python function {settings.reward_function}. Give that "
+                "to balloma_agent.train as reward, or else use --set reward_function=null."
+            )
+        return settings, game
+    if game is None or shelf or (settings.workers or 1) > 1:
+        raise InputError(
+            "A reward function is for a game in this process. Leave out env, workers, and all "
+            "devices but one."
+        )
+    name = getattr(function, "__qualname__", type(function).__name__)
+    named = settings.model_copy(update={"reward_function": name})
+    return named, replace(game, reward_function=function)

@@ -14,7 +14,7 @@ from device_env.common import schema
 from device_env.common.errors import InputError
 from device_env.make import EnvSettings
 
-SETTINGS_VERSION = 1
+SETTINGS_VERSION = 2
 LIMITS = ("episodes", "steps", "minutes")
 FIXED_BY_WEIGHTS = ("agent", "env", "actions", "continuous", "observation")
 OF_GAMES = (
@@ -63,6 +63,9 @@ class RunSettings(EnvSettings):
     pretrain: Several = ()
     init: str | None = None
     record: bool = False
+    takeover: bool = True
+    reward_function: str | None = None  # the name of the one that a program gave
+    played: str | None = None  # the policy, if nothing was trained
     tensorboard: bool = False
     save_every: int = Field(10_000, ge=1)
     keep_checkpoints: int = Field(5, ge=0)
@@ -91,14 +94,23 @@ class RunSettings(EnvSettings):
         """How many environments this computer plays at once."""
         return max(self.envs, self.workers or 1)
 
-    def learner_settings(self) -> Settings:
-        """On a Gymnasium task, the defaults are those of the preset `gymnasium`."""
+    def learner_settings(self, pictures: bool = True) -> Settings:
+        """On a task without `pictures`, the defaults are those of the preset `gymnasium`."""
         if self.agent not in AGENTS:
             raise InputError(
                 f"There is no agent '{self.agent}'{schema.suggest(self.agent, AGENTS)}. "
                 f"Give --agent one of: {', '.join(AGENTS)}."
             )
         model = AGENTS[self.agent].settings_class()
-        preset = {"preset": "gymnasium"} if self.env and "gymnasium" in model.presets else {}
+        preset = {"preset": "gymnasium"} if not pictures and "gymnasium" in model.presets else {}
         source = f"the learner settings of '{self.agent}'"
         return schema.validate(model, preset | self.learner, source)
+
+
+def migrated(data: dict[str, Any], version: int) -> dict[str, Any]:
+    """A run of version 1 names every learner setting that there was, and keeps the effect that
+    those added since had then. A file that names only some is no run's."""
+    agent, learner = AGENTS.get(str(data.get("agent"))), data.get("learner")
+    if version > 1 or not (agent and isinstance(learner, dict) and "decay_steps" in learner):
+        return data
+    return data | {"learner": agent.settings_class().first_release | learner}

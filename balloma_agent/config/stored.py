@@ -4,14 +4,22 @@ from pathlib import Path
 
 from agents.core import Settings
 from balloma_agent.config.layers import Request
-from balloma_agent.config.settings import FIXED_BY_WEIGHTS, SETTINGS_VERSION, RunSettings
+from balloma_agent.config.settings import FIXED_BY_WEIGHTS, SETTINGS_VERSION, RunSettings, migrated
 from device_env.backends.registry import backend_of
 from device_env.common import files, schema
 from device_env.common.advice import command
 from device_env.common.errors import InputError
 
 SETTINGS_FILE = "settings.yaml"
-_NOT_INHERITED = {"device", "seed", "capture", "control", "accelerator", "record"}
+_NOT_INHERITED = {
+    "device",
+    "seed",
+    "capture",
+    "control",
+    "accelerator",
+    "record",
+    "reward_function",
+}
 _FIXED_BY_STATE = ("replay_size", "priority", "curiosity", "optimizer", "learn_temperature")
 
 
@@ -22,7 +30,9 @@ def read_settings(run: Path) -> RunSettings:
             "named, under runs/ by default."
         )
     files.refuse_links(run)
-    return schema.validate(RunSettings, files.read_versioned(path, SETTINGS_VERSION), path)
+    data = files.read_mapping(path)
+    files.check_version(version := data.pop("version", None), SETTINGS_VERSION, path)
+    return schema.validate(RunSettings, migrated(data, version), path)
 
 
 def run_around(place: Path) -> Path:
@@ -40,7 +50,8 @@ def resumed_settings(run: Path, request: Request) -> RunSettings:
     """The run's own, with what is given now laid over them."""
     if not (run / SETTINGS_FILE).is_file():
         raise InputError(f"{run} holds no run to resume. Check it, or leave out --resume.")
-    before = read_settings(run)
+    if (before := read_settings(run)).played:
+        raise InputError(f"{run} holds play without training. Resume the run that it played.")
     now = request.settings(before.model_dump(exclude={"lesson"}))
     if now.device and not request.flags.get("device") and backend_of(now).capabilities.any_server:
         raise InputError(
@@ -87,9 +98,9 @@ def play_settings(trained: RunSettings, request: Request) -> RunSettings:
     return settings
 
 
-def shaped_like_init(settings: RunSettings) -> Settings:
+def shaped_like_init(settings: RunSettings, pictures: bool) -> Settings:
     """The learner's settings, with the network's shape taken from the run that it starts from."""
-    mine = settings.learner_settings()
+    mine = settings.learner_settings(pictures)
     if not settings.init:
         return mine
     run = check_like_init(settings, "agent")
@@ -100,7 +111,10 @@ def shaped_like_init(settings: RunSettings) -> Settings:
                 f"The weights of {settings.init} need learner.{key} to be {theirs[key]}, and this "
                 f"run has {getattr(mine, key)}. Use the same, or leave out --init."
             )
-    return mine.model_copy(update=theirs)
+    # Its values are in the units of its rewards.
+    return mine.model_copy(
+        update=theirs | run.learner_settings().model_dump(include={"scale_rewards"})
+    )
 
 
 def check_like_init(mine: RunSettings, *keys: str) -> RunSettings:

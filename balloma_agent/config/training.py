@@ -1,16 +1,18 @@
 """Fills in the settings of training that depend on the agent and the device, and refuses those
 that cannot work together."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from agents.registry import AGENTS
 from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.layers import check_learner
 from balloma_agent.config.resolve import resolve
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.config.stored import shaped_like_init
 from device_env.backends.base import Capabilities
 from device_env.backends.registry import backend_of
+from device_env.common import schema
 from device_env.common.errors import InputError
 from device_env.make import GameHost
 from device_env.profiles.games import Game
@@ -28,10 +30,15 @@ _PATIENCE_S = 24 * 3600
 
 
 def resolve_training(
-    given: RunSettings, terminal: Terminal, kept: Mapping[str, Any] | None, shelf: GameHost | None
+    given: RunSettings,
+    terminal: Terminal,
+    kept: Mapping[str, Any] | None,
+    shelf: GameHost | None,
+    has_pictures: Callable[[RunSettings], bool],
 ) -> tuple[RunSettings, Game | None]:
-    """`kept` is laid over the game's profile, and only a resumed run has it."""
-    learner = (shaped_like_init(given) if kept is None else given.learner_settings()).model_dump()
+    """`kept` is laid over the game's profile, and only a resumed run has it. `has_pictures` is
+    asked about a Gymnasium task."""
+    given.learner_settings()  # refused before any device is looked for
     fixed = AGENTS[given.agent].continuous
     if given.continuous and fixed is False:
         fitting = [name for name, kind in AGENTS.items() if kind.continuous is not False]
@@ -42,6 +49,12 @@ def resolve_training(
     if fixed is not None:
         given = given.model_copy(update={"continuous": fixed})
     settings, game = resolve(given, terminal, kept, shelf)
+    pictures = bool(game) or has_pictures(settings)
+    if game and kept is None:
+        given = given.model_copy(update={"learner": _with_the_profiles(given, game)})
+    learner = (
+        shaped_like_init(given, pictures) if kept is None else given.learner_settings()
+    ).model_dump()
     if game and kept is None and "demos" not in given.model_fields_set:
         settings = _with_own_demonstrations(settings, game, terminal)
     _check_recordings(settings)
@@ -72,6 +85,17 @@ def resolve_training(
     _check_copies(settings, able.copyable)
     _check_schedules(settings, game)
     return settings, game
+
+
+def _with_the_profiles(given: RunSettings, game: Game) -> dict[str, Any]:
+    """The learner settings that were given, over those of the profile that this agent has."""
+    check_learner(game.profile.learner, [*AGENTS], f"the profile of '{game.name}'")
+    model, presets = AGENTS[given.agent].settings_class(), game.profile.learner.get("preset")
+    mine = {key: value for key, value in game.profile.learner.items() if key in model.model_fields}
+    if presets in model.presets:
+        mine["preset"] = presets
+    schema.validate(model, mine, f"learner in the profile of '{game.name}'")
+    return given.learner if "preset" in given.learner else mine | given.learner
 
 
 def _with_own_demonstrations(s: RunSettings, game: Game, terminal: Terminal) -> RunSettings:

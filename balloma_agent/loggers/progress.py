@@ -21,6 +21,7 @@ _BARS = " ▁▂▃▄▅▆▇█"
 class Progress(Logger):
     def __init__(self, stats: EpisodeStats) -> None:
         self._stats = stats
+        self._label = "mean score" if stats.result_name == "score" else "return"
         self._console = Console(highlight=False)
         animated = self._console.is_terminal and not self._console.is_dumb_terminal
         self._live = Live(console=self._console, auto_refresh=False) if animated else None
@@ -41,7 +42,7 @@ class Progress(Logger):
 
     def log_step(self, step: Step) -> None:
         if step.last and self._stats.episodes % self._stride == 0:
-            self._returns.append(self._stats.recent_return)
+            self._returns.append(self._stats.recent_result)
             if len(self._returns) > _MOST_POINTS:
                 self._returns, self._stride = self._returns[::2], 2 * self._stride
         self._unshown = step
@@ -51,13 +52,13 @@ class Progress(Logger):
 
     def _show(self, step: Step) -> None:
         self._shown_at, self._unshown = time.monotonic(), None
-        stats = self._stats
+        stats, label = self._stats, self._label
         figures = {
             "episode": f"{step.episode:,}",
             "steps": f"{stats.steps:,}",
             "score": f"{stats.recent[-1]['score']:.2f}" if stats.recent else "-",
             "best": f"{stats.best_score:.2f}" if stats.recent else "-",
-            "return": f"{stats.recent_return:.2f}" if stats.recent else "-",
+            label: f"{stats.recent_result:.2f}" if stats.recent else "-",
             "win rate": f"{stats.recent_win_rate:.0%}" if stats.recent else "-",
             "steps/s": f"{stats.steps_per_s:.1f}",
         }
@@ -76,7 +77,8 @@ class Progress(Logger):
         width = min(60, self._console.width)
         parts: list[RenderableType] = [table]
         if self._returns and self._console.encoding.startswith("utf"):
-            parts.append(Text.assemble(("return ", "dim"), (self._curve(width - 7), "cyan")))
+            curve = self._curve(width - len(self._label) - 1)
+            parts.append(Text.assemble((f"{self._label} ", "dim"), (curve, "cyan")))
         if used is not None:
             parts.append(ProgressBar(total=1, completed=used, width=width))
         return Group(*parts)

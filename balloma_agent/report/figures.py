@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.stats import LATE_MS, EpisodeStats
 from balloma_agent.runs.step_log import STEPS_FILE
 from balloma_agent.runs.step_reader import read_steps
-from balloma_agent.runs.step_table import Episodes, Steps, judged
+from balloma_agent.runs.step_table import VALUE_COLUMNS, Episodes, Steps, judged
 from device_env.common.errors import InputError
 from device_env.profiles.profile import PLAYING, SUCCESS
 
@@ -44,6 +45,11 @@ class Figures:
     notes: Sequence[str]
 
     @property
+    def by_score(self) -> bool:
+        scored = "Score" in self.curves and self.summary["mean_score"] is not None
+        return scored and not self.has_wins
+
+    @property
     def has_wins(self) -> bool:
         return "Win rate" in self.curves
 
@@ -55,19 +61,21 @@ def figures_of(place: Path) -> Figures:
         raise InputError(f"{place} {lacks}. Give a run folder that has begun, or a log of steps.")
     run = RunFolder(log.parent)
     settings = run.settings() if run.exists and log.name == STEPS_FILE else None
-    steps = read_steps(log, ("read_", "action"))
+    steps = read_steps(log, (*VALUE_COLUMNS, "action"))
     episodes, stats = steps.episodes(), EpisodeStats()
     stats.count_log(steps, episodes)
     minutes = np.fmax.accumulate(steps.run_s) / 60
     summary = stats.summary() | {"minutes": round(float(np.nan_to_num(minutes[-1])), 2)}
     if "score" not in steps.columns:
         summary["mean_score"] = None
+    profile = run.profile() if settings else None
+    has_wins = summary["wins"] > 0 or not settings or bool(profile and profile.can_be_won)
     return Figures(
         name=(log.resolve().parent if log.name == STEPS_FILE else log).name,
         folder=run.path if settings else None,
         settings=settings,
         summary=summary,
-        curves=_curves(steps, episodes, minutes, settings, stats.outcomes[SUCCESS] > 0),
+        curves=_curves(steps, episodes, minutes, settings, has_wins),
         actions=_actions(steps, minutes),
         timing=_timing(steps, summary),
         unread=_unread(steps),
@@ -88,7 +96,12 @@ def named_apart(runs: Sequence[Figures], places: Sequence[Path]) -> list[Figures
 def totals(runs: Sequence[Figures]) -> dict[str, Any]:
     counts = [sum(run.summary[key] for run in runs) for key in ("episodes", "steps", "wins")]
     returns = sum(run.summary["mean_return"] * run.summary["episodes"] for run in runs)
-    return _totals(returns, *counts)
+    values: dict[str, list[tuple[float, int]]] = {}
+    for run in runs:
+        for name, mean in run.summary["mean_values"].items():
+            values.setdefault(name, []).append((mean, run.summary["episodes"]))
+    means = {name: round(fmean(*zip(*pairs, strict=True)), 6) for name, pairs in values.items()}
+    return _totals(returns, *counts) | {"mean_values": means}
 
 
 def _totals(returns: float, episodes: int, steps: int, wins: int) -> dict[str, Any]:
@@ -113,18 +126,15 @@ def _curves(
 ) -> dict[str, Curve]:
     kept = judged(episodes.outcome)
     series = {"Return": episodes.returns}
-    if won or not (settings and settings.env):
-        series = {"Win rate": (episodes.outcome == SUCCESS).astype(float)} | series
-    if not (settings and settings.env):
-        series["Score"] = steps["score"][episodes.last_row]
-    reads = [name.removeprefix("read_") for name in steps.columns if name.startswith("read_")]
-    playing = steps.where("screen", PLAYING.__eq__)
-    for name in (n for n in reads if f"reward_{n}" in steps.names):
-        read = steps[f"read_{name}"]
-        rows = np.flatnonzero(playing & np.isfinite(read))
-        final = dict(zip(steps["episode"][rows].tolist(), read[rows].tolist(), strict=True))
-        ends = [final.get(number, np.nan) for number in episodes.number.tolist()]
-        series[f"{name.capitalize()} at the end"] = np.array(ends)
+    scores = {} if settings and settings.env else {"Score": steps["score"][episodes.last_row]}
+    if won:
+        series = {"Win rate": (episodes.outcome == SUCCESS).astype(float)} | series | scores
+    else:
+        series = scores | series
+    for name, finals in steps.final_values(episodes).items():
+        same = np.array_equal(finals[kept], series.get("Score", finals + 1)[kept])
+        if f"reward_{name}" in steps.names and not same:
+            series[f"{name.capitalize()} at the end"] = finals
     curves = {
         title: _binned(episodes.last_row[kept], values[kept], minutes, _LEAST_EPISODES)
         for title, values in series.items()

@@ -45,6 +45,7 @@ def render(runs: Sequence[Figures]) -> str:
     return pages.get_template("report.html").render(
         style="".join(p.read_text("utf-8") for p in (PAGE_CSS, CHARTS_CSS, here / "report.css")),
         runs=runs,
+        scored=any(run.by_score for run in runs),
         groups=[(group, number % COLOURS) for number, group in enumerate(groups)],
         charts={title: drawn for title, drawn in charts.items() if drawn["steps"]},
         details=[_details(run, len(runs)) for run in runs],

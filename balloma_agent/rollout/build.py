@@ -5,8 +5,8 @@ from agents.registry import AGENTS
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.game_session import GameSession, game_task
-from balloma_agent.rollout.gym_session import GymSession
 from balloma_agent.rollout.session import Session
+from balloma_agent.rollout.tasks.session import GymSession
 from device_env.common.errors import InputError
 from device_env.profiles.games import Game
 
@@ -21,6 +21,12 @@ def task_of(settings: RunSettings, game: Game | None) -> Task:
         return game_task(settings, game)
     with GymSession(settings, Terminal(quiet=True)) as session:
         return session.task
+
+
+def has_pictures(settings: RunSettings) -> bool:
+    """Whether a Gymnasium task has."""
+    blank = task_of(settings, None).blank()
+    return blank.ndim == 3 or bool(blank.dtype.names)
 
 
 def build_agent(task: Task, settings: RunSettings, threaded: bool = False) -> Agent:

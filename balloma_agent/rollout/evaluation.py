@@ -16,11 +16,13 @@ import numpy as np
 from agents.core import Actor, Agent, Weights
 from balloma_agent.config.settings import EvaluationSettings
 from balloma_agent.rollout.step import Step
+from device_env.profiles.profile import FAIL
 from device_env.step_info import INTERRUPTED
 
 _LEAST_EPISODES = 3
 _SILENT_STEPS = 300  # of each of the others, after which a worker is taken to be gone
 _MIN_TOLERANCE, _MAX_TOLERANCE = 0.02, 0.1  # shares of a mean return
+_LEAST_SPREAD, _MAX_SCORE_TOLERANCE = 0.5, 0.6  # shares of a mean score
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Evaluator:
     """Says when to evaluate `weights`, and calls `keep` with each new best.
 
     Without `settings` it never evaluates. At most half of the workers do at once. The last
-    evaluation comes just before a known end, unless the caller will hold it `afterwards`.
+    evaluation comes just before a known end, unless the caller will hold it `afterwards`. An
+    episode counts by its return, or `by_score`.
     """
 
     def __init__(
@@ -53,7 +56,9 @@ class Evaluator:
         weights: Callable[[], Weights],
         keep: Callable[[EvaluationResult], None],
         afterwards: bool = False,
+        by_score: bool = False,
     ) -> None:
+        self._by_score, self._spread = by_score, 0.0
         self._weights, self._keep, self._afterwards = weights, keep, afterwards
         self._settings = settings or EvaluationSettings()
         self._finished = self._never = settings is None
@@ -100,7 +105,9 @@ class Evaluator:
             return
         self._lengths.append(step.index + 1)
         if self._trial and step.trial == self._trial.step:
-            self._trial = replace(self._trial, returns=(*self._trial.returns, step.episode_return))
+            # Of the score, what this episode gained: it may have gone on from the last one.
+            result = step.episode_return - self._by_score * step.info.terms.get(FAIL, 0)
+            self._trial = replace(self._trial, returns=(*self._trial.returns, result))
             self._trial_steps += step.index + 1
             if self._has_played(self._trial, self._settings.episodes, self._settings.steps):
                 self._conclude(self._trial)
@@ -143,6 +150,12 @@ class Evaluator:
         self._trial = None
         size = abs(trial.mean)
         tolerance = min(max(trial.error, _MIN_TOLERANCE * size), _MAX_TOLERANCE * size)
+        if self._by_score:  # scores have long tails, and a good agent's episodes are few
+            count = len(trial.returns)
+            if count > 2 and size:
+                self._spread = trial.error * math.sqrt(count) / size
+            share = max(self._spread, _LEAST_SPREAD) * math.sqrt(2 / count)
+            tolerance = size * min(share, _MAX_SCORE_TOLERANCE)
         self._threshold = max(self._threshold, trial.mean - tolerance)
         if trial.mean >= self._threshold:
             self.best = trial
@@ -163,6 +176,7 @@ class EvaluationActor(Actor):
         elif result.step != self.trial:
             self._actor, self.trial = self._agent.actor(False, result.weights), result.step
         self._actor.begin_episode()
+        self.greedy = self._actor.greedy
 
     def act(self, observation: np.ndarray) -> Any:
         action = self._actor.act(observation)

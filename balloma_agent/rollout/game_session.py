@@ -27,6 +27,7 @@ from device_env.recovery.events import Event
 from device_env.step_info import StepInfo
 
 _RATE_CHECK_STEPS = 10
+_TURN_S = 0.1  # what a turn counts as, however long it takes
 
 
 def game_task(settings: RunSettings, game: Game) -> Task:
@@ -34,7 +35,8 @@ def game_task(settings: RunSettings, game: Game) -> Task:
     assert settings.actions and settings.observation
     view = game.profile.observations[settings.observation]
     actions = ActionMap(game.profile.actions[settings.actions], settings.continuous)
-    return Task(Observer(view).space, actions.space, view.frames, stripes=3 * view.actions)
+    step_s = _TURN_S if game.profile.turn_based else 1 / (settings.rate or game.profile.rate_hz)
+    return Task(Observer(view).space, actions.space, view.frames, 3 * view.actions, step_s)
 
 
 class GameSession(Session):
@@ -64,6 +66,10 @@ class GameSession(Session):
                 f"A swipe of {longest_ms} ms outlasts a step, so the next ones are dropped. "
                 "Lower --rate, or shorten the swipe in the profile."
             )
+
+    @property
+    def picture(self) -> np.ndarray:
+        return self.env.snapshot.frame.image
 
     def set_lesson(self, lesson: Lesson) -> None:
         self.env.seconds = lesson.seconds or self.settings.seconds

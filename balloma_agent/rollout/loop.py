@@ -4,15 +4,18 @@ import gc
 from collections import deque
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from agents.core import Actor, Learner, Transition
+from agents.core import Actor, Help, Learner, Transition
 from balloma_agent.rollout.evaluation import EvaluationActor
 from balloma_agent.rollout.session import Session
 from balloma_agent.rollout.step import RunBudget, Step
+from balloma_agent.rollout.stuck import StuckPolicy
 from balloma_agent.rollout.supervisor import Supervisor
 from device_env.common.errors import RecordingEnded
+from device_env.recovery.events import POLICY_STUCK, Event
 
 
 class _TimeIsUp(Exception):
@@ -51,6 +54,18 @@ def run_episodes(
         if budget.spent:
             raise _TimeIsUp
 
+    def report_stuck(message: str) -> None:
+        event = Event(POLICY_STUCK, message, clock.started_unix_s + clock.now(), session.picture)
+        supervisor.on_event(event, session.name)
+
+    def choose(observation: np.ndarray) -> Any:
+        theirs = takeover and takeover.action()
+        if takeover and takeover.help:
+            return theirs
+        action = actor.act(observation)
+        return stuck.checked(observation, action) if actor.greedy else action
+
+    stuck, takeover = StuckPolicy(session.task, seed, report_stuck), session.takeover
     session.start(budget, lambda event: supervisor.on_event(event, session.name), on_wait)
     try:
         while True:
@@ -60,25 +75,30 @@ def run_episodes(
             observation, _ = env.reset(seed=seed)
             episode, seed = budget.open_episode(), None
             actor.begin_episode()
+            stuck.begin_episode()
+            if takeover:
+                takeover.begin_episode()
             trial = actor.trial if isinstance(actor, EvaluationActor) else None
             index, total, last, linked = 0, 0.0, False, False
-            action = actor.act(observation)
+            action = choose(observation)
             while not last:
                 following, reward, terminated, truncated, info = env.advance(action)
                 now_s, extras, last = clock.now(), actor.extras, terminated or truncated
+                if helped := takeover.help if takeover else Help.NONE:
+                    trial = None  # the episode no longer shows what the weights can do
                 total += reward
                 budget.count(last, now_s - started_s)
                 actor.observe_reward(reward)
                 if not (last or budget.spent):
                     # The touch goes first; learning and logging fill the wait for the next frame.
-                    action = actor.act(following)
+                    action = choose(following)
                     env.act_now(action)
                 usable = info.action is not None and not info.broken
                 if info.broken:
                     held.clear()
                 elif learner and usable:
-                    done = info.action, reward, following, terminated
-                    held.append(Transition(observation, *done, not linked, source, extras))
+                    done = info.action, reward, following, terminated or session.lost_a_life
+                    held.append(Transition(observation, *done, not linked, source, extras, helped))
                 release(0 if last else info.unsure)
                 metrics = learner.learn() if learner else {}
                 view, clip = session.show(index, info, following, actor.extras.get("scores"))
@@ -86,11 +106,12 @@ def run_episodes(
                     episode, index, reward, total, terminated, truncated, info,
                     unix_s=clock.started_unix_s + now_s, run_s=budget.run_s,
                     budget_used=budget.used, metrics=metrics, device=session.name, source=source,
-                    trial=trial, lesson=lesson, view=view, clip=clip,
+                    trial=trial, lesson=lesson, helped=bool(helped), view=view, clip=clip,
                 )  # fmt: skip
                 if budget.spent:
                     return
-                observation, linked, index = following, usable, index + 1
+                observation, index = following, index + 1
+                linked = usable and not session.lost_a_life
                 env.break_off = stop.paused
             stop.wait_while_paused()
     except _TimeIsUp:

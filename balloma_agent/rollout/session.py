@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.curriculum import Lesson
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.step import RunBudget, StepView
+from balloma_agent.rollout.takeover import Takeover
 from device_env.common.clock import Clock
 from device_env.recording.clip import Clip
 from device_env.recovery.events import Event
@@ -38,6 +40,7 @@ class Session(ABC):
     name: str
     real_time, step_s = False, 0.0
     knows_actions = True  # as stored frames may not, so that nothing can be learned
+    takeover: Takeover | None = None
 
     def __init__(self, settings: RunSettings, terminal: Terminal) -> None:
         self.settings, self.terminal = settings, terminal
@@ -46,7 +49,19 @@ class Session(ABC):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.env.close()
+        with closing(self.env):
+            if self.takeover:
+                self.takeover.close()
+
+    @property
+    def lost_a_life(self) -> bool:
+        """Whether the newest step is an end for learning, though the episode goes on."""
+        return False
+
+    @property
+    def picture(self) -> np.ndarray | None:
+        """Of the screen at the newest step."""
+        return None
 
     @abstractmethod
     def set_lesson(self, lesson: Lesson) -> None:

@@ -45,6 +45,7 @@ class Step:
     source: int = 0
     trial: int | None = None
     lesson: int | None = None
+    helped: bool = False  # a person had taken over
     view: StepView | None = None
     clip: Clip | None = None  # of the whole episode, on its last step
 

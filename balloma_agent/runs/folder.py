@@ -54,8 +54,8 @@ def named_folder(out: Path | None, run_id: str | None) -> Path | None:
 
 
 def newest_run() -> Path:
-    logs = Path(RUNS).glob("*/steps.csv")
-    if (log := max(logs, key=lambda path: path.stat().st_mtime, default=None)) is None:
+    logs = sorted(Path(RUNS).glob("*/steps.csv"), key=lambda path: -path.stat().st_mtime)
+    if (log := next((log for log in logs if not read_settings(log.parent).played), None)) is None:
         raise InputError(f"There is no run under {RUNS}/ to resume. Name its folder with --out.")
     return log.parent
 

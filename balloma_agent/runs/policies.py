@@ -10,6 +10,7 @@ from agents.core import Actor, Task
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.build import build_agent
 from balloma_agent.runs.checkpoints import load_weights
+from balloma_agent.runs.folder import RunFolder
 from device_env.common import files, schema
 from device_env.common.advice import needs
 from device_env.common.errors import InputError
@@ -32,6 +33,8 @@ class About(schema.Model):
 
 
 class OnnxPolicy(Actor):
+    greedy = True
+
     def __init__(self, path: Path) -> None:
         with needs("onnx", "Playing an ONNX file"):
             import onnxruntime
@@ -84,6 +87,19 @@ class OnnxPolicy(Actor):
 
 def is_onnx(place: Path) -> bool:
     return place.suffix.lower() == ".onnx" and not place.is_dir()
+
+
+def trained_with(place: Path) -> tuple[RunSettings, dict[str, Any]]:
+    """A policy's settings, and the parts of its game's profile that its weights fit."""
+    if is_onnx(place):
+        policy = OnnxPolicy(place)
+        trained, kept = policy.settings, policy.about.profile
+    else:
+        run = RunFolder.around(place)
+        trained, kept = run.settings(), run.kept()
+    if trained.played:
+        raise InputError(f"{place} holds no weights, but play by {trained.played}. Give that.")
+    return trained, {key: kept[key] for key in ("actions", "observations") if key in kept}
 
 
 def load_policy(

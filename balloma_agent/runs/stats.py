@@ -5,7 +5,7 @@ import time
 from collections import Counter, deque
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from balloma_agent.rollout.driver import Logger
 from balloma_agent.rollout.step import RunBudget, Step
 from balloma_agent.runs.step_log import STEPS_FILE
 from balloma_agent.runs.step_reader import read_steps
-from balloma_agent.runs.step_table import Episodes, Steps, judged
+from balloma_agent.runs.step_table import VALUE_COLUMNS, Episodes, Steps, judged
+from device_env.profiles.games import Game
 from device_env.profiles.profile import FAIL, SUCCESS
 from device_env.step_info import INTERRUPTED
 
@@ -46,8 +47,11 @@ def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
 
 
 class EpisodeStats(Logger):
-    def __init__(self, has_wins: bool = True) -> None:
-        self.has_wins = has_wins
+    """In a game that cannot be won it is the score that counts, and elsewhere the return."""
+
+    def __init__(self, has_wins: bool = True, by_score: bool = False) -> None:
+        self.has_wins, self.result_name = has_wins, "score" if by_score else "return"
+        self._values: dict[str, tuple[float, int]] = {}  # each one's sum and count
         self.steps = self.late_steps = self.misreads = 0
         self.outcomes: Counter[str] = Counter()
         self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT)
@@ -55,6 +59,12 @@ class EpisodeStats(Logger):
         self.best_return = -math.inf  # of the log that was counted
         self._returns = self._scores = 0.0
         self.start_timing()
+
+    @classmethod
+    def of(cls, game: Game | None) -> Self:
+        won = bool(game and game.profile.can_be_won)
+        scored = bool(game and game.profile.reward.numbers and not game.reward_function)
+        return cls(won, scored and not won)
 
     def start_timing(self) -> None:
         """Steps per second count from here."""
@@ -71,6 +81,10 @@ class EpisodeStats(Logger):
         self._returns, self._scores = float(returns.sum()), float(scores.sum())
         self.best_return = float(episodes.returns[judged(episodes.outcome)].max(initial=-math.inf))
         self.best_score = float(scores.max(initial=-math.inf))
+        finals = {name: final[ended] for name, final in steps.final_values(episodes).items()}
+        self._values = {
+            k: (float(np.nansum(v)), int(np.isfinite(v).sum())) for k, v in finals.items()
+        }
         newest = (column[-RECENT:].tolist() for column in (outcomes, returns, scores))
         for outcome, total, score in zip(*newest, strict=True):
             self.recent.append({"outcome": outcome, "return": total, "score": score})
@@ -89,8 +103,8 @@ class EpisodeStats(Logger):
         return fmean(e["outcome"] == SUCCESS for e in self.recent) if self.recent else 0.0
 
     @property
-    def recent_return(self) -> float:
-        return fmean(e["return"] for e in self.recent) if self.recent else 0.0
+    def recent_result(self) -> float:
+        return fmean(e[self.result_name] for e in self.recent) if self.recent else 0.0
 
     def log_step(self, step: Step) -> None:
         self.steps += 1
@@ -102,6 +116,9 @@ class EpisodeStats(Logger):
             self.best_score = max(self.best_score, step.info.score)
             self._returns += step.episode_return
             self._scores += step.info.score
+            for name, value in step.info.known.items():
+                total, count = self._values.get(name, (0, 0))
+                self._values[name] = total + value, count + 1
 
     def summary(self) -> dict[str, Any]:
         count = max(self.episodes, 1)
@@ -117,14 +134,15 @@ class EpisodeStats(Logger):
             "win_rate_interval": wilson_interval(self.outcomes[SUCCESS], self.episodes),
             "mean_return": round(self._returns / count, 6),
             "mean_score": round(self._scores / count, 6),
+            "mean_values": {k: round(total / n, 6) for k, (total, n) in self._values.items() if n},
         }
 
     def sentence(self, interval: bool = False) -> str:
         """An `interval` means something only for a policy that stayed the same."""
         summary = self.summary()
         if not (self.has_wins or summary["wins"]):
-            line = "Played {episodes:,} episodes in {steps:,} steps; mean return {mean_return:.2f}."
-            return line.format(**summary)
+            mean = f"mean {self.result_name} {summary[f'mean_{self.result_name}']:,.2f}"
+            return f"Played {self.episodes:,} episodes in {self.steps:,} steps; {mean}."
         within = "; 95% interval {:.0%} to {:.0%}".format(*summary["win_rate_interval"]) * interval
         return (
             "Won {wins:,} of {episodes:,} episodes ({win_rate:.0%}{within}) in {steps:,} steps; "
@@ -134,7 +152,7 @@ class EpisodeStats(Logger):
 
 def recount(run: Path, budget: RunBudget, stats: EpisodeStats) -> int | None:
     """Counts all that was logged, which may be more than was saved. Returns the last lesson."""
-    steps = read_steps(run / STEPS_FILE, empty_is_fine=True)
+    steps = read_steps(run / STEPS_FILE, VALUE_COLUMNS, empty_is_fine=True)
     if not steps.count:
         return None
     episodes = steps.episodes()

@@ -19,7 +19,7 @@ _ORIGINAL = (
 )  # fmt: skip
 _OURS = (
     "device", "outcome", "screen", "elapsed_s", "run_s", "score", "action", "late_ms",
-    "frame_age_ms", "misreads", "evaluation", "lesson",
+    "frame_age_ms", "misreads", "evaluation", "lesson", "person",
 )  # fmt: skip
 
 
@@ -33,6 +33,7 @@ class StepLog(Logger):
             columns += [name for name in GESTURE_COLUMNS if name not in columns]
             columns += [f"read_{name}" for name in profile.value_names]
             columns += [f"reward_{name}" for name in terms]
+            columns += [f"final_{name}" for name in profile.value_names]
         self._log = CsvLog(folder / STEPS_FILE, columns)
 
     def log_step(self, step: Step) -> None:
@@ -63,9 +64,11 @@ def step_row(step: Step) -> dict[str, Any]:
         "action": action,
         "evaluation": step.trial is not None,
         "lesson": step.lesson,
+        "person": step.helped,
         "misreads": info.misreads,
         **info.gesture,
         **info.timing,
         **{f"read_{name}": value for name, value in info.values.items()},
         **{f"reward_{name}": round(value, 8) for name, value in info.terms.items()},
+        **{f"final_{name}": value for name, value in info.known.items() if info.outcome},
     }

@@ -21,7 +21,10 @@ class Log:
 
     def __init__(self, text: TextIO, path: Path) -> None:
         cells, self._delimiter, _ = tables.read_header(text, {"episode", "reward"})
-        names = [name if name.startswith(("read_", "reward_")) else name.lower() for name in cells]
+        names = [
+            name if name.startswith(("read_", "reward_", "final_")) else name.lower()
+            for name in cells
+        ]
         if missing := [name for name in NEEDED if name not in names]:
             hint = schema.suggest(missing[0], names)
             raise InputError(f"{path} has no column '{missing[0]}'{hint}. Restore it.")

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from device_env.profiles.profile import FAIL, SUCCESS
+from device_env.profiles.profile import FAIL, PLAYING, SUCCESS
 from device_env.step_info import INTERRUPTED, TIME_UP
 
+VALUE_COLUMNS = ("read_", "final_")
 TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -66,6 +67,19 @@ class Steps:
             outcome = np.where(ended, won, TIME_UP).astype(object)
         steps, returns = (np.bincount(of_row, w)[order] for w in (None, self["reward"]))
         return Episodes(numbers[order].astype(np.int64), last, steps, returns, outcome)
+
+    def final_values(self, episodes: Episodes) -> dict[str, np.ndarray]:
+        """Each number's last believed value by episode. An older log has only the readings."""
+        playing, finals = self.where("screen", PLAYING.__eq__), {}
+        for name in (n.removeprefix("read_") for n in self.columns if n.startswith("read_")):
+            if f"final_{name}" in self.columns:
+                finals[name] = self[f"final_{name}"][episodes.last_row].astype(float)
+                continue
+            read = self[f"read_{name}"]
+            rows = np.flatnonzero(playing & np.isfinite(read))
+            last = dict(zip(self["episode"][rows].tolist(), read[rows].tolist(), strict=True))
+            finals[name] = np.array([last.get(n, np.nan) for n in episodes.number.tolist()])
+        return finals
 
 
 def is_true(word: str) -> bool:

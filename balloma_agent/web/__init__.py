@@ -4,3 +4,4 @@ from pathlib import Path
 
 PAGES = Path(__file__).parent / "page"
 CHARTS_CSS = PAGES / "charts.css"
+INPUT_JS = PAGES / "input.js"

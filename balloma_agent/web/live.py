@@ -3,7 +3,7 @@
 import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import cv2
 import numpy as np
@@ -14,14 +14,17 @@ from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.driver import Logger
 from balloma_agent.rollout.step import Step, StepView
 from balloma_agent.runs.stats import LATE_MS, EpisodeStats
-from balloma_agent.web import CHARTS_CSS, PAGES
+from balloma_agent.web import CHARTS_CSS, INPUT_JS, PAGES
 from balloma_agent.web.charts import Line, chart
+from balloma_agent.web.observing import PageInput
 from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import data_url
 from device_env.common import schema
 from device_env.common.errors import InputError
 from device_env.common.geometry import size_of
 from device_env.controls.gestures import Keys, KeyTap, Tilt, paths
+from device_env.controls.person import PersonInput
+from device_env.controls.touches import Phase
 from device_env.profiles.games import Game
 from device_env.profiles.profile import SUCCESS
 from device_env.recovery.events import Event
@@ -43,9 +46,17 @@ class _DeviceView:
 
 
 class LiveView(Logger):
+    """If it has a `person`, the page's mouse and keys go there."""
+
     def __init__(
-        self, settings: RunSettings, game: Game | None, stats: EpisodeStats, stop: Stop
+        self,
+        settings: RunSettings,
+        game: Game | None,
+        stats: EpisodeStats,
+        stop: Stop,
+        person: PersonInput | None = None,
     ) -> None:
+        self._person = person
         self._settings, self._game, self._stats, self._stop = settings, game, stats, stop
         self._names = action_names(settings, game)
         self._devices: dict[str, _DeviceView] = {}
@@ -55,7 +66,8 @@ class LiveView(Logger):
         self._stride, self._loss = 1, float("nan")
         self._charts: tuple[float, dict[str, str]] = -np.inf, {}
         own = (PAGES / f"live.{kind}" for kind in ("html", "js", "css"))
-        self.site = Site((*own, PAGE_CSS, PAGE_JS, CHARTS_CSS), self._state, self._command)
+        shared = PAGE_CSS, PAGE_JS, CHARTS_CSS, INPUT_JS
+        self.site = Site((*own, *shared), self._state, self._command)
 
     def log_step(self, step: Step) -> None:
         if (device := self._devices.get(step.device)) is None:
@@ -68,7 +80,7 @@ class LiveView(Logger):
         stats, self._loss = self._stats, step.metrics.get("loss", self._loss)
         if step.info.outcome:
             if stats.episodes % self._stride == 0:
-                point = stats.steps, stats.recent_win_rate, stats.recent_return, self._loss
+                point = stats.steps, stats.recent_win_rate, stats.recent_result, self._loss
                 self._points.append(point)
             if len(self._points) > _MOST_POINTS:
                 self._points, self._stride = self._points[1::2], 2 * self._stride
@@ -82,6 +94,7 @@ class LiveView(Logger):
             "title": f"{s.agent} on {self._game.name if self._game else s.env}",
             "paused": stop.paused,
             "saves": stop.saves,
+            "takeover": self._person is not None,
             "late": stats.late_steps,
             "events": list(self._events),
             "charts": self._drawn(),
@@ -94,6 +107,7 @@ class LiveView(Logger):
         names = {"late_ms": "Lateness", "frame_age_ms": "Frame to touch"}
         return state | self._seen(device) | {
             "device": step.device,
+            "helped": step.helped,
             "play": {
                 "Episode": f"{step.episode:,}",
                 **({} if step.trial is None else {"Evaluation": "yes"}),
@@ -146,15 +160,19 @@ class LiveView(Logger):
     def _drawn(self) -> dict[str, str]:
         if time.monotonic() - self._charts[0] > _REDRAW_S and self._points:
             steps, *columns = np.array(self._points).T
+            titles = "Win rate", self._stats.result_name.capitalize(), "Loss"
             drawn = {
                 title: chart(title, [Line(steps, values)], "steps", shares=title == "Win rate")
-                for title, values in zip(("Win rate", "Return", "Loss"), columns, strict=True)
-                if title != "Win rate" or self._game or values.any()
+                for title, values in zip(titles, columns, strict=True)
+                if title != "Win rate" or self._stats.has_wins or values.any()
             }
             self._charts = time.monotonic(), {title: svg for title, svg in drawn.items() if svg}
         return self._charts[1]
 
     def _command(self, data: dict[str, Any]) -> dict[str, Any]:
+        if self._person and data.get("do") in ("keys", *get_args(Phase)):
+            schema.validate(PageInput, data, "the request").pass_to(self._person)
+            return {}
         request, stop = schema.validate(_Request, data, "the request"), self._stop
         if request.do == "show":
             self._shown = request.device

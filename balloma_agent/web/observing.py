@@ -2,11 +2,12 @@
 
 import queue
 import threading
+import time
 from typing import Any, Literal
 
 from pydantic import Field
 
-from balloma_agent.web import PAGES
+from balloma_agent.web import INPUT_JS, PAGES
 from calibration.sources.live.camera import Camera
 from calibration.web.server import PAGE_CSS, PAGE_JS, Site
 from calibration.web.view import data_url
@@ -15,6 +16,7 @@ from device_env.common.display import Viewport
 from device_env.common.geometry import Share
 from device_env.controls.gestures import Hold, Keys, Lift
 from device_env.controls.kinds.keys import is_key
+from device_env.controls.person import PersonInput
 from device_env.controls.touches import Phase, Touch
 
 
@@ -22,6 +24,12 @@ class PageInput(schema.Model):
     do: Literal["start", "stop", "keys"] | Phase
     at: tuple[Share, Share] = (0, 0)
     keys: tuple[str, ...] = Field((), max_length=16)
+
+    def pass_to(self, person: PersonInput) -> None:
+        if self.do == "keys":
+            person.hold_keys(self.keys, time.monotonic())
+        elif self.do != "start" and self.do != "stop":
+            person.add(Touch(time.monotonic(), self.do, self.at))
 
 
 class PagePlayer:
@@ -33,7 +41,7 @@ class PagePlayer:
         self._held: set[str] = set()
         self._down = False
         self.started, self.stopped = threading.Event(), threading.Event()
-        files = PAGES / "record.html", PAGES / "record.js", PAGE_CSS, PAGE_JS
+        files = PAGES / "record.html", PAGES / "record.js", INPUT_JS, PAGE_CSS, PAGE_JS
         self.site = Site(files, self._state, self._command)
 
     def touches(self, viewport: Viewport) -> list[Touch]:

@@ -22,7 +22,8 @@ def report(places: Sequence[Path], out: Path | None, terminal: Terminal) -> None
         for note in run.notes:
             terminal.warn(f"{place}: {note}")
         about = {"run": str(place)} | run.summary | {"devices": run.devices}
-        terminal.result(f"{place}: {line.format(**run.summary)}", about)
+        score = " The mean score was {mean_score:,.2f}." * run.by_score
+        terminal.result(f"{place}: {(line + score).format(**run.summary)}", about)
     if len(runs) > 1:
         terminal.result(f"In all: {line.format(**totals(runs))}", totals(runs))
     terminal.say(f"Wrote {out}.")

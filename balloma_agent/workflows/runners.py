@@ -10,13 +10,17 @@ from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.rollout.build import open_session
 from balloma_agent.rollout.game_session import GameSession
 from balloma_agent.rollout.runner import LocalRunner, Runner
+from balloma_agent.rollout.takeover import Takeover
 from balloma_agent.runs.resources import awake_computer
 from balloma_agent.runs.run import Run
 from balloma_agent.workflows.calibration.fit import require_digits
+from device_env.controls.person import PersonInput
 
 
-def open_runner(run: Run, shelf: Shelf | None, stack: ExitStack) -> Runner:
-    """`stack` closes it."""
+def open_runner(
+    run: Run, shelf: Shelf | None, page: PersonInput | None, stack: ExitStack
+) -> Runner:
+    """`stack` closes it. With the live view's input as `page`, a person may take over."""
     s, game, budget, terminal = run.settings, run.game, run.budget, run.terminal
     if game and shelf:
         require_digits(shelf, game)
@@ -31,6 +35,8 @@ def open_runner(run: Run, shelf: Shelf | None, stack: ExitStack) -> Runner:
         terminal.warn("These frames hold none of this agent's actions, so it learns nothing.")
     if s.record and isinstance(first, GameSession):
         first.record_to(run.folder.next_recording())
+    if page and isinstance(first, GameSession):
+        first.takeover = Takeover(first.env, page)
     if (s.workers or 1) == 1:
         return LocalRunner(sessions)
     pipes = stack.enter_context(closing(PipeTransport(s, game, first.name, budget.begun)))

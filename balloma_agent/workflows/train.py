@@ -17,8 +17,8 @@ from balloma_agent.workflows.training import Training
 
 def train(
     request: Request, out: Path | None, resume: bool, mongo: str | None, terminal: Terminal
-) -> bool:
-    """Returns whether Ctrl-C ended it. What is wrong with a logger is said before play."""
+) -> Training:
+    """What is wrong with a logger is said before play."""
     if resume:
         out = out or newest_run()
         given = resumed_settings(out, request)
@@ -27,14 +27,16 @@ def train(
     # A resumed run goes on with those of its phones that are there.
     strict = bool(request.flags.get("device")) or not resume
     with open_shelf(given, request.cluster, terminal, strict) as shelf, ExitStack() as stack:
-        training = Training(given, out, terminal, resume, shelf)
+        training = Training(given, out, terminal, resume, shelf, request.reward_function)
         if training.settings.tensorboard:
             training.loggers.append(TensorBoard(training))
         if mongo is not None:
             training.loggers.append(stack.enter_context(Mongo(mongo, training.folder, terminal)))
         if request.port is not None:
-            view = LiveView(training.settings, training.game, training.stats, training.stop)
+            view = LiveView(
+                training.settings, training.game, training.stats, training.stop, training.person
+            )
             training.loggers.append(view)
             stack.enter_context(serving(view.site, request.port, "The live view is on.", terminal))
         training.train()
-    return training.stop.interrupted
+    return training

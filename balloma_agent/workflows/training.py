@@ -5,18 +5,21 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from agents.registry import AGENTS
 from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.resolve import with_reward_function
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.config.training import resolve_training
 from balloma_agent.distributed.shelf import Shelf
 from balloma_agent.loggers import checkpointer, clips, progress, results, run_files
-from balloma_agent.rollout.build import build_agent, open_session
+from balloma_agent.rollout.build import build_agent, has_pictures, open_session
 from balloma_agent.rollout.driver import Driver, Logger
 from balloma_agent.rollout.evaluation import Evaluator
 from balloma_agent.rollout.loop import run_episodes
 from balloma_agent.rollout.step import RunBudget, Step
 from balloma_agent.rollout.supervisor import Supervisor
+from balloma_agent.rollout.tasks.atari import is_atari
 from balloma_agent.runs.folder import RUNS, RunFolder, free_folder
 from balloma_agent.runs.resources import announce_memory
 from balloma_agent.runs.run import Run
@@ -28,6 +31,8 @@ from balloma_agent.workflows.supervisor import TrainingSupervisor
 from device_env.backends.registry import backend_of
 from device_env.common.advice import command
 from device_env.common.errors import InputError
+from device_env.controls.person import PersonInput
+from device_env.reward import RewardFunction
 
 
 class Training(Run):
@@ -40,15 +45,18 @@ class Training(Run):
         terminal: Terminal,
         resume: bool = False,
         shelf: Shelf | None = None,
+        reward_function: RewardFunction | None = None,
     ) -> None:
         kept = RunFolder(out).kept() if out and resume else None
-        settings, game = resolve_training(given, terminal, kept, shelf)
+        settings, game = resolve_training(given, terminal, kept, shelf, has_pictures)
+        settings, game = with_reward_function(settings, game, reward_function, bool(shelf))
         name = f"{game.name if game else settings.env}-{settings.agent}"
         folder = RunFolder(out if out and resume else free_folder(out, RUNS, name))
-        budget, stats = RunBudget.of(settings), EpisodeStats(has_wins=game is not None)
+        budget, stats = RunBudget.of(settings), EpisodeStats.of(game)
         stop = Stop(lambda: self.runner.waiting)
         super().__init__(settings, game, folder, resume, budget, stats, stop, terminal)
         self._shelf, self._backend, self.loggers = shelf, backend_of(settings), list[Logger]()
+        self.person = PersonInput(live=True) if self._may_take_over() else None
 
     def train(self) -> None:
         s = self.settings
@@ -56,18 +64,24 @@ class Training(Run):
             logged_lesson = self._count_log(stack) if self.resumed else None
             if self.game and not self._shelf:
                 self.game = fit_if_needed(s, self.game, self.terminal)
-            self.runner = open_runner(self, self._shelf, stack)
+            self.runner = open_runner(self, self._shelf, self.person, stack)
             self.agent = agent = build_agent(self.runner.task, s, self.runner.learns_in_thread)
 
             driver, kept_clips = Driver(self.stop, stack), clips.Clips(self.stats.best_return)
             saver = checkpointer.Checkpointer(self, agent, self.runner, kept_clips)
             # The returns of stored frames are the same whatever the weights.
             evaluation = s.evaluation if self._backend.capabilities.live else None
-            self.evaluator = Evaluator(evaluation, agent.weights, saver.keep_best, s.copies > 1)
+            by_score = self.stats.result_name == "score" or (
+                self.game is None and is_atari(s.env or "")
+            )
+            self.evaluator = Evaluator(
+                evaluation, agent.weights, saver.keep_best, s.copies > 1, by_score
+            )
             supervisor = TrainingSupervisor(self, agent, self.evaluator, driver)
             saver.state = supervisor.state
             driver.add(results.EventWarnings(self.terminal), run_files.RunFiles(self), self.stats)
-            driver.add(kept_clips, *self.loggers, progress.Progress(self.stats), supervisor, saver)
+            display = [] if self.terminal.quiet else [progress.Progress(self.stats)]
+            driver.add(kept_clips, *self.loggers, *display, supervisor, saver)
 
             if not (self.resumed and self._restore(saver, supervisor, logged_lesson)):
                 pretrain(agent, self)
@@ -80,6 +94,11 @@ class Training(Run):
                     self.evaluator.close()
                     saver.save()
         self._summarise(saved=driver.started and not self.stop.forced)
+
+    def _may_take_over(self) -> bool:
+        s = self.settings
+        alone = self.game and self._backend.capabilities.live and s.copies == 1 and not self._shelf
+        return bool(s.takeover and alone and AGENTS[s.agent].learns_offline and s.agent != "bc")
 
     def _count_log(self, stack: ExitStack) -> int | None:
         stack.enter_context(self.folder.claimed())
@@ -138,8 +157,8 @@ class Training(Run):
             say(f"{stats.misreads:,} readings were contradicted by later ones, and not rewarded.")
         if best := self.evaluator.best:
             say(
-                f"The best weights are from step {best.step:,}: mean return {best.mean:.2f} in "
-                f"{len(best.returns)} evaluation episodes."
+                f"The best weights are from step {best.step:,}: mean {stats.result_name} "
+                f"{best.mean:.2f} in {len(best.returns)} evaluation episodes."
             )
         if saved:
             device = ["--device", self._backend.name] * (able.live and not able.listed)

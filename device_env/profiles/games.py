@@ -17,6 +17,7 @@ from device_env.common import files, schema
 from device_env.common.errors import InputError
 from device_env.common.pictures import read_picture, write_picture
 from device_env.profiles.profile import Profile
+from device_env.reward import RewardFunction
 
 PROFILE_VERSION = 1
 PROFILE_FILE = "profile.yaml"
@@ -41,6 +42,7 @@ class Game:
     folders: tuple[Path, ...]
     unsaved: Mapping[str, np.ndarray] = field(default_factory=dict)
     original: str | None = None
+    reward_function: RewardFunction | None = None  # a program's own, instead of the profile's
 
     @property
     def local(self) -> Path:

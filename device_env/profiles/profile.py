@@ -77,6 +77,7 @@ class Profile(Model):
     default_actions: Name | None = None
     observations: dict[Name, ObservationSettings] = Field(min_length=1)
     no_touch: dict[Name, Box] = {}
+    learner: dict[Name, bool | int | float | str | None] = {}
 
     @property
     def value_names(self) -> list[str]:
@@ -98,6 +99,11 @@ class Profile(Model):
     def endings(self) -> list[str]:
         """The screens that end an episode."""
         return [name for name in self.screens if self.counted_as(name) in (SUCCESS, FAIL)]
+
+    @property
+    def can_be_won(self) -> bool:
+        screens = map(self.counted_as, self.screens)
+        return SUCCESS in (*screens, *(limit.counts_as for limit in self.limits.values()))
 
     @property
     def lobbies(self) -> list[str]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 RESUMED, LEFT = "resumed", "left"
-PASSING = (RESUMED, "stream", "turned")  # the kinds that no wait follows
+POLICY_STUCK = "policy-stuck"  # the agent's fault, and not the game's
+PASSING = (RESUMED, POLICY_STUCK, "stream", "turned")  # the kinds that no wait follows
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """Any Gymnasium task, in the form that the loop and the agents take."""
 
+import sys
 import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -16,6 +18,7 @@ from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.curriculum import Lesson
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.session import Session
+from balloma_agent.rollout.tasks import atari
 from device_env.common.advice import how_to_install
 from device_env.common.clock import RealClock
 from device_env.common.errors import BallomaError, InputError
@@ -46,6 +49,10 @@ class GymSession(Session):
                         f"Lesson {number} changes the spaces of {self.name}. Correct its env_args."
                     )
 
+    @property
+    def lost_a_life(self) -> bool:
+        return self.env.lost_a_life
+
     def set_lesson(self, lesson: Lesson) -> None:
         self.env.remake(self.settings.env_args | lesson.env_args)
 
@@ -53,7 +60,7 @@ class GymSession(Session):
 class GymEnv:
     """Of an observation's parts, the first picture is stacked, and the rest become one vector."""
 
-    waiting = break_off = False
+    waiting = break_off = lost_a_life = False
 
     def __init__(self, name: str, arguments: Mapping[str, Any]) -> None:
         self._name, self._inner = name, _make(name, arguments)
@@ -82,7 +89,7 @@ class GymEnv:
             for key, part in self._frame(space.sample()).items()
         }
         seen = spaces.Dict(boxes) if len(boxes) > 1 else next(iter(boxes.values()))
-        self.task = Task(seen, actions, frames)
+        self.task = Task(seen, actions, frames, step_s=_step_s(name, self._inner))
 
     def remake(self, arguments: Mapping[str, Any]) -> None:
         old, new = self._inner, _make(self._name, arguments)
@@ -91,7 +98,8 @@ class GymEnv:
 
     def reset(self, *, seed: int | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         with _task_errors(self._name):
-            seen, _ = self._inner.reset(seed=self._next_seed if seed is None else seed)
+            seen, theirs = self._inner.reset(seed=self._next_seed if seed is None else seed)
+        self._lives = theirs.get("lives", 0)
         self._stack.extend([self._frame(seen)] * self.task.frames)
         self._return, self._next_seed, self.break_off = 0.0, None, False
         return self._observation(), {}
@@ -112,6 +120,8 @@ class GymEnv:
         reward, outcome = float(paid), None
         self._stack.append(self._frame(seen))
         self._return += reward
+        if atari.is_atari(self._name):
+            self.lost_a_life, self._lives = theirs["lives"] < self._lives, theirs["lives"]
         if terminated or truncated:
             outcome = SUCCESS if theirs.get("is_success") else ENDED if terminated else TIME_UP
         elif self.break_off:
@@ -142,6 +152,13 @@ class GymEnv:
         return record
 
 
+def _step_s(name: str, env: gymnasium.Env[Any, Any]) -> float:
+    """Many a task's rate is only that at which it is pleasant to watch."""
+    if atari.is_atari(name):
+        return atari.STEP_S
+    return float(np.clip(1 / (env.metadata.get("render_fps") or 10), 1 / 30, 1 / 10))
+
+
 def _is_picture(space: gymnasium.Space[Any]) -> bool:
     shape = sorted(space.shape or ())
     bytes_in_a_box = isinstance(space, spaces.Box) and space.dtype == np.uint8
@@ -169,11 +186,17 @@ def _task_errors(name: str) -> Iterator[None]:
 
 def _make(name: str, arguments: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
     register()
+    if ":" in name and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # last, so that no file there replaces a package
     try:
         with warnings.catch_warnings(action="ignore"):
+            if atari.is_atari(name):
+                return atari.make_atari(name, arguments)
             env = gymnasium.make(name, disable_env_checker=True, **arguments)
         endless = env.spec is None or env.spec.max_episode_steps is None
         return gymnasium.wrappers.TimeLimit(env, _LONGEST_EPISODE) if endless else env
+    except InputError:
+        raise
     except gymnasium.error.DependencyNotInstalled as error:
         fix = how_to_install("box2d") if "box2d" in str(error).lower() else ""
         raise InputError(f"{name} lacks a package. {fix or error}") from error

@@ -1,6 +1,7 @@
+import { passInput } from "./input.js";
 import { $, element, fillTerms, post } from "./page.js";
 
-const [QUICKEST_MS, SLOWEST_MS] = [200, 1500];
+const [PLAYING_MS, QUICKEST_MS, SLOWEST_MS] = [40, 200, 1500];
 let waitMs = QUICKEST_MS;
 let state = {};
 let ended = false;
@@ -67,7 +68,27 @@ function showDevices() {
   });
 }
 
+// The picture keeps its shape inside its element.
+function placeOfPicture() {
+  const box = $("#picture").getBoundingClientRect();
+  const zoom = Math.min(box.width / state.size[0], box.height / state.size[1]);
+  const [width, height] = state.size.map((side) => side * zoom);
+  return { left: box.left + (box.width - width) / 2, top: box.top + (box.height - height) / 2, width, height };
+}
+
+function showTakeover(before) {
+  if (!state.takeover) return;
+  if (!before.takeover) {
+    $("#screen").tabIndex = 0;
+    passInput($("#screen"), placeOfPicture, $("#screen"));
+  }
+  $("#takeover").textContent = state.helped
+    ? "You have the game, and the agent learns from you. Rest for 3 seconds to hand it back."
+    : "To take over, play in the picture with the mouse, or click it and use the keys.";
+}
+
 function show(before) {
+  showTakeover(before);
   $("#title").textContent = state.title;
   $("#pause").ariaPressed = state.paused;
   if (state.paused !== before.paused) $("#pause").textContent = state.paused ? "Go on" : "Pause";
@@ -106,7 +127,7 @@ async function poll() {
   state = answer;
   // Drawing this page takes processor time, which a run with late steps needs more.
   waitMs = state.late > before.late ? SLOWEST_MS : Math.max(QUICKEST_MS, 0.95 * waitMs);
-  setTimeout(poll, document.hidden ? 2000 : waitMs);
+  setTimeout(poll, document.hidden ? 2000 : state.helped ? PLAYING_MS : waitMs);
   show(before);
 }
 

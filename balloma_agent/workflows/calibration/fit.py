@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.settings import RunSettings
@@ -70,7 +71,8 @@ def fit_if_needed(settings: RunSettings, game: Game, terminal: Terminal) -> Game
         if env.navigator.device.foreground_app() not in (None, game.profile.app):
             return game
     fit_device(settings, load_game(game.reference), Unattended(terminal.say), terminal)
-    return load_game(game.reference, {"reward": settings.reward})
+    fitted = load_game(game.reference, {"reward": settings.reward})
+    return replace(fitted, reward_function=game.reward_function)
 
 
 def show_report(report: Report, terminal: Terminal) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import yaml
 
 from balloma_agent.config.curriculum import CurriculumSettings
 from balloma_agent.config.layers import gather
@@ -106,3 +107,29 @@ def test_a_run_starts_at_a_lesson(run):
     Path("c.yaml").write_text(LESSONS)
     run("train", "--config", "c.yaml", "--lesson", 3, "--episodes", 1, "--out", "r")
     assert [row["lesson"] for row in csv_rows("r/steps.csv")] == ["3"] * 5
+
+
+def learner_of(run, *words):
+    run("train", *words, "--steps", 1, "--out", folder := f"r{len(list(Path().glob('r*')))}")
+    return yaml.safe_load(Path(folder, "settings.yaml").read_text())["learner"]
+
+
+def test_a_profile_carries_learner_settings(run):
+    (folder := Path("templates/mine")).mkdir(parents=True)
+    text = "version: 1\nextends: practice\nlearner: {horizon_s: 8, batch_size: 4, clip: 0.1}"
+    (folder / "profile.yaml").write_text(text)
+    mine = "--device", "virtual", "--game", "mine"
+    learner = learner_of(run, *mine, "--set", "learner.batch_size=6")
+    assert (learner["horizon_s"], learner["batch_size"]) == (8, 6)
+    assert learner_of(run, *mine, "--agent", "ppo")["clip"] == 0.1
+    (folder / "profile.yaml").write_text(text.replace("8", "2"))
+    run("train", "--resume", "--out", "r0", "--steps", 2)
+    assert "horizon_s: 8" in Path("r0/settings.yaml").read_text()
+    (folder / "profile.yaml").write_text(text.replace("horizon_s", "horizon"))
+    assert "did you mean 'horizon_s'" in run("train", *mine, status=2).err
+
+
+def test_a_task_with_pictures_gets_the_defaults_for_games(run):
+    on_a_game = learner_of(run, "--device", "virtual")
+    assert learner_of(run, "--env", "tests.tasks:Door-v0") == on_a_game
+    assert learner_of(run, "--env", "CartPole-v1")["gamma"] == 0.99

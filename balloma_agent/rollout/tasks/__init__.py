@@ -1,0 +1,1 @@
+"""Tasks that are no game on a screen."""
