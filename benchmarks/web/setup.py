@@ -96,7 +96,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     frames.Checkouts.add_arguments(parser)
     parser.add_argument("--keep", type=Path, required=True, help="a folder for the profiles")
-    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=21)
     parser.add_argument("--episodes", type=int, default=20)
     parser.add_argument("--games", nargs="+", default=frames.GAMES)
     given = parser.parse_args()
