@@ -18,6 +18,17 @@ class UnfitTask(Exception):
     """The agent, as it is set, cannot work on this task. The message has the fix."""
 
 
+_IN_STEPS = {
+    "horizon_s": "gamma", "return_s": "n_step", "hold_s": "longest_hold",
+    "stalled_s": "stalled_steps",
+}  # fmt: skip
+
+
+def over_lower_layers(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A setting in seconds also clears its form in steps, which would win if it were inherited."""
+    return {steps: None for seconds, steps in _IN_STEPS.items() if seconds in given} | dict(given)
+
+
 class Settings(pydantic.BaseModel):
     """A `preset` changes the defaults; settings that are given still win.
 
@@ -28,6 +39,8 @@ class Settings(pydantic.BaseModel):
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     # What a run of the first release had in effect, of settings that did not exist then.
     first_release: ClassVar[dict[str, Any]] = {}
+    # Settings that have an effect only with others, and so bring those with them.
+    implied: ClassVar[dict[str, dict[str, Any]]] = {}
     shaping: ClassVar[tuple[str, ...]] = (
         "channels", "features", "shift_px", "hidden", "dueling", "bins", "lowest_value",
         "highest_value", "critics", "value_network", "shared", "memory", "normalise", "encoder",
@@ -36,11 +49,16 @@ class Settings(pydantic.BaseModel):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _with_preset(cls, given: Any) -> Any:
-        if not (isinstance(given, dict) and cls.presets and "preset" in given):
+        if not isinstance(given, dict):
+            return given
+        for key in given.keys() & cls.implied.keys():
+            given = cls.implied[key] | given
+        if not (cls.presets and "preset" in given):
             return given
         if not isinstance(name := given["preset"], str) or name not in cls.presets:
             raise ValueError(f"preset must be one of: {', '.join(cls.presets)}")
-        return cls.presets[name] | {key: value for key, value in given.items() if key != "preset"}
+        own = {key: value for key, value in given.items() if key != "preset"}
+        return cls.presets[name] | over_lower_layers(own)
 
 
 @dataclass(frozen=True)
@@ -104,6 +122,10 @@ class Actor(ABC):
 
     @abstractmethod
     def act(self, observation: np.ndarray) -> Any: ...
+
+    def warm_up(self, blank: np.ndarray) -> None:
+        """A first action is slow, and would make a step late."""
+        self.act(blank)
 
     def observe_reward(self, reward: float) -> None:  # noqa: B027
         """Takes what its last action earned."""

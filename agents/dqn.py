@@ -51,6 +51,10 @@ class DqnSettings(OffPolicySettings):
     target_every: int = Field(1, ge=1)
 
     first_release = OffPolicySettings.first_release | {"stored_values": False}
+    implied = {
+        **{key: {"stored_values": False} for key in ("tau", "target_every", "double")},
+        **{key: {"scale_rewards": False} for key in ("lowest_value", "highest_value")},
+    }
     presets = {
         "gymnasium": GYMNASIUM | {
             "bins": 0, "features": 128, "double": True, "batch_size": 64, "updates_per_step": 0.125,
@@ -140,8 +144,11 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
 
     @torch.no_grad()
     def _revalue(self) -> None:
+        size = max(
+            self.settings.batch_size, round(2 * _REVALUE_EVERY / self.settings.updates_per_step)
+        )
         for buffer in self.buffers:
-            slots, stacks = buffer.unvalued(self.settings.batch_size, self.rng)
+            slots, stacks = buffer.unvalued(size, self.rng)
             if len(slots):
                 buffer.values[slots] = self.online(self.spec.seen(stacks)).amax(dim=1).cpu().numpy()
 

@@ -88,13 +88,15 @@ class Policy:
     def __call__(self, observation: "np.ndarray") -> Any:
         import numpy as np
 
+        if isinstance(observation, tuple | dict):
+            raise InputError("Give the policy one observation, as an array, and without its info.")
         seen = np.asarray(observation, self._blank.dtype)
         if seen.ndim == 3 and seen.shape != self._blank.shape:
             seen = np.moveaxis(seen, 2, 0)
         if seen.shape != self._blank.shape:
             raise InputError(
                 f"This policy takes observations of shape {self._blank.shape}, not "
-                f"{np.shape(observation)}. Make the environment as its run's was made."
+                f"{np.shape(observation)}. Make the environment as its run's was, or use evaluate."
             )
         return self._actor.act(seen)
 
@@ -168,6 +170,8 @@ def evaluate(
         )
     elif callable(policy):
         run = own_policy.play_own(own_policy.OwnPolicy(policy), False, request, folder, terminal)
+    elif not isinstance(policy, str | os.PathLike):
+        raise InputError(f"{policy!r} is no policy. Give a run's folder, or a function.")
     else:
         run = play.play_run(Path(policy), False, request, play.Checks(out=folder), terminal)
     return _totals(run.stats.summary(), folder, run.stop.interrupted)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from device_env.common.errors import InputError
@@ -159,7 +160,7 @@ def paid_by(
     """A number that was first read in this step has not changed in it."""
     then = {**after.values, **before.values, "elapsed_s": before.elapsed_s}
     paid = function(then, {**after.values, "elapsed_s": after.elapsed_s}, outcome)
-    if not (isinstance(paid, Real) and math.isfinite(paid)):
+    if not (isinstance(paid, Real | np.bool_) and math.isfinite(paid)):
         raise InputError(f"The reward function returned {paid!r}. Make it return a finite number.")
     return float(paid)
 

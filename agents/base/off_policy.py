@@ -16,7 +16,7 @@ from agents.base.network_agent import Network, NetworkAgent, NetworkSettings
 from agents.buffers.novelty import Novelty
 from agents.buffers.replay import Replay, Returns
 from agents.buffers.reward_scale import RewardScale
-from agents.core import Task, Transition
+from agents.core import Task, Transition, Weights
 from agents.nn.muon import Muon
 from agents.nn.networks import Encoder, follow
 from agents.nn.observations import NetworkInput, ObservationSpec, Stacks
@@ -55,6 +55,7 @@ class OffPolicySettings(NetworkSettings):
     demo_share: float = Field(0.25, ge=0, lt=1)
     pretrain_updates: int = Field(1000, ge=0)
 
+    shaping = (*NetworkSettings.shaping, "scale_rewards")
     first_release = {"scale_rewards": False, "encoder": "flat", "curious_anywhere": True}
 
 
@@ -120,6 +121,8 @@ class OffPolicyAgent(NetworkAgent[Network]):
         return max(1, round(seconds / self.task.step_s))
 
     def adopt(self, network: Network) -> None:
+        if self._common.scale_rewards:  # it goes wherever the weights go
+            network.register_buffer("reward_unit", torch.ones(()))
         self.online = self.acting = network.to(self.device)
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.steady = copy.deepcopy(self.target)
@@ -130,8 +133,8 @@ class OffPolicyAgent(NetworkAgent[Network]):
         s, matrices = self._common, []
         for encoder in self._pooled(self.online):
             matrices = encoder.matrices()
-            self.parts["muon"] = muon = Muon(matrices, s.matrix_learning_rate, s.weight_decay)
-            self._muon.append(muon)
+            self._muon.append(Muon(matrices, s.matrix_learning_rate, s.weight_decay))
+            self.parts["muon"] = self._muon[-1]
         rest = [p for p in parameters if not any(p is matrix for matrix in matrices)]
         return torch.optim.Adam(rest, s.learning_rate, fused=True)
 
@@ -181,6 +184,14 @@ class OffPolicyAgent(NetworkAgent[Network]):
                     follow(self.steady, self.online, 1 - (1 - share) ** every)
         return metrics
 
+    def start_from(self, weights: Weights) -> None:
+        super().start_from(weights)
+        if "reward_unit" in weights:
+            self.reward_scale.unit, self.reward_scale.inherited = (
+                float(weights["reward_unit"]),
+                True,
+            )
+
     def actor_state(self) -> dict[str, Any]:
         return super().actor_state() | {"shown": self.shown}
 
@@ -201,7 +212,7 @@ class OffPolicyAgent(NetworkAgent[Network]):
         self._updates_owed = state["owed"]
         self.replay.load_state(state["replay"])
         if scale := state.get("reward_scale"):
-            self.reward_scale.unit, self.reward_scale.settled = scale["unit"], scale["settled"]
+            vars(self.reward_scale).update({key: scale[key] for key in vars(self.reward_scale)})
         if self.demos and len(values := state.get("demo_values", ())) == len(self.demos.values):
             self.demos.values[:] = values
 
@@ -215,6 +226,8 @@ class OffPolicyAgent(NetworkAgent[Network]):
 
     def _fit_to_experience(self) -> None:
         self.reward_scale.fit(np.concatenate([buffer.rewards for buffer in self.buffers]))
+        for network in (self.online, self.target, self.steady) * self._common.scale_rewards:
+            network.get_buffer("reward_unit").fill_(self.reward_scale.unit)
         if all(encoder.fitted for encoder in self._pooled(self.online)):
             return
         sample = self.buffers[-1].sample(_WHITENED_ON, Returns(1, 0, 0), self.rng)

@@ -172,11 +172,15 @@ class Replay:
         """All but the slots, which are too many to save each time: see `slots` and `restore`."""
         aids = {"priorities": self.priorities, "novelty": self.novelty}
         turns = {"written": self.written, "source": self._source, "waiting": self._waiting}
-        return turns | {"values": self.values} | {k: aid.state() for k, aid in aids.items() if aid}
+        return (
+            turns
+            | {"values": self.values, "valued": self._valued}
+            | {k: aid.state() for k, aid in aids.items() if aid}
+        )
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self.written, self._source = int(state["written"]), state["source"]
-        self._waiting, self._valued = state["waiting"], self.written
+        self._waiting, self._valued = state["waiting"], state.get("valued", 0)
         self.values[:] = state.get("values", 0)
         for name, aid in (("priorities", self.priorities), ("novelty", self.novelty)):
             if aid:

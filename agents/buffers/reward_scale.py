@@ -2,28 +2,34 @@
 
 import numpy as np
 
-_RUNNING_COST = 0.05  # of the reward that splits the total in halves
+_NEGLIGIBLE = 0.05  # of the reward that splits the total in halves
+_STEPS_PER_UNIT = 100  # of a running cost, until anything else has been paid
 _ENOUGH_STEPS, _ENOUGH_REWARDS = 3000, 20
 
 
 class RewardScale:
     """Counts rewards in `unit`s of a usual one, and lets larger ones grow only by their root.
 
-    The unit is `settled` once there is enough to go by, since values are learned in it.
+    The unit is `settled` once there is enough to go by, since values are learned in it. One that is
+    `inherited` with another run's weights holds until then.
     """
 
     def __init__(self) -> None:
-        self.unit, self.settled = 1.0, False
+        self.unit, self.settled, self.inherited = 1.0, False, False
 
     def fit(self, rewards: np.ndarray) -> None:
-        """A small cost that every step has is no usual reward."""
-        sizes = np.sort(np.abs(rewards[rewards != 0]))
-        if self.settled or not len(sizes):
+        """A small cost that most steps have is no usual reward."""
+        if self.settled or not rewards.any():
             return
-        totals = sizes.cumsum(dtype=np.float64)
-        events = sizes[sizes > _RUNNING_COST * sizes[totals.searchsorted(totals[-1] / 2)]]
-        self.unit = float(events[(len(events) - 1) // 2])
-        self.settled = len(rewards) >= _ENOUGH_STEPS and len(events) >= _ENOUGH_REWARDS
+        cost = max(0.0, -float(np.median(rewards)))
+        sizes = np.sort(np.abs(rewards[(rewards > 0) | (rewards < -4 * cost)]))
+        if len(sizes):
+            totals = sizes.cumsum(dtype=np.float64)
+            sizes = sizes[sizes > _NEGLIGIBLE * sizes[totals.searchsorted(totals[-1] / 2)]]
+        self.settled = len(rewards) >= _ENOUGH_STEPS and len(sizes) >= _ENOUGH_REWARDS
+        if self.settled or not self.inherited:
+            usual = float(sizes[(len(sizes) - 1) // 2]) if len(sizes) else _STEPS_PER_UNIT * cost
+            self.unit = max(usual, cost)
 
     def __call__(self, rewards: np.ndarray) -> np.ndarray:
         sizes = np.abs(rewards) / np.float32(self.unit)

@@ -10,6 +10,7 @@ import yaml
 from pydantic import BeforeValidator
 from pydantic_core import to_jsonable_python
 
+from agents.core import over_lower_layers
 from agents.registry import AGENTS
 from balloma_agent.common.registration import register
 from balloma_agent.config.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings, migrated
@@ -88,6 +89,8 @@ def gather(
     from_file = _from_file(config, given) if config else {}
     if "preset" in typed.learner:
         from_file.pop("learner", None)  # a run's own file names every setting, and would undo it
+    for layer in (layer for layer in (from_file, given) if layer.get("learner")):
+        layer["learner"] = over_lower_layers(layer["learner"])
     given, data = schema.merged(from_file, given), dict(base or {})
     if any(given.get(limit) for limit in LIMITS):
         data |= dict.fromkeys(LIMITS)

@@ -64,6 +64,7 @@ class RunSettings(EnvSettings):
     init: str | None = None
     record: bool = False
     takeover: bool = True
+    unstick: bool = True
     reward_function: str | None = None  # the name of the one that a program gave
     played: str | None = None  # the policy, if nothing was trained
     tensorboard: bool = False
@@ -113,4 +114,4 @@ def migrated(data: dict[str, Any], version: int) -> dict[str, Any]:
     agent, learner = AGENTS.get(str(data.get("agent"))), data.get("learner")
     if version > 1 or not (agent and isinstance(learner, dict) and "decay_steps" in learner):
         return data
-    return data | {"learner": agent.settings_class().first_release | learner}
+    return data | {"unstick": False, "learner": agent.settings_class().first_release | learner}

@@ -20,7 +20,14 @@ _NOT_INHERITED = {
     "record",
     "reward_function",
 }
-_FIXED_BY_STATE = ("replay_size", "priority", "curiosity", "optimizer", "learn_temperature")
+_FIXED_BY_STATE = (
+    "replay_size",
+    "priority",
+    "curiosity",
+    "optimizer",
+    "learn_temperature",
+    "stored_values",
+)
 
 
 def read_settings(run: Path) -> RunSettings:
@@ -111,10 +118,7 @@ def shaped_like_init(settings: RunSettings, pictures: bool) -> Settings:
                 f"The weights of {settings.init} need learner.{key} to be {theirs[key]}, and this "
                 f"run has {getattr(mine, key)}. Use the same, or leave out --init."
             )
-    # Its values are in the units of its rewards.
-    return mine.model_copy(
-        update=theirs | run.learner_settings().model_dump(include={"scale_rewards"})
-    )
+    return mine.model_copy(update=theirs)
 
 
 def check_like_init(mine: RunSettings, *keys: str) -> RunSettings:

@@ -60,7 +60,7 @@ def resolve_training(
     _check_recordings(settings)
     able = _GYMNASIUM if game is None else backend_of(settings).capabilities
     free = able.live and not able.real_time
-    changes: dict[str, Any] = {"learner": learner}
+    changes: dict[str, Any] = {"learner": learner, "played": None}
     if given.agent == "bc":
         settings = settings.or_limited(episodes=_CLONE_EPISODES)
     elif settings.env:
@@ -90,12 +90,11 @@ def resolve_training(
 def _with_the_profiles(given: RunSettings, game: Game) -> dict[str, Any]:
     """The learner settings that were given, over those of the profile that this agent has."""
     check_learner(game.profile.learner, [*AGENTS], f"the profile of '{game.name}'")
-    model, presets = AGENTS[given.agent].settings_class(), game.profile.learner.get("preset")
-    mine = {key: value for key, value in game.profile.learner.items() if key in model.model_fields}
-    if presets in model.presets:
-        mine["preset"] = presets
+    model = AGENTS[given.agent].settings_class()
+    known = {*model.model_fields, *["preset"] * ("large" in model.presets)}
+    mine = {key: value for key, value in game.profile.learner.items() if key in known}
     schema.validate(model, mine, f"learner in the profile of '{game.name}'")
-    return given.learner if "preset" in given.learner else mine | given.learner
+    return mine | given.learner
 
 
 def _with_own_demonstrations(s: RunSettings, game: Game, terminal: Terminal) -> RunSettings:

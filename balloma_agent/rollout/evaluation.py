@@ -135,12 +135,13 @@ class Evaluator:
         self._finished = self._never
 
     def state(self) -> dict[str, float]:
-        return {"last_step": self._last_step, "bar": self._threshold}
+        return {"last_step": self._last_step, "bar": self._threshold, "by_score": self._by_score}
 
     def load_state(self, state: dict[str, float] | None, steps: int) -> None:
         self._steps = steps
         if state:
             self._last_step, self._threshold = int(state["last_step"]), float(state["bar"])
+            self._by_score = bool(state.get("by_score"))  # as the bar was set
 
     def _has_played(self, trial: EvaluationResult, episodes: int, steps: float) -> bool:
         return len(trial.returns) >= episodes or self._trial_steps >= steps

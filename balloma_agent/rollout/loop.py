@@ -40,7 +40,7 @@ def run_episodes(
     if seed is not None and (source or budget.begun):
         seed = int(np.random.default_rng([seed, source, budget.begun]).integers(2**31))
     if session.real_time:
-        actor.act(session.task.blank())  # a first call is slow
+        actor.warm_up(session.task.blank())
         gc.freeze()  # a full collection would walk all of torch, and make a step late
     started_s = clock.now()
 
@@ -65,7 +65,10 @@ def run_episodes(
         action = actor.act(observation)
         return stuck.checked(observation, action) if actor.greedy else action
 
-    stuck, takeover = StuckPolicy(session.task, seed, report_stuck), session.takeover
+    stuck, takeover = (
+        StuckPolicy(session.task, seed, report_stuck, settings.unstick),
+        session.takeover,
+    )
     session.start(budget, lambda event: supervisor.on_event(event, session.name), on_wait)
     try:
         while True:

@@ -14,9 +14,12 @@ _NOISE = 6  # grey levels
 
 
 class StuckPolicy:
-    """`report` is called once an episode. After that it is quicker to step in."""
+    """`report` is called once an episode. If it `frees` the policy, it then steps in sooner."""
 
-    def __init__(self, task: Task, seed: int | None, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, task: Task, seed: int | None, report: Callable[[str], None], frees: bool
+    ) -> None:
+        self._frees = frees
         self._space, self._report = task.action_space, report
         self._rng, self._pictures = np.random.default_rng(seed), task.blank().ndim == 3
         self._most = max(_LEAST_STEPS, round(_LEAST_S / task.step_s))
@@ -38,9 +41,13 @@ class StuckPolicy:
         if not self._reported:
             self._report(
                 f"The agent chose action {action} for {self._most} steps, and the picture did not "
-                "change. Other actions are tried whenever that happens in this episode."
+                "change."
+                + " Other actions are tried whenever that happens in this episode."
+                * self._frees
             )
         self._first, self._reported = None, True
+        if not self._frees:
+            return action
         if isinstance(space := self._space, spaces.Discrete):
             return int(action + self._rng.integers(1, max(space.n, 2))) % int(space.n)
         assert isinstance(space, spaces.Box)

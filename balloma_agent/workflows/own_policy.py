@@ -16,6 +16,11 @@ from balloma_agent.workflows.episodes import EpisodeDriver
 from device_env.backends.registry import is_shelf
 from device_env.common.errors import InputError
 
+_OF_AGENTS = {
+    "agent", "learner", "demos", "pretrain", "init", "record", "tensorboard", "evaluation",
+    "curriculum", "lesson", "accelerator", "save_every", "keep_checkpoints", "max_disk_gb",
+}  # fmt: skip
+
 
 class OwnPolicy(Actor):
     """An `Actor` and a `Learner` around a callable, which may have `reset` and `learn` too."""
@@ -30,7 +35,13 @@ class OwnPolicy(Actor):
             self._policy.reset()
 
     def act(self, observation: np.ndarray) -> Any:
-        return self._policy(observation)
+        action = self._policy(observation)
+        if action is None or np.asarray(action).dtype.kind not in "biuf":
+            raise InputError(f"The policy returned {action!r}. Make it return an action.")
+        return action
+
+    def warm_up(self, blank: np.ndarray) -> None:
+        """It may count on being called only in an episode."""
 
     def observe(self, transition: Transition) -> None:
         t = transition
@@ -49,6 +60,10 @@ def play_own(
 ) -> EpisodeDriver:
     if is_shelf((given := request.settings()).device) or given.copies > 1:
         raise InputError("Your own policy plays on one device. Name one, and leave out envs.")
+    for key in sorted(given.model_fields_set & _OF_AGENTS):
+        raise InputError(f"'{key}' is for the built-in agents. Leave it out, or leave out policy.")
+    if not given.limited:
+        raise InputError("Say when the run ends, with episodes, steps or minutes.")
     settings, game = resolve(given, terminal)
     settings, game = with_reward_function(settings, game, request.reward_function, False)
     with open_session(settings, game, terminal) as session, ExitStack() as stack:

@@ -17,7 +17,7 @@ from balloma_agent.loggers.junit import JUnit
 from balloma_agent.loggers.results import DeviceComparison
 from balloma_agent.rollout.build import open_session, task_of
 from balloma_agent.rollout.step import RunBudget
-from balloma_agent.runs.policies import load_policy, trained_with
+from balloma_agent.runs.policies import OnnxPolicy, is_onnx, load_policy, trained_with
 from balloma_agent.runs.stats import EpisodeStats
 from balloma_agent.web.live import LiveView
 from balloma_agent.web.serving import serving
@@ -118,4 +118,12 @@ def open_policy(place: Path, latest: bool, env: str | None) -> tuple[Actor, Task
         profile = schema.validate(Profile, BLANK | kept, place)
         game = Game(str(settings.game), profile, ())
     task = task_of(settings, game)
-    return load_policy(place, task, settings, latest)[0], task
+    if is_onnx(place):
+        return OnnxPolicy(place), task
+    import torch
+
+    threads = torch.get_num_threads()
+    with torch.random.fork_rng(devices=[]):  # the caller's seed and threads are their own
+        actor = load_policy(place, task, settings, latest)[0]
+    torch.set_num_threads(threads)
+    return actor, task

@@ -121,7 +121,7 @@ def test_the_learning_rate_falls_in_a_line(case):
     agent.progress = 0.25
     teach(agent, 40)
     groups = [part.param_groups for part in agent.parts.values() if hasattr(part, "param_groups")]
-    assert groups[0][0]["lr"] == pytest.approx(0.0035)
+    assert max(group[0]["lr"] for group in groups) == pytest.approx(0.0035)
 
 
 @pytest.mark.parametrize("name", FROM_REPLAY)

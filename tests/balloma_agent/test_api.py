@@ -7,12 +7,20 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+import torch
 
 from balloma_agent import InputError, evaluate, load_policy, make_env, train
 from tests.support import csv_rows
 
 VIRTUAL = {"device": "virtual", "seconds": 3, "seed": 1, "quiet": True}
 CARTPOLE = {"env": "CartPole-v1", "seed": 0, "quiet": True}
+
+
+class Silent:
+    def __call__(self, observation):
+        pass
+
+    learn = __call__
 
 
 def per_second(before, after, outcome):
@@ -58,6 +66,10 @@ def test_a_loaded_policy_plays_as_its_run_does(run):
     )
     with pytest.raises(InputError, match="shape"):
         policy(np.zeros(3))
+    run("train", "--config", played["folder"] / "settings.yaml", "--steps", 1, "--out", "again")
+    before = torch.get_rng_state()
+    load_policy("again")
+    assert torch.equal(before, torch.get_rng_state())
     assert "no weights" in run("play", played["folder"], status=2).err
     assert "Resuming r " in run("train", "--resume", "--out", "r", "--steps", 6).out
 
@@ -92,6 +104,9 @@ def test_ones_own_policy_learns_and_is_evaluated(run):
         ({"stesp": 3}, "steps"),
         ({"agent": object()}, "policy="),
         ({"policy": print}, "learn method"),
+        ({"policy": Silent(), **CARTPOLE}, "when the run ends"),
+        ({"policy": Silent(), **CARTPOLE, "steps": 2}, "returned None"),
+        ({"policy": Silent(), "demos": "d"}, "built-in agents"),
         ({"env": "CartPole-v1", "reward": per_second}, "for a game"),
     ],
 )

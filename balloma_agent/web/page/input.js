@@ -1,7 +1,7 @@
 // Passes a person's mouse and keys on to the game.
 import { post } from "./page.js";
 
-const held = new Set();
+const held = new Map(); // names by code, since Shift changes a name while its key is down
 let sending = Promise.resolve();
 let fingerDown = false;
 
@@ -11,13 +11,14 @@ export function send(request) {
 }
 
 function key(event, down) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.key === "Tab") return;
-  if (down && event.target.matches("button")) return;
+  const theirs = event.ctrlKey || event.metaKey || event.altKey || event.key === "Tab" || event.target.matches("button");
+  if (down ? theirs : !held.has(event.code)) return;
   event.preventDefault();
   const name = { " ": "space", Escape: "esc" }[event.key] ?? event.key.replace("Arrow", "").toLowerCase();
   if (event.repeat) return;
-  held[down ? "add" : "delete"](name);
-  send({ do: "keys", keys: [...held] });
+  if (down) held.set(event.code, name);
+  else held.delete(event.code);
+  send({ do: "keys", keys: [...held.values()] });
 }
 
 // `place` gives the game area on the page. Keys count while `keyboard` has the focus.

@@ -162,3 +162,10 @@ def test_there_is_a_bonus_only_if_the_camera_moves(moving_rows, weight):
         frame[:, :moving_rows] = rng.integers(0, 255, (3, moving_rows, 48))
         novelty.visit(slot, frame)
     assert novelty.weight == weight
+
+
+def test_a_running_cost_is_not_the_unit_however_rare_the_other_rewards():
+    rewards, scale = -np.random.default_rng(0).uniform(3e-4, 5e-4, 4000), RewardScale()
+    rewards[[500, 900]] = 0.3, -0.6
+    scale.fit(rewards)
+    assert (scale.unit, scale.settled) == (0.3, False)
