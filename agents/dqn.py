@@ -67,6 +67,14 @@ class DqnSettings(OffPolicySettings):
             "epsilon_stalled": 0, "epsilon_informed": 0.1, "stored_values": False,
         },
         "large": LARGE,
+        "default": {},
+        "compact": {
+            "encoder": "flat", "channels": 16, "features": 256, "scale_rewards": False,
+            "stored_values": False, "gamma": 0.95, "n_step": 3, "priority": 0.5, "curiosity": 0.6,
+            "curious_anywhere": True, "longest_hold": 4, "epsilon_informed": 0.1,
+            "epsilon_end": 0.03, "epsilon_steps": 2000, "epsilon_stalled": 0.12,
+            "stalled_steps": 30, "bins": 51, "lowest_value": -3, "highest_value": 20,
+        },
     }  # fmt: skip
 
 

@@ -103,7 +103,10 @@ def curve_of(folder, title):
 
     curve = figures_of(folder).curves[title]
     parts = (np.array_split(column, min(20, len(column))) for column in (curve.steps, curve.values))
-    return [[int(steps[-1]), round(values.mean(), 1)] for steps, values in zip(*parts, strict=True)]
+    return [
+        [int(steps[-1]), round(float(values.mean()), 1)]
+        for steps, values in zip(*parts, strict=True)
+    ]
 
 
 def draw(panels, label, path):

@@ -69,7 +69,8 @@ def resolve_training(
         changes["evaluation"] = given.evaluation.model_copy(update=evaluation)
     elif free:
         settings = settings.or_limited(steps=_FAST_STEPS.get(given.agent, _OTHERS_FAST_STEPS))
-    unset = not {"updates_per_step", "preset"} & set(given.learner)
+    preset = AGENTS[given.agent].settings_class().presets.get(given.learner.get("preset", ""), {})
+    unset = "updates_per_step" not in (*given.learner, *preset)
     if "updates_per_step" in learner and unset and (able.real_time or settings.demos):
         learner["updates_per_step"] = _UPDATES_PER_PHONE_STEP
     if game and given.care.patience_s is None:
@@ -90,9 +91,12 @@ def resolve_training(
 def _with_the_profiles(given: RunSettings, game: Game) -> dict[str, Any]:
     """The learner settings that were given, over those of the profile that this agent has."""
     check_learner(game.profile.learner, [*AGENTS], f"the profile of '{game.name}'")
-    model = AGENTS[given.agent].settings_class()
-    known = {*model.model_fields, *["preset"] * ("large" in model.presets)}
-    mine = {key: value for key, value in game.profile.learner.items() if key in known}
+    model, preset = AGENTS[given.agent].settings_class(), game.profile.learner.get("preset")
+    mine = {key: value for key, value in game.profile.learner.items() if key in model.model_fields}
+    # One that only other agents have is passed over, and one that none has is refused.
+    others = any(preset in entry.settings_class().presets for entry in AGENTS.values())
+    if preset and (preset in model.presets or not others):
+        mine["preset"] = preset
     schema.validate(model, mine, f"learner in the profile of '{game.name}'")
     return mine | given.learner
 

@@ -36,13 +36,6 @@ TITLES = {
     "baseline": "Baseline", "dqn": "DQN", "first": "The first release's DQN",
     "sb3": "Stable-Baselines3", "demos": "Demonstrations, 6,000 steps",
 }  # fmt: skip
-FIRST_RELEASE = {
-    "encoder": "flat", "channels": 16, "features": 256, "scale_rewards": False,
-    "stored_values": False, "gamma": 0.95, "n_step": 3, "priority": 0.5, "curiosity": 0.6,
-    "longest_hold": 4, "epsilon_end": 0.03, "epsilon_steps": 2000, "epsilon_stalled": 0.12,
-    "stalled_steps": 30, "bins": 51, "lowest_value": -3, "highest_value": 20,
-    "curious_anywhere": True,
-}  # fmt: skip
 
 
 def true_scores(env, act, episodes=EPISODES, first=UNSEEN):
@@ -126,7 +119,7 @@ def one_run(checkout, keep, key):
             demonstrate(where, folder.with_name(f"dqn-{game}-{seed}"), shown)
         settings |= {"steps": STEPS // 3, "demos": str(shown)}
     runs.train_or_resume(
-        folder, **where, **settings, learner=FIRST_RELEASE if row == "first" else {}
+        folder, **where, **settings, learner={"preset": "compact"} if row == "first" else {}
     )
     with closing(balloma_agent.make_env(**where)) as env:
         scores = true_scores(env, balloma_agent.load_policy(folder))

@@ -60,7 +60,8 @@ def per_second(update, seconds=6):
 def ours(name, steps):
     env, kind = Noise(name, OURS), AGENTS[name]
     task = Task(env.observation_space, env.action_space, frames=3, stripes=3)
-    agent = kind.build(task, kind.settings_class()(), 0, torch.device("cpu"))
+    compact = {"preset": "compact"} if "compact" in kind.settings_class().presets else {}
+    agent = kind.build(task, kind.settings_class()(**compact), 0, torch.device("cpu"))
     picture, action = env.reset()[0], env.action_space.sample()
     for step in range(steps):
         agent.observe(Transition(picture, action, 0.0, picture, False, step % 60 == 0))
