@@ -1,5 +1,6 @@
 """Settings that come from a run folder: to resume it, to play it, or to start from its weights."""
 
+from collections.abc import Set
 from pathlib import Path
 
 from agents.core import Settings
@@ -105,14 +106,15 @@ def play_settings(trained: RunSettings, request: Request) -> RunSettings:
     return settings
 
 
-def shaped_like_init(settings: RunSettings, pictures: bool) -> Settings:
-    """The learner's settings, with the network's shape taken from the run that it starts from."""
+def shaped_like_init(settings: RunSettings, pictures: bool, insisted: Set[str]) -> Settings:
+    """The learner's settings, with the network's shape taken from the run that it starts from.
+    Of the settings that are `insisted` on, another shape is refused."""
     mine = settings.learner_settings(pictures)
     if not settings.init:
         return mine
     run = check_like_init(settings, "agent")
     theirs = run.learner_settings().model_dump(include=set(mine.shaping))
-    for key in sorted(mine.model_fields_set & theirs.keys()):
+    for key in sorted(insisted & theirs.keys()):
         if getattr(mine, key) != theirs[key]:
             raise InputError(
                 f"The weights of {settings.init} need learner.{key} to be {theirs[key]}, and this "

@@ -50,10 +50,11 @@ def resolve_training(
         given = given.model_copy(update={"continuous": fixed})
     settings, game = resolve(given, terminal, kept, shelf)
     pictures = bool(game) or has_pictures(settings)
+    insisted = given.learner_settings(pictures).model_fields_set  # unlike the profile's
     if game and kept is None:
         given = given.model_copy(update={"learner": _with_the_profiles(given, game)})
     learner = (
-        shaped_like_init(given, pictures) if kept is None else given.learner_settings()
+        shaped_like_init(given, pictures, insisted) if kept is None else given.learner_settings()
     ).model_dump()
     if game and kept is None and "demos" not in given.model_fields_set:
         settings = _with_own_demonstrations(settings, game, terminal)

@@ -63,7 +63,8 @@ def test_a_profile_from_nothing_trains(page, serve, run):
 
     profile = load_game("mine").profile
     assert (profile.app, list(profile.actions)) == ("org.ballomaagent.practice", ["swipe"])
-    run("train", *virtual, "--episodes", 8, "--seconds", 6, "--seed", 1, "--out", "run")
+    roams = "--set=learner.preset=compact"  # on this seed, its exploring meets a gem
+    run("train", *virtual, roams, "--episodes", 8, "--seconds", 6, "--seed", 1, "--out", "run")
     rows = csv_rows("run/steps.csv")
     assert {row["outcome"] for row in rows} == {"", "fail", "time"}
     assert all(row["read_time"] and row["read_gems"] for row in rows if row["screen"] == "playing")

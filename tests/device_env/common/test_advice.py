@@ -46,9 +46,9 @@ def test_a_lone_checkpoint_and_a_newer_run_are_refused_by_name(run):
     shutil.copy("r/checkpoints/latest.pt", "lone.pt")
     assert "needs its run's settings" in run("play", "lone.pt", status=2).err
     settings = Path("r/settings.yaml")
-    settings.write_text(settings.read_text().replace("version: 1", "version: 2"))
+    settings.write_text(settings.read_text().replace("version: 2", "version: 3"))
     for kind in ("xlsx", "mp4"):
-        assert "format version 2" in run("export", "r", "--format", kind, status=2).err
+        assert "format version 3" in run("export", "r", "--format", kind, status=2).err
 
 
 def test_set_takes_what_a_file_takes():
