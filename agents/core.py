@@ -77,6 +77,11 @@ class Task:
     stripes: int = 0
     step_s: float = 0.1
 
+    @property
+    def pictures(self) -> bool:
+        blank = self.blank()
+        return blank.ndim == 3 or bool(blank.dtype.names)
+
     def blank(self) -> np.ndarray:
         """An observation of zeros."""
         space = self.observation_space

@@ -33,6 +33,7 @@ class DqnSettings(OffPolicySettings):
     channels: int = Field(32, ge=1, le=1024)
     features: int = Field(128, ge=1, le=8192)
     curiosity: float = Field(1, ge=0)
+    scale_rewards: bool = True
     stored_values: bool = True
     epsilon_start: float = Field(1.0, ge=0, le=1)
     epsilon_informed: float = Field(0.05, ge=0, le=1)
@@ -140,7 +141,7 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         self.descend(loss, self.optimizer)
         if batch.later and self.updates % s.target_every == 0:
             follow(self.target, self.online, s.tau)
-        best = all_values.detach().amax(dim=1)
+        best = all_values.detach().amax(dim=1) if s.stored_values else None
         return Update({"loss": loss.item()}, (targets - values).detach(), best)
 
     @torch.no_grad()

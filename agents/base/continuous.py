@@ -16,7 +16,6 @@ from agents.nn.observations import NetworkInput, ObservationSpec
 
 
 class ContinuousSettings(OffPolicySettings):
-    scale_rewards: bool = False
     updates_per_step: float = Field(0.5, gt=0)
     actor_learning_rate: float = Field(5e-4, gt=0)
     hidden: int = Field(128, ge=1, le=8192)

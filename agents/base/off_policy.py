@@ -37,7 +37,7 @@ class OffPolicySettings(NetworkSettings):
     n_step: int | None = Field(None, ge=1, le=100)
     hold_s: float = Field(0.8, gt=0)
     longest_hold: int | None = Field(None, ge=1)
-    scale_rewards: bool = True
+    scale_rewards: bool = False
     encoder: Literal["flat", "pooled"] = "flat"
     matrix_learning_rate: float = Field(1e-4, gt=0)
     weight_decay: float = Field(2e-4, ge=0, lt=1)
@@ -231,9 +231,10 @@ class OffPolicyAgent(NetworkAgent[Network]):
         if all(encoder.fitted for encoder in self._pooled(self.online)):
             return
         sample = self.buffers[-1].sample(_WHITENED_ON, Returns(1, 0, 0), self.rng)
+        seen = self.spec.seen(sample.now)
         with self.averaging:
             for network in (self.online, self.target, self.steady):
-                self._pooled(network)[0].fit(self.spec.seen(sample.now))
+                self._pooled(network)[0].fit(seen)
 
     def _update_once(self) -> dict[str, float]:
         s = self._common

@@ -34,7 +34,7 @@ class ObservationSpec:
     def __init__(self, task: Task, shift_px: int, device: torch.device) -> None:
         blank, self.device = task.blank(), device
         self.frames, self._stripes = task.frames, task.stripes
-        self.pictures = blank.ndim == 3 or bool(blank.dtype.names)
+        self.pictures = task.pictures
         self.shift_px = shift_px * self.pictures
         pixels, numbers = self.split(blank[None])
         self.frame_shape, self.frame_numbers = pixels.shape[2:], numbers.shape[2]

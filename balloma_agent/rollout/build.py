@@ -25,8 +25,7 @@ def task_of(settings: RunSettings, game: Game | None) -> Task:
 
 def has_pictures(settings: RunSettings) -> bool:
     """Whether a Gymnasium task has."""
-    blank = task_of(settings, None).blank()
-    return blank.ndim == 3 or bool(blank.dtype.names)
+    return task_of(settings, None).pictures
 
 
 def build_agent(task: Task, settings: RunSettings, threaded: bool = False) -> Agent:
