@@ -160,10 +160,8 @@ def evaluate(
     from balloma_agent.workflows import own_policy, play
 
     request = _request(settings if settings.keys() & LIMITS else settings | {"episodes": 10})
-    folder, terminal = (
-        free_folder(None if out is None else Path(out), RUNS, "play"),
-        Terminal(quiet=quiet),
-    )
+    folder = free_folder(None if out is None else Path(out), RUNS, "play")
+    terminal = Terminal(quiet=quiet)
     if isinstance(policy, Policy):
         run = play.play_run(
             policy._place, policy._latest, request, play.Checks(out=folder), terminal

@@ -1,4 +1,4 @@
-"""Our Gymnasium id."""
+"""Gymnasium ids: ours, and those of Atari games."""
 
 
 def register() -> None:
@@ -6,3 +6,7 @@ def register() -> None:
 
     if "BallomaAgent-v0" not in gymnasium.registry:
         gymnasium.register("BallomaAgent-v0", entry_point="balloma_agent:make_env")
+
+
+def is_atari(name: str) -> bool:
+    return name.startswith("ALE/")

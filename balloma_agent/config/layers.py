@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from agents.core import over_lower_layers
 from agents.registry import AGENTS
-from balloma_agent.common.registration import register
+from balloma_agent.common.registration import is_atari, register
 from balloma_agent.config.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings, migrated
 from device_env.backends.base import Backend
 from device_env.backends.choice import choose_device
@@ -161,7 +161,7 @@ def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:
 
 
 def _is_elsewhere(game: str) -> bool:
-    return ":" in game or game.startswith("ALE/") or Path(game).is_dir()
+    return ":" in game or is_atari(game) or Path(game).is_dir()
 
 
 def check_learner(learner: Mapping[str, Any], agents: Sequence[str], source: str) -> None:

@@ -43,7 +43,7 @@ def transitions(
                     f"{folder} holds no actions that '{settings.actions}' can make. Record with "
                     "the same --actions, on a phone's own screen or with --web."
                 )
-            if not 0.8 < header.rate_hz / env.rate_hz < 1.25:
+            if not header.suits(env.rate_hz):
                 raise InputError(
                     f"{folder} was recorded at {header.rate_hz:g} steps/s, and this run makes "
                     f"{env.rate_hz:g}. Give --rate {header.rate_hz:g}, or record again."

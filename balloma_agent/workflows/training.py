@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.registry import AGENTS
+from balloma_agent.common.registration import is_atari
 from balloma_agent.common.signals import Stop
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.resolve import with_reward_function
@@ -19,7 +20,6 @@ from balloma_agent.rollout.evaluation import Evaluator
 from balloma_agent.rollout.loop import run_episodes
 from balloma_agent.rollout.step import RunBudget, Step
 from balloma_agent.rollout.supervisor import Supervisor
-from balloma_agent.rollout.tasks.atari import is_atari
 from balloma_agent.runs.folder import RUNS, RunFolder, free_folder
 from balloma_agent.runs.resources import announce_memory
 from balloma_agent.runs.run import Run

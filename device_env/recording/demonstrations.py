@@ -22,4 +22,4 @@ def fit(folder: Path, game: Game, actions: str, rate_hz: float) -> bool:
         same = keys.read_bytes() == control.model_dump_json().encode()
     else:
         same = header.actions == actions and control.needs in (Swipe, Tap, Press, Hold)
-    return same and 0.8 < header.rate_hz / rate_hz < 1.25
+    return same and header.suits(rate_hz)

@@ -44,6 +44,10 @@ class Header(schema.Model):
     rate_hz: float = Field(gt=0, le=120)
     started_unix_s: float
 
+    def suits(self, rate_hz: float) -> bool:
+        """Whether its steps are about as long as those of a run at that rate."""
+        return 0.8 < self.rate_hz / rate_hz < 1.25
+
 
 @dataclass(frozen=True)
 class Row:

@@ -11,10 +11,6 @@ STEP_S = 4 / 60
 _PROTOCOL = {"frameskip": 1, "repeat_action_probability": 0.0, "obs_type": "grayscale"}
 
 
-def is_atari(name: str) -> bool:
-    return name.startswith("ALE/")
-
-
 def make_atari(name: str, arguments: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
     """An episode is a whole game of at most 30 minutes, and its rewards are the raw score."""
     with needs("atari", "An Atari game"):

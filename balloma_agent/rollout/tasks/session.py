@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import spaces
 
 from agents.core import Task
-from balloma_agent.common.registration import register
+from balloma_agent.common.registration import is_atari, register
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.curriculum import Lesson
 from balloma_agent.config.settings import RunSettings
@@ -120,7 +120,7 @@ class GymEnv:
         reward, outcome = float(paid), None
         self._stack.append(self._frame(seen))
         self._return += reward
-        if atari.is_atari(self._name):
+        if is_atari(self._name):
             self.lost_a_life, self._lives = theirs["lives"] < self._lives, theirs["lives"]
         if terminated or truncated:
             outcome = SUCCESS if theirs.get("is_success") else ENDED if terminated else TIME_UP
@@ -154,7 +154,7 @@ class GymEnv:
 
 def _step_s(name: str, env: gymnasium.Env[Any, Any]) -> float:
     """Many a task's rate is only that at which it is pleasant to watch."""
-    if atari.is_atari(name):
+    if is_atari(name):
         return atari.STEP_S
     return float(np.clip(1 / (env.metadata.get("render_fps") or 10), 1 / 30, 1 / 10))
 
@@ -190,7 +190,7 @@ def _make(name: str, arguments: Mapping[str, Any]) -> gymnasium.Env[Any, Any]:
         sys.path.append(str(Path.cwd()))  # last, so that no file there replaces a package
     try:
         with warnings.catch_warnings(action="ignore"):
-            if atari.is_atari(name):
+            if is_atari(name):
                 return atari.make_atari(name, arguments)
             env = gymnasium.make(name, disable_env_checker=True, **arguments)
         endless = env.spec is None or env.spec.max_episode_steps is None
