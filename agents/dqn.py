@@ -26,19 +26,20 @@ class DqnSettings(OffPolicySettings):
     """`stalled_steps` overrides `stalled_s`. `tau`, `target_every` and `double` are for a target
     network, which takes the place of `stored_values`."""
 
-    horizon_s: float = Field(3.3, gt=0)
-    return_s: float = Field(0.45, gt=0)
-    hold_s: float = Field(4, gt=0)
+    learning_rate: float = Field(1e-3, gt=0)
+    matrix_learning_rate: float = Field(2e-4, gt=0)
+    return_s: float = Field(0.3, gt=0)
+    hold_s: float = Field(2, gt=0)
     encoder: Literal["flat", "pooled"] = "pooled"
     channels: int = Field(32, ge=1, le=1024)
     features: int = Field(128, ge=1, le=8192)
-    curiosity: float = Field(1, ge=0)
+    curiosity: float = Field(0.8, ge=0)
     scale_rewards: bool = True
     stored_values: bool = True
     epsilon_start: float = Field(1.0, ge=0, le=1)
     epsilon_informed: float = Field(0.05, ge=0, le=1)
     epsilon_end: float = Field(0.01, ge=0, le=1)
-    epsilon_steps: int = Field(1800, ge=0)
+    epsilon_steps: int = Field(800, ge=0)
     epsilon_stalled: float = Field(0.05, ge=0, le=1)
     stalled_s: float = Field(10, gt=0)
     stalled_steps: int | None = Field(None, ge=1)
@@ -48,10 +49,11 @@ class DqnSettings(OffPolicySettings):
     bins: Literal[0] | Annotated[int, Field(ge=2, le=1000)] = 65
     lowest_value: float = Field(-60, lt=0)
     highest_value: float = Field(200, gt=0)
+    trim: float = Field(0.2, ge=0, le=0.9)
     dueling: bool = True
     target_every: int = Field(1, ge=1)
 
-    first_release = OffPolicySettings.first_release | {"stored_values": False}
+    first_release = OffPolicySettings.first_release | {"stored_values": False, "trim": 0}
     implied = {
         **{key: {"stored_values": False} for key in ("tau", "target_every", "double")},
         **{key: {"scale_rewards": False} for key in ("lowest_value", "highest_value")},
@@ -75,6 +77,7 @@ class DqnSettings(OffPolicySettings):
             "curious_anywhere": True, "longest_hold": 4, "epsilon_informed": 0.1,
             "epsilon_end": 0.03, "epsilon_steps": 2000, "epsilon_stalled": 0.12,
             "stalled_steps": 30, "bins": 51, "lowest_value": -3, "highest_value": 20,
+            "learning_rate": 5e-4, "trim": 0,
         },
     }  # fmt: skip
 
@@ -83,7 +86,8 @@ class QNetwork(nn.Module):
     def __init__(self, spec: ObservationSpec, actions: int, s: DqnSettings) -> None:
         super().__init__()
         self.encoder = encoder_for(spec, s, layers=2)
-        self.values, self.dueling = Values(s.bins, s.lowest_value, s.highest_value), s.dueling
+        self.values = Values(s.bins, s.lowest_value, s.highest_value, s.trim)
+        self.dueling = s.dueling
         self.head = nn.Linear(s.features, (s.dueling + actions) * self.values.outputs)
         with torch.no_grad():
             self.head.weight *= 0.1

@@ -164,8 +164,11 @@ def test_a_program_of_any_name_gets_the_gymnasium_id(words):
     assert python(*words.split()).stdout.strip() == "BallomaAgent-v0"
 
 
-def test_the_built_in_games_keep_the_learner_that_their_figures_are_from(run, stored):
-    run("train", "--device", "virtual", "--steps", 1, "--out", "new")
+def test_the_preset_compact_is_the_first_releases_learner(run, stored):
+    run(
+        "train", "--device", "virtual", "--steps", 1, "--out", "new", "--set=learner.preset=compact"
+    )
     old, new = (RunFolder(Path(name)).settings().learner for name in ("runs/dqn", "new"))
     kept = ("encoder", "stored_values", "scale_rewards", "gamma", "n_step", "priority", "curiosity")
+    kept += ("learning_rate", "epsilon_steps", "bins")
     assert [new[key] for key in kept] == [old[key] for key in kept]

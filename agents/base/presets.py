@@ -19,4 +19,5 @@ CONTINUOUS_GYMNASIUM = GYMNASIUM | {
 # For a GPU, or a fast-forwarded game and patience.
 LARGE = {
     "encoder": "pooled", "channels": 96, "features": 384, "batch_size": 128, "updates_per_step": 4,
+    "learning_rate": 5e-4, "matrix_learning_rate": 1e-4,
 }  # fmt: skip

@@ -18,11 +18,12 @@ class RewardScale:
         self.unit, self.settled, self.inherited = 1.0, False, False
 
     def fit(self, rewards: np.ndarray) -> None:
-        """A small cost that most steps have is no usual reward."""
+        """Losses count only until there is a gain, or the unit would depend on how well the first
+        steps went. A small cost that most steps have is no usual reward."""
         if self.settled or not rewards.any():
             return
         cost = max(0.0, -float(np.median(rewards)))
-        sizes = np.sort(np.abs(rewards[(rewards > 0) | (rewards < -4 * cost)]))
+        sizes = np.sort(np.abs(rewards[rewards > 0 if rewards.max() > 0 else rewards < -4 * cost]))
         if len(sizes):
             totals = sizes.cumsum(dtype=np.float64)
             sizes = sizes[sizes > _NEGLIGIBLE * sizes[totals.searchsorted(totals[-1] / 2)]]

@@ -11,13 +11,17 @@ class Values(nn.Module):
 
     The bins are even in sign(x) log(1 + |x|), so they are finest near zero. Without them, a value
     is one number, fitted by the Huber loss.
+
+    The far bins stand for large values, so the least noise in them would outweigh the difference
+    between two actions. Each bin therefore loses `trim` of an even share before the mean is taken.
     """
 
     edges: torch.Tensor
     centres: torch.Tensor
 
-    def __init__(self, bins: int, lowest: float, highest: float) -> None:
+    def __init__(self, bins: int, lowest: float, highest: float, trim: float = 0) -> None:
         super().__init__()
+        self._least = trim / max(bins, 1)
         self.bins, self.outputs, self._ends = bins, max(bins, 1), (lowest, highest)
         low, high = _squashed(torch.tensor([lowest, highest], dtype=torch.float32)).tolist()
         edges = torch.linspace(low, high, self.outputs + 1)
@@ -34,7 +38,10 @@ class Values(nn.Module):
         return spread.clamp(min=-8)
 
     def forward(self, outputs: torch.Tensor) -> torch.Tensor:
-        return outputs.softmax(-1) @ self.centres if self.bins else outputs.squeeze(-1)
+        if not self.bins:
+            return outputs.squeeze(-1)
+        shares = (outputs.softmax(-1) - self._least).relu()
+        return shares @ self.centres / shares.sum(-1)
 
     def losses(self, outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         if not self.bins:

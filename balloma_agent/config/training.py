@@ -72,7 +72,8 @@ def resolve_training(
         settings = settings.or_limited(steps=_FAST_STEPS.get(given.agent, _OTHERS_FAST_STEPS))
     preset = AGENTS[given.agent].settings_class().presets.get(given.learner.get("preset", ""), {})
     unset = "updates_per_step" not in (*given.learner, *preset)
-    if "updates_per_step" in learner and unset and (able.real_time or settings.demos):
+    # A pooled encoder takes larger steps, and with more of them it plays worse.
+    if learner.get("encoder") == "flat" and unset and (able.real_time or settings.demos):
         learner["updates_per_step"] = _UPDATES_PER_PHONE_STEP
     if game and given.care.patience_s is None:
         changes["care"] = given.care.model_copy(update={"patience_s": _PATIENCE_S})

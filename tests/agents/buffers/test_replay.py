@@ -154,6 +154,17 @@ def test_rewards_of_any_size_come_to_one_scale(size):
     assert scale(size * np.array([0, 0.15, 0.3, -2.7])) == pytest.approx([0, 0.5, 1, -5])
 
 
+@pytest.mark.parametrize("falls", [1, 300])
+def test_the_unit_is_a_gain_however_often_it_loses(falls):
+    rewards, scale = np.zeros(4000), RewardScale()
+    rewards[:falls] = -0.6
+    scale.fit(rewards)
+    assert scale.unit == 0.6
+    rewards[-30:] = 0.3
+    scale.fit(rewards)
+    assert (scale.unit, scale.settled) == (0.3, True)
+
+
 @pytest.mark.parametrize(("moving_rows", "weight"), [(8, 0), (48, 0.1)])
 def test_there_is_a_bonus_only_if_the_camera_moves(moving_rows, weight):
     rng, novelty = np.random.default_rng(0), Novelty((3, 48, 48), 50, 0.1, any_camera=False)

@@ -130,17 +130,17 @@ def test_a_profile_carries_learner_settings(run):
 
 
 def test_a_task_with_pictures_gets_the_defaults_for_games(run):
-    on_a_game = learner_of(run, "--device", "virtual", "--set=learner.preset=default")
+    on_a_game = learner_of(run, "--device", "virtual")
     assert learner_of(run, "--env", "tests.tasks:Door-v0") == on_a_game
     assert learner_of(run, "--env", "CartPole-v1")["gamma"] == 0.99
 
 
 def test_a_setting_that_is_given_has_its_effect(run):
-    virtual = "--device", "virtual", "--set=learner.preset=default"
+    virtual = "--device", "virtual"
     assert not learner_of(run, *virtual, "--set=learner.tau=1")["stored_values"]
     assert not learner_of(run, *virtual, "--set=learner.highest_value=500")["scale_rewards"]
     seconds = "--set=learner.horizon_s=1"
     assert learner_of(run, "--env", "CartPole-v1", seconds)["gamma"] is None
     Path("my.yaml").write_text("learner: {gamma: 0.5}")
-    assert learner_of(run, *virtual[:2], "--config", "my.yaml", seconds)["gamma"] is None
-    assert learner_of(run, *virtual[:2], "--set=learner.preset=large")["channels"] == 96
+    assert learner_of(run, *virtual, "--config", "my.yaml", seconds)["gamma"] is None
+    assert learner_of(run, *virtual, "--set=learner.preset=large")["channels"] == 96
