@@ -1,6 +1,6 @@
 """How many steps each learner needs on the practice game, beside Stable-Baselines3.
 
-    python -m benchmarks.learning.practice [--rows NAME...] [--seeds 0 1 2] [--jobs 2]
+    python -m benchmarks.learning.practice [--rows NAME...] [--seeds SEED...] [--jobs 2]
 
 Runs go through `train` itself, evaluation episodes included. At intervals, the weights of that
 moment play 100 unseen starts on a second phone, which costs the run nothing. Our runs on level 1
@@ -10,6 +10,7 @@ repeated; delete it to measure afresh. It prints the table and draws the curves.
 
 import math
 import sys
+import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -37,35 +38,37 @@ class Row:
     virtual: dict = field(default_factory=dict)
     wanted: int = 90
     lessons: tuple = ()
-    most_seeds: int | None = None
+    learner: dict = field(default_factory=dict)
+    seeds: tuple = (31, 32, 33)  # the defaults were tuned on lower ones
 
     @property
     def every(self):
         return 500 if self.target < 5000 else 1000 if self.target <= 20_000 else 2000
 
 
+FIRST = {"learner": {"preset": "compact"}, "seeds": (0, 1, 2)}
+LEVEL_3 = {"virtual": {"level": 3}, "wanted": 80}
+LEVEL_5 = {"virtual": {"level": 5}, "wanted": 80}
+LESSONS = ({"level": 1, "until": 1.5}, {"level": 3, "until": 1.5}, {"level": 5})
 ROWS = {
     "dqn": Row("DQN", 20_000),
     "dqn-demos": Row("DQN, 5 demonstrations", 4000, demos=5),
     "dqn-delay": Row(
         "DQN, 5 demonstrations, 200 ms delay", 10_000, demos=5, virtual={"touch_delay_ms": 200}
     ),
-    "ddpg": Row("DDPG", 50_000, "ddpg"),
-    "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5),
-    "level-3": Row("DQN on level 3, to 80 wins", 60_000, virtual={"level": 3}, wanted=80),
-    "level-5": Row(
-        "DQN on level 5, to 80 wins", 20_000, virtual={"level": 5}, wanted=80, most_seeds=1
-    ),
+    "level-3": Row("DQN, level 3", 20_000, **LEVEL_3),
+    "level-5": Row("DQN, 5 demonstrations, level 5", 20_000, demos=5, **LEVEL_5),
+    "ddpg": Row("DDPG", 50_000, "ddpg", seeds=(0, 1, 2)),
+    "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5, seeds=(0, 1, 2)),
+    "first": Row("Compact DQN", 20_000, **FIRST),
+    "first-level-3": Row("Compact DQN, level 3", 60_000, **LEVEL_3, **FIRST),
+    "first-level-5": Row("Compact DQN, level 5", 20_000, **LEVEL_5, **FIRST | {"seeds": (0,)}),
     "curriculum": Row(
-        "DQN on levels 1, 3 and 5",
-        20_000,
-        virtual={"level": 5},
-        wanted=80,
-        lessons=({"level": 1, "until": 1.5}, {"level": 3, "until": 1.5}, {"level": 5}),
-        most_seeds=1,
+        "Compact DQN, levels 1, 3 and 5", 20_000, lessons=LESSONS, **LEVEL_5,
+        **FIRST | {"seeds": (0,)},
     ),
-    "sb3": Row("Stable-Baselines3 DQN", 20_000, "sb3"),
-}
+    "sb3": Row("Stable-Baselines3 DQN", 20_000, "sb3", seeds=(0, 1, 2)),
+}  # fmt: skip
 
 
 def win_rate(env, act, wanted=0):
@@ -116,6 +119,7 @@ def ours(row, seed, curve):
         "device": "virtual",
         "virtual": row.virtual,
         "agent": row.agent,
+        "learner": row.learner,
         "seed": seed,
         "steps": 10**7,
         "curriculum": {"lessons": row.lessons} if row.lessons else None,
@@ -197,17 +201,17 @@ def draw(rows, path):
     """A panel for each row, and a line for each seed."""
     import matplotlib.figure
 
-    figure = matplotlib.figure.Figure(figsize=(9, 6), layout="constrained")
+    figure = matplotlib.figure.Figure(figsize=(10, 6), layout="constrained")
     figure.supxlabel("Thousands of steps, at 5 a second; a line for each seed", fontsize=10)
     figure.supylabel("Unseen starts won, %", fontsize=10)
-    panels = figure.subplots(3, 3, sharey=True).ravel()
+    panels = figure.subplots(3, 4, sharey=True).ravel()
     for axes, (name, seeds) in zip(panels, rows.items(), strict=False):
         row = ROWS[name]
         for run in seeds:
             steps, rates = zip(*run["curve"], strict=True)
             axes.plot([step / 1000 for step in steps], rates, ".-", lw=1.2, ms=4)
         axes.axhline(row.wanted, color="grey", lw=0.6, ls="--")
-        axes.set_title(row.title.replace(", 200", ",\n200"), fontsize=9)
+        axes.set_title(textwrap.fill(row.title, 26), fontsize=9)
         axes.set(xlim=(0, None), ylim=(-3, 103))
         axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)
@@ -219,16 +223,15 @@ def draw(rows, path):
 def main():
     parser = runs.arguments(__doc__, ROWS, "learning")
     parser.add_argument("--picture", type=Path, default=ROOT / "docs/images/learning.png")
+    parser.set_defaults(seeds=None)
     given = parser.parse_args()
-    keys = {
-        name: [f"{name}:{seed}" for seed in given.seeds[: ROWS[name].most_seeds]]
-        for name in given.rows
-    }
+    seeds = {name: given.seeds or row.seeds for name, row in ROWS.items()}
+    keys = {name: [f"{name}:{seed}" for seed in seeds[name]] for name in given.rows}
     first = [key for name in keys if name != "sb3" for key in keys[name]]
-    first += [f"sb3:{given.seeds[0]}:{tuning}" for tuning in SB3_TUNINGS if "sb3" in keys]
+    first += [f"sb3:{seeds['sb3'][0]}:{tuning}" for tuning in SB3_TUNINGS if "sb3" in keys]
     results = runs.measure(one_run, first, given.results, given.jobs)
     if "sb3" in keys:
-        keys["sb3"] = [f"{key}:{best_tuning(results, given.seeds[0])}" for key in keys["sb3"]]
+        keys["sb3"] = [f"{key}:{best_tuning(results, seeds['sb3'][0])}" for key in keys["sb3"]]
         results = runs.measure(one_run, keys["sb3"], given.results, given.jobs)
     rows = {name: [results[key] for key in row] for name, row in keys.items()}
     table(rows)

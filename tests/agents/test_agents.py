@@ -211,3 +211,12 @@ def test_a_fitted_histogram_means_its_target(value):
         values.losses(outputs, torch.tensor([float(value)])).backward()
         optimizer.step()
     assert values(outputs).item() == pytest.approx(value, abs=0.02, rel=0.01)
+
+
+def test_a_trace_of_a_far_bin_does_not_move_a_trimmed_value():
+    trimmed, plain = Values(65, -60, 200, 0.2), Values(65, -60, 200)
+    shares = torch.zeros(65)
+    shares[30], shares[-1] = 0.998, 0.002
+    assert trimmed(shares.log()).item() == pytest.approx(trimmed.centres[30].item())
+    assert plain(shares.log()) > plain.centres[30] + 0.3
+    assert Values(1000, -60, 200, 0.9)(torch.zeros(1000)).isfinite()
