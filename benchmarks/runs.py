@@ -23,6 +23,10 @@ def arguments(doc, rows, name):
     return parser
 
 
+def absolute(path):
+    return Path(path).resolve()
+
+
 @contextlib.contextmanager
 def quietly_elsewhere():
     with (
@@ -77,19 +81,19 @@ def play(*words):
     return json.loads(said.getvalue().splitlines()[-1])
 
 
-def train_or_resume(folder, steps, **settings):
-    """Trains until the run has so many steps. Returns all the processor's minutes for it."""
+def train_or_resume(folder, **settings):
+    """Trains until the run has reached its limit. Returns all the processor's minutes for it."""
     import balloma_agent
-    from balloma_agent.report.figures import figures_of
 
-    log, spent = folder / "steps.csv", folder.with_name(f"{folder.name}.minutes")
+    spent, finished = (folder.with_name(f"{folder.name}.{end}") for end in ("minutes", "finished"))
     started, before = time.process_time(), float(spent.read_text()) if spent.exists() else 0
     try:
-        if not log.exists():
-            balloma_agent.train(out=folder, steps=steps, quiet=True, **settings)
-        elif figures_of(folder).summary["steps"] < steps:
+        if not (folder / "steps.csv").exists():
+            balloma_agent.train(out=folder, quiet=True, **settings)
+        elif not finished.exists():
             device = {key: settings[key] for key in settings.keys() & {"device"}}
             balloma_agent.train(out=folder, resume=True, quiet=True, **device)
+        finished.touch()
     finally:
         minutes = round(before + (time.process_time() - started) / 60, 1)
         if folder.exists():
@@ -104,7 +108,7 @@ def curve_of(folder, title):
     curve = figures_of(folder).curves[title]
     parts = (np.array_split(column, min(20, len(column))) for column in (curve.steps, curve.values))
     return [
-        [int(steps[-1]), round(float(values.mean()), 1)]
+        [int(steps[-1]), round(float(values.mean()), 2)]
         for steps, values in zip(*parts, strict=True)
     ]
 

@@ -146,12 +146,14 @@ def table(results, games, seed):
 def main():
     parser = runs.arguments(__doc__, ROWS, "arcade")
     parser.set_defaults(seeds=[31])
-    parser.add_argument("checkout", type=Path, help="the folder of crisp-game-lib")
-    parser.add_argument("--keep", type=Path, required=True, help="the folder that has the profiles")
+    parser.add_argument("checkout", type=runs.absolute, help="the folder of crisp-game-lib")
+    parser.add_argument(
+        "--keep", type=runs.absolute, required=True, help="the folder that has the profiles"
+    )
     parser.add_argument("--games", nargs="+", choices=ARCADE, default=ARCADE)
     parser.add_argument("--picture", type=Path, default=ROOT / "docs/images/arcade.png")
     given = parser.parse_args()
-    one, seed = partial(one_run, given.checkout.resolve(), given.keep.resolve()), given.seeds[0]
+    one, seed = partial(one_run, given.checkout, given.keep), given.seeds[0]
     for late in (False, True):  # the demonstrations need a trained agent
         rows = [row for row in given.rows if (row == "demos") == late]
         keys = [f"{row}:{game}:{seed}" for row in rows for game in given.games if game in ROWS[row]]

@@ -37,11 +37,11 @@ def one_run(keep, key):
 def main():
     parser = runs.arguments(__doc__, GAMES, "atari")
     parser.set_defaults(seeds=[31, 32])
-    parser.add_argument("--keep", type=Path, required=True, help="a folder for the runs")
+    parser.add_argument("--keep", type=runs.absolute, required=True, help="a folder for the runs")
     parser.add_argument("--picture", type=Path, default=ROOT / "docs/images/atari.png")
     given = parser.parse_args()
     keys = [f"{game}:{seed}" for seed in given.seeds for game in given.rows]
-    results = runs.measure(partial(one_run, given.keep.resolve()), keys, given.results, given.jobs)
+    results = runs.measure(partial(one_run, given.keep), keys, given.results, given.jobs)
     print("| Game | Score by seed | Normalised | Minutes |\n|---|---|---|---|")
     shares, panels = [], {}
     for game, (chance, human) in GAMES.items():

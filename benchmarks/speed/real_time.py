@@ -30,7 +30,7 @@ def running(command, **options):
         try:
             yield process
         finally:
-            process.kill()
+            process.terminate()
 
 
 @contextlib.contextmanager
@@ -54,10 +54,10 @@ def bench():
 
 
 @contextlib.contextmanager
-def served_phone(client: adbutils.AdbClient, delays: str, size="1560x720", cutout=53):
+def served_phone(client: adbutils.AdbClient, delays: str, size="1560x720", cutout=53, *more: str):
     """Yields its serial."""
     command = [*PROGRAM, "phone", "--port", "0", "--size", size, "--cutout", str(cutout), delays]
-    with running(command, stdout=subprocess.PIPE, text=True) as phone:
+    with running([*command, *more], stdout=subprocess.PIPE, text=True) as phone:
         serial = re.search(r"adb connect (\S+)", phone.stdout.readline())[1]
         client.connect(serial)
         client.wait_for(serial)
