@@ -77,12 +77,12 @@ class GameSession(Session):
         if self.device.set_level:
             self.device.set_level(lesson.level)
 
-    def record_to(self, folder: Path) -> None:
+    def record_to(self, folder: Path, coarse: bool = False) -> None:
         header = Header.model_validate(
             self.settings.model_dump(include={"game", "device", "actions", "continuous"})
             | {"rate_hz": self.env.rate_hz, "started_unix_s": self.device.clock.started_unix_s}
         )
-        self.env.recorder = RecordingWriter(folder, header)
+        self.env.recorder = RecordingWriter(folder, header, coarse)
 
     def start(
         self, budget: RunBudget, on_event: Callable[[Event], None], on_wait: Callable[[], None]

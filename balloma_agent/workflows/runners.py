@@ -34,7 +34,7 @@ def open_runner(
     if not first.knows_actions:
         terminal.warn("These frames hold none of this agent's actions, so it learns nothing.")
     if s.record and isinstance(first, GameSession):
-        first.record_to(run.folder.next_recording())
+        first.record_to(run.folder.next_recording(), coarse=True)
     if page and isinstance(first, GameSession):
         first.takeover = Takeover(first.env, page)
     if (s.workers or 1) == 1:

@@ -29,7 +29,9 @@ _SHORT_SIDE_PX = 360
 # Full-resolution colour, since the reader tells digits from their background by colour.
 _PIXEL_FORMAT = "yuv444p"
 # Nothing is held back, in the encoder or in the file, so that a kill costs at most the last frame.
-_ENCODER = {"crf": "23", "preset": "veryfast", "tune": "zerolatency", "g": "300", "threads": "1"}
+_ENCODER = {"preset": "veryfast", "tune": "zerolatency", "g": "300", "threads": "1"}
+# A learner tells coarse frames from live ones, and then imitates a demonstration only in the former.
+_FINE_CRF, _COARSE_CRF = "12", "23"
 _MUXER = {"flush_packets": "1", "cluster_time_limit": "0"}
 MOST_FRAMES = 2_000_000
 _MOST_ROW_BYTES = 200  # on average; a file of more is refused unread
@@ -62,8 +64,9 @@ class Row:
 class RecordingWriter:
     """Creates its folder with the first frame, so that a failed start leaves nothing behind."""
 
-    def __init__(self, folder: Path, header: Header) -> None:
+    def __init__(self, folder: Path, header: Header, coarse: bool = False) -> None:
         self._folder, self._header = folder, header
+        self._options = _ENCODER | {"crf": _COARSE_CRF if coarse else _FINE_CRF}
         self._size: Size | None = None
         self.frames = 0
 
@@ -106,7 +109,7 @@ class RecordingWriter:
         video = str((folder / VIDEO_FILE).resolve())
         self._container = av.open(video, "w", container_options=_MUXER)
         rate = Fraction(self._header.rate_hz).limit_denominator(1000)
-        self._stream = self._container.add_stream("libx264", rate, _ENCODER)
+        self._stream = self._container.add_stream("libx264", rate, self._options)
         self._stream.width, self._stream.height = size
         self._stream.pix_fmt = _PIXEL_FORMAT
         self._file = (folder / ROWS_FILE).open("w", newline="", encoding="utf-8")
