@@ -57,7 +57,9 @@ ROWS = {
         "DQN, 5 demonstrations, 200 ms delay", 10_000, demos=5, virtual={"touch_delay_ms": 200}
     ),
     "level-3": Row("DQN, level 3", 20_000, **LEVEL_3),
-    "level-5": Row("DQN, 5 demonstrations, level 5", 20_000, demos=5, seeds=(32, 33, 34), **LEVEL_5),
+    "level-5": Row(
+        "DQN, 5 demonstrations, level 5", 20_000, demos=5, seeds=(32, 33, 34), **LEVEL_5
+    ),
     "ddpg": Row("DDPG", 50_000, "ddpg", seeds=(0, 1, 2)),
     "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5, seeds=(0, 1, 2)),
     "first": Row("Compact DQN", 20_000, **FIRST),

@@ -30,7 +30,7 @@ _SHORT_SIDE_PX = 360
 _PIXEL_FORMAT = "yuv444p"
 # Nothing is held back, in the encoder or in the file, so that a kill costs at most the last frame.
 _ENCODER = {"preset": "veryfast", "tune": "zerolatency", "g": "300", "threads": "1"}
-# A learner tells coarse frames from live ones, and then imitates a demonstration only in the former.
+# A learner can tell coarse frames from live ones, and then imitates less well in live play.
 _FINE_CRF, _COARSE_CRF = "12", "23"
 _MUXER = {"flush_packets": "1", "cluster_time_limit": "0"}
 MOST_FRAMES = 2_000_000

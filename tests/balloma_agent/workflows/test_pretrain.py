@@ -6,17 +6,31 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from playwright.sync_api import expect
 
+from balloma_agent.common.terminal import Terminal
+from balloma_agent.config.resolve import resolve
+from balloma_agent.config.settings import RunSettings
+from balloma_agent.rollout.recorded import transitions
 from balloma_agent.runs.folder import RunFolder
 from balloma_agent.runs.stats import wilson_interval
 from device_env.backends.android.getevent import Touchscreen
-from tests.support import FIXTURES, csv_rows, eventually
+from tests.support import FIXTURES, csv_rows, eventually, virtual_env
 
 VIRTUAL = ("--device", "virtual")
 RECORDING = FIXTURES / "recording-v1"
+
+
+def test_a_demonstration_looks_as_live_play_did(run):
+    run("record", *VIRTUAL, "--episodes", 1, "--seconds", 6, "--seed", 1, "--out", "demos")
+    quiet, env = Terminal(quiet=True), virtual_env()[0]
+    shown = list(transitions(["demos"], *resolve(RunSettings(device="virtual"), quiet), quiet))
+    env.reset(seed=1)
+    errors = [env.step(one.action)[0] - one.next_observation.astype(int) for one in shown]
+    assert len(errors) > 20 and np.abs(errors).mean() < 0.8
 
 
 def test_a_clone_of_the_script_gathers_diamonds(run):
