@@ -1,4 +1,4 @@
-"""Draws an animation: an untrained agent beside a run's best weights, from one start.
+"""Draws the README's animation: an untrained agent beside a run's best weights, from one start.
 
 python -m benchmarks.learning.before_and_after RUN
 """

@@ -38,7 +38,7 @@ class Row:
     virtual: dict = field(default_factory=dict)
     wanted: int = 90
     lessons: tuple = ()
-    learner: dict = field(default_factory=dict)
+    preset: str = "default"  # for DQN, whatever the profile asks for
     seeds: tuple = (31, 32, 33)  # the defaults were tuned on lower ones
 
     @property
@@ -46,7 +46,7 @@ class Row:
         return 500 if self.target < 5000 else 1000 if self.target <= 20_000 else 2000
 
 
-FIRST = {"learner": {"preset": "compact"}, "seeds": (0, 1, 2)}
+FIRST = {"preset": "compact", "seeds": (0, 1, 2)}
 LEVEL_3 = {"virtual": {"level": 3}, "wanted": 80}
 LEVEL_5 = {"virtual": {"level": 5}, "wanted": 80}
 LESSONS = ({"level": 1, "until": 1.5}, {"level": 3, "until": 1.5}, {"level": 5})
@@ -121,7 +121,7 @@ def ours(row, seed, curve):
         "device": "virtual",
         "virtual": row.virtual,
         "agent": row.agent,
-        "learner": row.learner,
+        "learner": {"preset": row.preset} if row.agent == "dqn" else {},
         "seed": seed,
         "steps": 10**7,
         "curriculum": {"lessons": row.lessons} if row.lessons else None,

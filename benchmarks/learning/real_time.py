@@ -5,7 +5,7 @@
 The phone shows its practice game, or with `--app` the arcade game twolane. That needs the folder
 of crisp-game-lib, and its profile from benchmarks.web.setup in FOLDER. The runs are kept there too,
 so it can be stopped and goes on where it was. The trained agent and random play are then judged on
-the same path. The arcade's judge is the page's own score, and its median games become the README's
+the same path. The arcade's judge is the page's own score, and its median games become an
 animation.
 """
 
@@ -26,6 +26,7 @@ from benchmarks.web.observe import served
 from tests.support import ROOT
 
 MINUTES, EPISODES, UNSEEN = 30, 20, 1_000_000
+DEFAULTS = {"preset": "default"}  # whatever the profile asks for
 CURVES = {"practice": "Win rate", "twolane": "Score"}
 
 
@@ -36,7 +37,7 @@ def players(folder, actions):
 
 def practice(client, folder, seed):
     with served_phone(client, "--delays") as serial:
-        runs.train_or_resume(folder, device=serial, minutes=MINUTES, seed=seed)
+        runs.train_or_resume(folder, device=serial, minutes=MINUTES, seed=seed, learner=DEFAULTS)
         actions = balloma_agent.make_env(device="virtual").action_space.n
         with runs.quietly_elsewhere():
             return {

@@ -9,7 +9,7 @@ from balloma_agent.config.curriculum import CurriculumSettings
 from balloma_agent.config.layers import gather
 from balloma_agent.rollout.curriculum import Curriculum
 from device_env.common.errors import InputError
-from tests.support import csv_rows, made_up_step
+from tests.support import FIXTURES, csv_rows, made_up_step
 
 SECTIONS = """
 default: {level: 2, seconds: 10, steps: 5, learner: {gamma: 0.9}}
@@ -130,17 +130,24 @@ def test_a_profile_carries_learner_settings(run):
 
 
 def test_a_task_with_pictures_gets_the_defaults_for_games(run):
-    on_a_game = learner_of(run, "--device", "virtual")
+    on_a_game = learner_of(run, "--device", "virtual", "--set=learner.preset=default")
     assert learner_of(run, "--env", "tests.tasks:Door-v0") == on_a_game
     assert learner_of(run, "--env", "CartPole-v1")["gamma"] == 0.99
 
 
 def test_a_setting_that_is_given_has_its_effect(run):
-    virtual = "--device", "virtual"
+    virtual = "--device", "virtual", "--set=learner.preset=default"
     assert not learner_of(run, *virtual, "--set=learner.tau=1")["stored_values"]
     assert not learner_of(run, *virtual, "--set=learner.highest_value=500")["scale_rewards"]
     seconds = "--set=learner.horizon_s=1"
     assert learner_of(run, "--env", "CartPole-v1", seconds)["gamma"] is None
     Path("my.yaml").write_text("learner: {gamma: 0.5}")
-    assert learner_of(run, *virtual, "--config", "my.yaml", seconds)["gamma"] is None
-    assert learner_of(run, *virtual, "--set=learner.preset=large")["channels"] == 96
+    assert learner_of(run, *virtual[:2], "--config", "my.yaml", seconds)["gamma"] is None
+    assert learner_of(run, *virtual[:2], "--set=learner.preset=large")["channels"] == 96
+
+
+@pytest.mark.parametrize(("preset", "updates"), [("default", 1), ("compact", 2)])
+def test_only_a_flat_encoder_gets_more_updates_with_demonstrations(run, preset, updates):
+    given = f"--set=learner.preset={preset}", "--set=learner.pretrain_updates=0"
+    learner = learner_of(run, "--device", "virtual", "--demos", FIXTURES / "recording-v1", *given)
+    assert learner["updates_per_step"] == updates

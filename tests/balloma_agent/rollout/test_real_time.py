@@ -129,7 +129,7 @@ def test_steps_go_on_while_an_update_is_stuck(run, shelf, scrcpy_file, monkeypat
     )
     assert waited and any(row["loss"] for row in csv_rows("r/steps.csv"))
     assert torch.load("r/checkpoints/latest.pt", weights_only=True)["state"]["steps"] == 60
-    assert RunFolder(Path("r")).settings().learner["updates_per_step"] == 1
+    assert RunFolder(Path("r")).settings().learner["updates_per_step"] == 2
 
 
 def small_agent():
