@@ -158,7 +158,7 @@ def test_rewards_of_any_size_come_to_one_scale(size):
 def test_the_unit_is_a_gain_however_often_it_loses(falls):
     rewards, scale = np.zeros(4000), RewardScale()
     rewards[:falls] = -0.6
-    scale.fit(rewards)
+    scale.fit(rewards[:1000])
     assert scale.unit == 0.6
     rewards[-30:] = 0.3
     scale.fit(rewards)

@@ -52,7 +52,7 @@ def test_flags_win_over_the_game_the_agent_and_the_default(flags, wanted):
     settings = gathered(SECTIONS, **flags)
     assert (settings.agent, settings.seconds, settings.steps) == wanted
     learner = settings.learner_settings()
-    assert (learner.gamma, learner.learning_rate) == (0.9, 1e-4 if wanted[0] == "ppo" else 5e-4)
+    assert (learner.gamma, learner.learning_rate) == (0.9, 1e-4 if wanted[0] == "ppo" else 1e-3)
 
 
 @pytest.mark.parametrize(

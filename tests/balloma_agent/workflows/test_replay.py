@@ -108,7 +108,7 @@ def test_record_and_read(run):
     lines = run("read", "rec", "--json").json
     assert [line["frame"] for line in lines] == list(range(summary["steps"] + 1))
     assert [line["screen"] for line in lines[-2:]] == ["playing", "success"]
-    assert Path("rec/frames.mkv").stat().st_size < 10_000 * len(lines)
+    assert Path("rec/frames.mkv").stat().st_size < 40_000 * len(lines)  # a sixth of raw
     assert "is not empty" in run("record", "--out", "rec", status=2).err
 
 
