@@ -20,6 +20,7 @@ from agents.nn.values import Values
 
 _REVALUE_EVERY = 8  # updates
 _TRACE_LENGTHS = 5  # after which a return has no weight left to speak of
+_FIXED_CAMERA_SHARE = 0.4  # of `epsilon_stalled`
 
 
 class DqnSettings(OffPolicySettings):
@@ -33,15 +34,13 @@ class DqnSettings(OffPolicySettings):
     encoder: Literal["flat", "pooled"] = "pooled"
     channels: int = Field(32, ge=1, le=1024)
     features: int = Field(128, ge=1, le=8192)
-    curiosity: float = Field(0.8, ge=0)
-    scale_rewards: bool = True
     stored_values: bool = True
     epsilon_start: float = Field(1.0, ge=0, le=1)
     epsilon_informed: float = Field(0.05, ge=0, le=1)
     epsilon_end: float = Field(0.01, ge=0, le=1)
     epsilon_steps: int = Field(800, ge=0)
-    epsilon_stalled: float = Field(0.05, ge=0, le=1)
-    stalled_s: float = Field(10, gt=0)
+    epsilon_stalled: float = Field(0.12, ge=0, le=1)
+    stalled_s: float = Field(6, gt=0)
     stalled_steps: int | None = Field(None, ge=1)
     double: bool = False
     margin: float = Field(0.1, ge=0)
@@ -71,13 +70,15 @@ class DqnSettings(OffPolicySettings):
         },
         "large": LARGE,
         "default": {},
+        # For a game that can be won: stored values carry a distant reward back too slowly.
+        "goal": {"stored_values": False, "return_s": 0.6, "priority": 0.5},
         "compact": {
             "encoder": "flat", "channels": 16, "features": 256, "scale_rewards": False,
             "stored_values": False, "gamma": 0.95, "n_step": 3, "priority": 0.5, "curiosity": 0.6,
             "curious_anywhere": True, "longest_hold": 4, "epsilon_informed": 0.1,
             "epsilon_end": 0.03, "epsilon_steps": 2000, "epsilon_stalled": 0.12,
             "stalled_steps": 30, "bins": 51, "lowest_value": -3, "highest_value": 20,
-            "learning_rate": 5e-4, "trim": 0,
+            "learning_rate": 5e-4, "trim": 0, "initial_value": 1,
         },
     }  # fmt: skip
 
@@ -171,6 +172,7 @@ class EpsilonGreedy(NetworkActor[DqnAgent, QNetwork]):
     `longest_hold` is set, most holds are short and a few are long (Dabney et al., 2021).
 
     An episode that has stalled has little to lose, so there it explores more often and for longer.
+    That counts most where the camera moves, since there is then a way to be found.
     """
 
     def begin_episode(self) -> None:
@@ -186,7 +188,8 @@ class EpsilonGreedy(NetworkActor[DqnAgent, QNetwork]):
         epsilon = linear(start, s.epsilon_end, s.epsilon_steps, agent.steps)
         longest = agent.longest_hold
         if s.epsilon_stalled and self._unrewarded_steps >= agent.stalled_steps and not agent.shown:
-            epsilon, longest = max(epsilon, s.epsilon_stalled), 2 * longest
+            share = _FIXED_CAMERA_SHARE + (1 - _FIXED_CAMERA_SHARE) * agent.camera_motion
+            epsilon, longest = max(epsilon, share * s.epsilon_stalled), 2 * longest
         if self.explore and not self._steps_left and rng.random() < epsilon:
             self._held = int(rng.integers(agent.actions))
             steps = rng.integers(1, longest + 1) if s.longest_hold else min(rng.zipf(2), longest)

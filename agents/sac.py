@@ -19,7 +19,7 @@ _LOG_SPREADS = -10, 2
 class SacSettings(ContinuousSettings):
     """`target_entropy` is for each number of an action."""
 
-    temperature: float = Field(0.005, gt=0)
+    temperature: float = Field(0.015, gt=0)
     learn_temperature: bool = True
     target_entropy: float = -1
     value_network: bool = False

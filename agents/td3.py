@@ -11,7 +11,11 @@ from agents.base.presets import CONTINUOUS_GYMNASIUM, LARGE, TEXTBOOK
 from agents.core import Task
 from agents.nn.networks import follow
 
-_GYMNASIUM = CONTINUOUS_GYMNASIUM | {"noise_steps": 3000, "noise_end": 0.1}
+_GYMNASIUM = CONTINUOUS_GYMNASIUM | {
+    "noise_steps": 3000,
+    "noise_end": 0.1,
+    "saturation_penalty": 1e-3,
+}
 
 
 class Td3Settings(ContinuousSettings):
@@ -19,7 +23,7 @@ class Td3Settings(ContinuousSettings):
     noise_informed: float = Field(0.3, ge=0)
     noise_end: float = Field(0.25, ge=0)
     noise_steps: int = Field(8000, ge=0)
-    saturation_penalty: float = Field(1e-3, ge=0)
+    saturation_penalty: float = Field(3e-3, ge=0)
     policy_every: int = Field(2, ge=1)
     target_noise: float = Field(0.2, ge=0)
     target_noise_clip: float = Field(0.5, ge=0)

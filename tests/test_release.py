@@ -170,5 +170,5 @@ def test_the_preset_compact_is_the_first_releases_learner(run, stored):
     )
     old, new = (RunFolder(Path(name)).settings().learner for name in ("runs/dqn", "new"))
     kept = ("encoder", "stored_values", "scale_rewards", "gamma", "n_step", "priority", "curiosity")
-    kept += ("learning_rate", "epsilon_steps")
+    kept += ("learning_rate", "epsilon_steps", "initial_value")
     assert [new[key] for key in kept] == [old[key] for key in kept]

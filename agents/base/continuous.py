@@ -17,6 +17,8 @@ from agents.nn.observations import NetworkInput, ObservationSpec
 
 class ContinuousSettings(OffPolicySettings):
     updates_per_step: float = Field(0.5, gt=0)
+    initial_value: float = 2.0
+    curiosity: float = Field(1.2, ge=0)
     actor_learning_rate: float = Field(5e-4, gt=0)
     hidden: int = Field(128, ge=1, le=8192)
     critics: int = Field(2, ge=1, le=10)

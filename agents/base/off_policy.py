@@ -37,7 +37,7 @@ class OffPolicySettings(NetworkSettings):
     n_step: int | None = Field(None, ge=1, le=100)
     hold_s: float = Field(0.8, gt=0)
     longest_hold: int | None = Field(None, ge=1)
-    scale_rewards: bool = False
+    scale_rewards: bool = True
     encoder: Literal["flat", "pooled"] = "flat"
     matrix_learning_rate: float = Field(1e-4, gt=0)
     weight_decay: float = Field(2e-4, ge=0, lt=1)
@@ -49,8 +49,8 @@ class OffPolicySettings(NetworkSettings):
     priority_correction: float = Field(0.5, ge=0, le=1)
     tau: float = Field(0.02, gt=0, le=1)
     averaging: float = Field(0.005, gt=0, le=1)
-    initial_value: float = 1.0
-    curiosity: float = Field(0.6, ge=0)
+    initial_value: float = 3.0
+    curiosity: float = Field(2, ge=0)
     curious_anywhere: bool = False
     demo_share: float = Field(0.25, ge=0, lt=1)
     pretrain_updates: int = Field(1000, ge=0)
@@ -93,7 +93,8 @@ class Update:
 class OffPolicyAgent(NetworkAgent[Network]):
     """A subclass hands its network to `adopt`, adds its optimisers to `parts`, and writes `update`.
 
-    `shown` says that it has demonstrations, which a copy in another process is only told.
+    `shown` says that it has demonstrations, and `camera_motion` is that of its `Novelty`. A copy in
+    another process is only told both.
     """
 
     replay: Replay
@@ -108,7 +109,7 @@ class OffPolicyAgent(NetworkAgent[Network]):
             novelty = Novelty(self.spec.frame_shape, s.replay_size, s.curiosity, s.curious_anywhere)
         self.replay = Replay(task, self.spec, s.replay_size, s.priority, novelty)
         self.demos: Replay | None = None
-        self._updates_owed, self.shown = 0.0, False
+        self._updates_owed, self.shown, self.camera_motion = 0.0, False, 1.0
         self.reward_scale, self._muon = RewardScale(), list[Muon]()
         gamma = math.exp(-task.step_s / s.horizon_s) if s.gamma is None else s.gamma
         steps = s.n_step or min(self.steps_in(s.return_s), 100)
@@ -151,6 +152,7 @@ class OffPolicyAgent(NetworkAgent[Network]):
     def observe(self, transition: Transition) -> None:
         super().observe(transition)
         self.replay.add(transition)
+        self._note_camera()
         self.idle()
 
     def idle(self) -> None:
@@ -193,11 +195,11 @@ class OffPolicyAgent(NetworkAgent[Network]):
             )
 
     def actor_state(self) -> dict[str, Any]:
-        return super().actor_state() | {"shown": self.shown}
+        return super().actor_state() | {"shown": self.shown, "camera_motion": self.camera_motion}
 
     def load_actor_state(self, actor_state: dict[str, Any]) -> None:
         super().load_actor_state(actor_state)
-        self.shown = actor_state["shown"]
+        self.shown, self.camera_motion = actor_state["shown"], actor_state["camera_motion"]
 
     def state(self) -> dict[str, Any]:
         return super().state() | {
@@ -211,6 +213,7 @@ class OffPolicyAgent(NetworkAgent[Network]):
         super().load_state(state)
         self._updates_owed = state["owed"]
         self.replay.load_state(state["replay"])
+        self._note_camera()
         if scale := state.get("reward_scale"):
             vars(self.reward_scale).update({key: scale[key] for key in vars(self.reward_scale)})
         if self.demos and len(values := state.get("demo_values", ())) == len(self.demos.values):
@@ -220,6 +223,10 @@ class OffPolicyAgent(NetworkAgent[Network]):
     def buffers(self) -> list[Replay]:
         """Those that hold anything."""
         return [buffer for buffer in (self.replay, self.demos) if buffer]
+
+    def _note_camera(self) -> None:
+        if self.replay.novelty:
+            self.camera_motion = self.replay.novelty.camera_motion
 
     def _pooled(self, network: torch.nn.Module) -> list[PooledEncoder]:
         return [part for part in network.modules() if isinstance(part, PooledEncoder)]

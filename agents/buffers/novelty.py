@@ -39,9 +39,13 @@ class Novelty:
         self._earlier = np.zeros(frame_shape, np.int16)[:, ::4, ::4]
 
     @property
+    def camera_motion(self) -> float:
+        """From 0 for a fixed camera to 1 for one that moves, or if any camera counts."""
+        return float(self._any_camera or np.interp(self._differing, (_FIXED, _MOVING), (0, 1)))
+
+    @property
     def weight(self) -> float:
-        moves = np.interp(self._differing, (_FIXED, _MOVING), (0, 1))
-        return self._weight * (1 if self._any_camera else float(moves))
+        return self._weight * self.camera_motion
 
     def visit(self, slot: int, frame: np.ndarray) -> None:
         thumbnail = _thumbnail(frame)

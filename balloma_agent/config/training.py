@@ -91,7 +91,8 @@ def resolve_training(
 
 
 def _with_the_profiles(given: RunSettings, game: Game) -> dict[str, Any]:
-    """The learner settings that were given, over those of the profile that this agent has."""
+    """The learner settings that were given, over those of the profile that this agent has.
+    Unless either names a preset, a game that can be won gets `goal`."""
     check_learner(game.profile.learner, [*AGENTS], f"the profile of '{game.name}'")
     model, preset = AGENTS[given.agent].settings_class(), game.profile.learner.get("preset")
     mine = {key: value for key, value in game.profile.learner.items() if key in model.model_fields}
@@ -99,6 +100,8 @@ def _with_the_profiles(given: RunSettings, game: Game) -> dict[str, Any]:
     others = any(preset in entry.settings_class().presets for entry in AGENTS.values())
     if preset and (preset in model.presets or not others):
         mine["preset"] = preset
+    elif game.profile.can_be_won and "goal" in model.presets:
+        mine["preset"] = "goal"
     schema.validate(model, mine, f"learner in the profile of '{game.name}'")
     return mine | given.learner
 

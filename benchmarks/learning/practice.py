@@ -38,7 +38,7 @@ class Row:
     virtual: dict = field(default_factory=dict)
     wanted: int = 90
     lessons: tuple = ()
-    preset: str = "default"  # for DQN, whatever the profile asks for
+    learner: dict = field(default_factory=dict)
     seeds: tuple = (31, 32, 33)  # the defaults were tuned on lower ones
 
     @property
@@ -46,7 +46,7 @@ class Row:
         return 500 if self.target < 5000 else 1000 if self.target <= 20_000 else 2000
 
 
-FIRST = {"preset": "compact", "seeds": (0, 1, 2)}
+FIRST = {"learner": {"preset": "compact"}, "seeds": (0, 1, 2)}
 LEVEL_3 = {"virtual": {"level": 3}, "wanted": 80}
 LEVEL_5 = {"virtual": {"level": 5}, "wanted": 80}
 LESSONS = ({"level": 1, "until": 1.5}, {"level": 3, "until": 1.5}, {"level": 5})
@@ -60,8 +60,8 @@ ROWS = {
     "level-5": Row(
         "DQN, 5 demonstrations, level 5", 20_000, demos=5, seeds=(32, 33, 34), **LEVEL_5
     ),
-    "ddpg": Row("DDPG", 50_000, "ddpg", seeds=(0, 1, 2)),
-    "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5, seeds=(0, 1, 2)),
+    "ddpg": Row("DDPG", 50_000, "ddpg"),
+    "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5),
     "first": Row("Compact DQN", 20_000, **FIRST),
     "first-level-3": Row("Compact DQN, level 3", 60_000, **LEVEL_3, **FIRST),
     "first-level-5": Row("Compact DQN, level 5", 20_000, **LEVEL_5, **FIRST | {"seeds": (0,)}),
@@ -121,7 +121,7 @@ def ours(row, seed, curve):
         "device": "virtual",
         "virtual": row.virtual,
         "agent": row.agent,
-        "learner": {"preset": row.preset} if row.agent == "dqn" else {},
+        "learner": row.learner,
         "seed": seed,
         "steps": 10**7,
         "curriculum": {"lessons": row.lessons} if row.lessons else None,

@@ -26,7 +26,6 @@ from benchmarks.web.observe import served
 from tests.support import ROOT
 
 MINUTES, EPISODES, UNSEEN = 30, 20, 1_000_000
-DEFAULTS = {"preset": "default"}  # whatever the profile asks for
 CURVES = {"practice": "Win rate", "twolane": "Score"}
 
 
@@ -37,8 +36,9 @@ def players(folder, actions):
 
 def practice(client, folder, seed):
     with served_phone(client, "--delays") as serial:
-        runs.train_or_resume(folder, device=serial, minutes=MINUTES, seed=seed, learner=DEFAULTS)
-        actions = balloma_agent.make_env(device="virtual").action_space.n
+        runs.train_or_resume(folder, device=serial, minutes=MINUTES, seed=seed)
+        with closing(balloma_agent.make_env(device="virtual")) as env:
+            actions = env.action_space.n
         with runs.quietly_elsewhere():
             return {
                 name: balloma_agent.evaluate(policy, device=serial, episodes=EPISODES)["wins"]

@@ -73,6 +73,3 @@ actions:
 observations:
   centre:
     box: {anchor: centre, edges: [-0.66, -0.4, 0.66, 0.36]}
-
-# DQN learns the practice game's longer levels sooner with this than with its defaults.
-learner: {preset: compact}

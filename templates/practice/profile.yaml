@@ -85,6 +85,3 @@ observations:
 
 no_touch:
   pause: {anchor: top-right, edges: [-0.22, 0, 0, 0.22]}
-
-# DQN learns the practice game's longer levels sooner with this than with its defaults.
-learner: {preset: compact}

@@ -193,6 +193,22 @@ def test_dqn_explores_more_once_an_episode_has_stalled():
     assert actions_after(0, 0, 0, 0, 1, 0) == 1
 
 
+def test_a_stalled_dqn_explores_most_where_the_camera_moves():
+    def share_explored(changed_rows):
+        settings = {"epsilon_start": 0, "epsilon_end": 0, "stalled_steps": 1, "longest_hold": 1}
+        agent, copy = (build("dqn", **settings) for _ in range(2))
+        rng, picture = np.random.default_rng(0), cue(0)
+        for step in range(100):
+            picture[:, :changed_rows] = rng.integers(256, size=(changed_rows, 24))
+            agent.observe(Transition(picture, 0, 0, picture, False, not step))
+        copy.load_actor_state(agent.actor_state())
+        (actor := copy.actor(explore=True)).observe_reward(0)
+        return 1 - np.bincount([actor.act(picture) for _ in range(1500)]).max() / 1500
+
+    # Holds of one or two steps, and four random actions in five are not the greedy one.
+    assert [share_explored(4), share_explored(24)] == pytest.approx([0.056, 0.136], abs=0.03)
+
+
 def test_the_textbook_dqn_copies_its_target_at_intervals():
     agent = build("dqn", preset="textbook", target_every=5, warmup_steps=20)
     same = []

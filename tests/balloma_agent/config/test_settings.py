@@ -146,7 +146,16 @@ def test_a_setting_that_is_given_has_its_effect(run):
     assert learner_of(run, *virtual[:2], "--set=learner.preset=large")["channels"] == 96
 
 
-@pytest.mark.parametrize(("preset", "updates"), [("default", 1), ("compact", 2)])
+def test_only_a_game_that_can_be_won_gets_a_target_network(run):
+    goal = learner_of(run, "--device", "virtual")
+    assert (goal["stored_values"], goal["priority"], goal["encoder"]) == (False, 0.5, "pooled")
+    (folder := Path("templates/endless")).mkdir(parents=True)
+    text = "version: 1\nextends: practice\nscreens: {success: null}"
+    (folder / "profile.yaml").write_text(text)
+    assert learner_of(run, "--device", "virtual", "--game", "endless")["stored_values"]
+
+
+@pytest.mark.parametrize(("preset", "updates"), [("default", 1), ("goal", 1), ("compact", 2)])
 def test_only_a_flat_encoder_gets_more_updates_with_demonstrations(run, preset, updates):
     given = f"--set=learner.preset={preset}", "--set=learner.pretrain_updates=0"
     learner = learner_of(run, "--device", "virtual", "--demos", FIXTURES / "recording-v1", *given)
