@@ -124,6 +124,7 @@ def test_steps_go_on_while_an_update_is_stuck(run, shelf, scrcpy_file, monkeypat
         8,
         "--set",
         "learner.warmup_steps=20",
+        "--set=learner.encoder=flat",
         "--out",
         "r",
     )

@@ -121,7 +121,8 @@ def test_a_second_ctrl_c_leaves_at_once(run, monkeypatch):
 
 
 def test_the_folder_is_kept_under_its_cap(run):
-    run(*START, "--steps", 200, "--save-every", 40, "--max-disk-gb", 0.02)
+    large = "--set=learner.preset=compact"  # whose checkpoints leave no room for an older one
+    run(*START, "--steps", 200, "--save-every", 40, "--max-disk-gb", 0.02, large)
     assert sum(path.stat().st_size for path in Path("r").rglob("*.*")) <= 20e6
     assert not list(Path("r/checkpoints").glob("step-*"))
     assert "nothing left" in run(*RESUME, "--steps", 300, "--max-disk-gb", 1e-4, status=1).err
