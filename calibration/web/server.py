@@ -17,6 +17,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from device_env.common.errors import BallomaError, InputError
+from device_env.common.threads import delays_exit
 
 PAGE_CSS, PAGE_JS = (Path(__file__).parent / "page" / name for name in ("page.css", "page.js"))
 _MOST_BYTES = 65_536
@@ -73,6 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
     server: LocalServer
     timeout = 10
 
+    @delays_exit()
     def do_GET(self) -> None:
         if (name := self._admitted()) is None:
             return
@@ -85,6 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._json(HTTPStatus.NOT_FOUND, {"error": "There is no such page."})
 
+    @delays_exit()
     def do_POST(self) -> None:
         if (name := self._admitted()) is None:
             return
