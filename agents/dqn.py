@@ -70,7 +70,7 @@ class DqnSettings(OffPolicySettings):
         },
         "large": LARGE,
         "default": {},
-        # For a game that can be won: stored values carry a distant reward back too slowly.
+        # For a game that can be won. On the practice game it learned sooner than stored values.
         "goal": {"stored_values": False, "return_s": 0.6, "priority": 0.5},
         "compact": {
             "encoder": "flat", "channels": 16, "features": 256, "scale_rewards": False,
