@@ -140,7 +140,9 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
         loss = (batch.weights * self.online.values.losses(taken_outputs, targets)).mean()
         if batch.shown:
             # A demonstrated action must lead every other by a margin (Hester et al., 2018).
-            rivals = (all_values + s.margin).scatter(1, taken, values[:, None])
+            # Where rewards are frequent, values are large, and a fixed one is lost in their noise.
+            sizes = values.detach().abs().clamp(min=1)[:, None] if s.scale_rewards else 1
+            rivals = (all_values + s.margin * sizes).scatter(1, taken, values[:, None])
             shortfall = (rivals.max(dim=1).values - values)[-batch.shown :]
             loss = loss + s.imitation_weight * shortfall.sum() / len(values)
         self.descend(loss, self.optimizer)

@@ -19,12 +19,12 @@ class RewardScale:
 
     def fit(self, rewards: np.ndarray) -> None:
         """Losses count only until there is a gain, or the unit would depend on how well the first
-        steps went. A small cost that most steps have is no usual reward."""
+        steps went. A small cost or gain that most steps have is no usual reward."""
         if self.settled or not rewards.any():
             return
         cost = max(0.0, -float(np.median(rewards)))
         sizes = np.sort(np.abs(rewards[rewards > 0 if rewards.max() > 0 else rewards < -4 * cost]))
-        if len(sizes):
+        if len(sizes) > len(rewards) / 2:
             totals = sizes.cumsum(dtype=np.float64)
             sizes = sizes[sizes > _NEGLIGIBLE * sizes[totals.searchsorted(totals[-1] / 2)]]
         self.settled = len(rewards) >= _ENOUGH_STEPS and len(sizes) >= _ENOUGH_REWARDS

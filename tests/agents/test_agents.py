@@ -161,6 +161,18 @@ def test_it_follows_demonstrations_before_any_play(name):
     assert answers(agent) == pytest.approx([3, 1], abs=0.3)
 
 
+@pytest.mark.parametrize(("scaled", "lead"), [(True, 3), (False, 0.1)])
+def test_the_margin_of_demonstrations_grows_with_scaled_values(scaled, lead):
+    def first_loss(weight):
+        same = {"pretrain_updates": 1, "initial_value": 30, "bins": 0, "scale_rewards": scaled}
+        agent = build("dqn", **same, imitation_weight=weight)
+        agent.online.head.weight.data[:] = 0
+        agent.learn_offline([Transition(cue(s), s, 0, cue(s), True, True) for s in (0, 1)], True)
+        return agent.learn()["loss"]
+
+    assert first_loss(1) - first_loss(0) == pytest.approx(lead, rel=0.01)
+
+
 @pytest.mark.parametrize("name", FROM_REPLAY)
 def test_weights_stay_still_and_start_another_agent(name):
     agent, other = build(name), build(name, seed=1)

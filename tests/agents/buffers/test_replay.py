@@ -180,3 +180,11 @@ def test_a_running_cost_is_not_the_unit_however_rare_the_other_rewards():
     rewards[[500, 900]] = 0.3, -0.6
     scale.fit(rewards)
     assert (scale.unit, scale.settled) == (0.3, False)
+
+
+@pytest.mark.parametrize(("every", "unit"), [(16, 1), (1, 9000)])
+def test_a_large_reward_is_the_unit_only_if_the_small_ones_come_at_most_steps(every, unit):
+    rewards, scale = np.zeros(4000), RewardScale()
+    rewards[::every], rewards[1] = 1, 9000
+    scale.fit(rewards)
+    assert scale.unit == unit
