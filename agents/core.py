@@ -41,6 +41,8 @@ class Settings(pydantic.BaseModel):
     first_release: ClassVar[dict[str, Any]] = {}
     # Settings that have an effect only with others, and so bring those with them.
     implied: ClassVar[dict[str, dict[str, Any]]] = {}
+    # The defaults that differ where `scale_rewards` is off.
+    unscaled: ClassVar[dict[str, Any]] = {}
     shaping: ClassVar[tuple[str, ...]] = (
         "channels", "features", "shift_px", "hidden", "dueling", "bins", "lowest_value",
         "highest_value", "critics", "value_network", "shared", "memory", "normalise", "encoder",
@@ -53,12 +55,12 @@ class Settings(pydantic.BaseModel):
             return given
         for key in given.keys() & cls.implied.keys():
             given = cls.implied[key] | given
-        if not (cls.presets and "preset" in given):
-            return given
-        if not isinstance(name := given["preset"], str) or name not in cls.presets:
-            raise ValueError(f"preset must be one of: {', '.join(cls.presets)}")
-        own = {key: value for key, value in given.items() if key != "preset"}
-        return cls.presets[name] | over_lower_layers(own)
+        if cls.presets and "preset" in given:
+            if not isinstance(name := given["preset"], str) or name not in cls.presets:
+                raise ValueError(f"preset must be one of: {', '.join(cls.presets)}")
+            own = {key: value for key, value in given.items() if key != "preset"}
+            given = cls.presets[name] | over_lower_layers(own)
+        return given if given.get("scale_rewards", True) else cls.unscaled | given
 
 
 @dataclass(frozen=True)

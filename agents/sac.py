@@ -24,6 +24,7 @@ class SacSettings(ContinuousSettings):
     target_entropy: float = -1
     value_network: bool = False
 
+    unscaled = ContinuousSettings.unscaled | {"temperature": 0.005}
     presets = {"gymnasium": CONTINUOUS_GYMNASIUM | {"temperature": 0.2}, "large": LARGE}
 
 

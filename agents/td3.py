@@ -28,6 +28,7 @@ class Td3Settings(ContinuousSettings):
     target_noise: float = Field(0.2, ge=0)
     target_noise_clip: float = Field(0.5, ge=0)
 
+    unscaled = ContinuousSettings.unscaled | {"saturation_penalty": 1e-3}
     presets = {"gymnasium": _GYMNASIUM | {"tau": 0.02}, "large": LARGE}
 
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     import gymnasium
     import numpy as np
 
-    from agents.core import Actor
     from balloma_agent.config.layers import Request
+    from balloma_agent.runs.policies import Loaded
     from device_env.reward import RewardFunction
 
 Place = str | os.PathLike[str]
@@ -82,8 +82,8 @@ make_env.metadata = {"render_modes": ["rgb_array"]}  # type: ignore[attr-defined
 class Policy:
     """Call it with an observation for an action, and `reset` it before each episode."""
 
-    def __init__(self, actor: "Actor", blank: "np.ndarray", place: Path, latest: bool) -> None:
-        self._actor, self._blank, self._place, self._latest = actor, blank, place, latest
+    def __init__(self, loaded: "Loaded", blank: "np.ndarray", place: Path) -> None:
+        self._loaded, self._actor, self._blank, self._place = loaded, loaded[0], blank, place
 
     def __call__(self, observation: "np.ndarray") -> Any:
         import numpy as np
@@ -111,8 +111,8 @@ def load_policy(run: Place, *, latest: bool = False, env: str | None = None) -> 
     """
     from balloma_agent.workflows.play import open_policy
 
-    actor, task = open_policy(Path(run), latest, env)
-    return Policy(actor, task.blank(), Path(run), latest)
+    loaded, task = open_policy(Path(run), latest, env)
+    return Policy(loaded, task.blank(), Path(run))
 
 
 def train(
@@ -164,7 +164,7 @@ def evaluate(
     terminal = Terminal(quiet=quiet)
     if isinstance(policy, Policy):
         run = play.play_run(
-            policy._place, policy._latest, request, play.Checks(out=folder), terminal
+            policy._place, policy._loaded, request, play.Checks(out=folder), terminal
         )
     elif callable(policy):
         run = own_policy.play_own(own_policy.OwnPolicy(policy), False, request, folder, terminal)

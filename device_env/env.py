@@ -84,6 +84,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self.episodes = 0
         self._progress, self._limits = Progress(), Limits(navigator.game.profile.limits)
         self._touched = False
+        self._earlier = 0.0  # what a game that goes on had scored before this episode
         self._sent: Sent | None = None
         self._unrecorded: tuple[np.ndarray, Row] | None = None
 
@@ -101,6 +102,8 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
         self._started_s = self._due_s = snapshot.frame.time_s
         self._sent = None
         self._stalls.begin(snapshot)
+        went_on = self._touched and self.navigator.went_on
+        self._earlier = score(self.reward, Progress(0, self._progress.values)) if went_on else 0.0
         anew = Progress(jumps=self._progress.jumps if seed is None else {})
         self._progress = anew.after(self.reward, 0, snapshot.reading.values)
         self._limits.begin(snapshot.reading.values)
@@ -231,7 +234,7 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             "known": dict(self._progress.values),
             "misreads": self._progress.misreads,
             "elapsed_s": self._progress.elapsed_s,
-            "score": score(self.reward, self._progress),
+            "score": score(self.reward, self._progress) - self._earlier,
         }
 
     def _record(self, action: Any, gesture: dict[str, float]) -> None:
@@ -247,14 +250,18 @@ class GameEnv(gymnasium.Env[np.ndarray, Any]):
             self.recorder.add(*frame)
 
 
+class _Whole(int):
+    """Gymnasium's vector environments keep any type but the plain ones in an array of objects."""
+
+
 def _alike_in_type(info: Info) -> Info:
     """Gymnasium's vector environments give each key the type that it has in their first copy. An
     array of integers would refuse None, and cut the fraction off a float."""
 
-    def as_float(value: Any) -> Any:
-        return None if value is None else float(value)
+    def joinable(value: Any) -> Any:
+        return _Whole(value) if isinstance(value, int | np.integer) else value
 
-    parts = {k: {n: as_float(x) for n, x in v.items()} for k, v in info.items() if type(v) is dict}
+    parts = {k: {n: joinable(x) for n, x in v.items()} for k, v in info.items() if type(v) is dict}
     return info | parts | {key: float(info[key]) for key in ("elapsed_s", "score")}
 
 

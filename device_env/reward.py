@@ -123,6 +123,8 @@ def _weigh(
     sign = term.sign
     backwards = [value for value in doubted if sign * (value - believed) < 0]
     if sign * (read - believed) < 0:
+        if read == -believed:  # a sprite that passes in front of it looks like a minus sign
+            return believed, doubted, 1
         if len(backwards) + 1 >= _CONVINCING:
             return read, (), 1
         return believed, (*backwards, read), len(doubted) - len(backwards)

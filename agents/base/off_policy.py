@@ -57,6 +57,7 @@ class OffPolicySettings(NetworkSettings):
 
     shaping = (*NetworkSettings.shaping, "scale_rewards")
     first_release = {"scale_rewards": False, "encoder": "flat", "curious_anywhere": True}
+    unscaled = {"initial_value": 1, "curiosity": 0.6}
 
 
 def encoder_for(

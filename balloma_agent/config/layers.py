@@ -89,18 +89,24 @@ def gather(
     from_file = _from_file(config, given) if config else {}
     if "preset" in typed.learner:
         from_file.pop("learner", None)  # a run's own file names every setting, and would undo it
-    for layer in (layer for layer in (from_file, given) if layer.get("learner")):
-        layer["learner"] = over_lower_layers(layer["learner"])
-    given, data = schema.merged(from_file, given), dict(base or {})
+    given, data = _over(from_file, given), dict(base or {})
     if any(given.get(limit) for limit in LIMITS):
         data |= dict.fromkeys(LIMITS)
-    settings = schema.validate(RunSettings, schema.merged(data, given), "the flags")
+    settings = schema.validate(RunSettings, _over(data, given), "the flags")
     if settings.env and ":" in settings.env and not typed.env:
         raise InputError(
             f"The task '{settings.env}' imports a module, which a file may not ask for. If you "
             f"trust it, add --env {settings.env}."
         )
     return settings
+
+
+def _over(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    merged, learner = schema.merged(lower, upper), upper.get("learner")
+    if isinstance(learner, dict) and isinstance(inherited := lower.get("learner"), dict):
+        cleared = over_lower_layers(learner).keys() - learner.keys()
+        merged["learner"] = merged["learner"] | dict.fromkeys(cleared & inherited.keys())
+    return merged
 
 
 def phone_app_backend(app: str | None, assignments: Sequence[str]) -> Backend | None:
@@ -125,7 +131,7 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
     for key in data.keys() - _Sections.model_fields.keys():
         raise _unknown_key(path, "", str(key), [*_Sections.model_fields, *RunSettings.model_fields])
     sections = schema.validate(_Sections, data, path)
-    default = schema.merged(flat, sections.default)
+    default = _over(flat, sections.default)
     schema.validate(RunSettings, default, path)
     _check(sections, default, path)
 
@@ -140,10 +146,10 @@ def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
         game = choose_device(named)[0].default_game() or DEFAULT_GAME
     for_game = sections.games.get(game) or sections.games.get(Path(game or "").name, {})
     mine = sections.agents.get(pick("agent", for_game) or "dqn", {})
-    general = schema.merged(default, mine)
+    general = _over(default, mine)
     if pick("env", for_game, mine):
         general = {k: v for k, v in general.items() if k not in OF_GAMES or k == "continuous"}
-    return schema.merged(general, for_game)
+    return _over(general, for_game)
 
 
 def _check(sections: _Sections, default: Mapping[str, Any], path: Path) -> None:

@@ -62,8 +62,8 @@ def with_reward_function(
         return settings, game
     if game is None or shelf or (settings.workers or 1) > 1:
         raise InputError(
-            "A reward function is for a game in this process. Leave out env, workers, and all "
-            "devices but one."
+            "A reward function is for a game in this process. Give one device and no env, and "
+            "for a3c give workers=1."
         )
     name = getattr(function, "__qualname__", type(function).__name__)
     named = settings.model_copy(update={"reward_function": name})

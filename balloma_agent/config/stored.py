@@ -120,7 +120,7 @@ def shaped_like_init(settings: RunSettings, pictures: bool, insisted: Set[str]) 
                 f"The weights of {settings.init} need learner.{key} to be {theirs[key]}, and this "
                 f"run has {getattr(mine, key)}. Use the same, or leave out --init."
             )
-    return mine.model_copy(update=theirs)
+    return type(mine).model_validate(mine.model_dump(exclude_unset=True) | theirs)
 
 
 def check_like_init(mine: RunSettings, *keys: str) -> RunSettings:

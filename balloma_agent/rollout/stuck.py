@@ -1,5 +1,7 @@
-"""Notices a policy that repeats one action on a picture that does not change, and frees it."""
+"""Notices a policy that repeats one action on a picture that does not change, or goes round in a
+short loop of pictures and actions, and frees it."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +12,7 @@ from agents.core import Task
 
 _LEAST_STEPS, _LEAST_S = 20, 5
 _STEPS_ONCE_STUCK = 2
+_LONGEST_LOOP = 16  # steps
 _NOISE = 6  # grey levels
 
 
@@ -27,25 +30,29 @@ class StuckPolicy:
 
     def begin_episode(self) -> None:
         self._first: tuple[np.ndarray, Any] | None = None
+        self._recent: deque[int] = deque(maxlen=_LONGEST_LOOP)
         self._steps, self._reported = 0, False
 
     def checked(self, observation: np.ndarray, action: Any) -> Any:
         """That action, or another if the policy is stuck on it."""
         if not self._pictures:
             return action
+        choice = hash((observation.tobytes(), np.asarray(action).tobytes()))
         if not self._repeats(observation, action):
-            self._first, self._steps = (observation.astype(np.int16), action), 0
+            self._first = observation.astype(np.int16), action
+            self._steps *= choice in self._recent
+        self._recent.append(choice)
         self._steps += 1
         if self._steps <= (_STEPS_ONCE_STUCK if self._reported else self._most):
             return action
         if not self._reported:
             self._report(
-                f"The agent chose action {action} for {self._most} steps, and the picture did not "
-                "change."
+                f"For {self._most} steps the agent repeated itself, last with action {action}, and "
+                "the picture showed nothing new."
                 + " Other actions are tried whenever that happens in this episode."
                 * self._frees
             )
-        self._first, self._reported = None, True
+        self._steps, self._reported = 0, True
         if not self._frees:
             return action
         if isinstance(space := self._space, spaces.Discrete):

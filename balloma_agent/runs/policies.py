@@ -22,6 +22,9 @@ PLAYED_BY = {
 }  # fmt: skip
 
 
+Loaded = tuple[Actor, Path, int]  # with its file and its step
+
+
 class About(schema.Model):
     """`settings` and `profile` are what `play` needs. The rest is for other programs."""
 
@@ -102,10 +105,8 @@ def trained_with(place: Path) -> tuple[RunSettings, dict[str, Any]]:
     return trained, {key: kept[key] for key in ("actions", "observations") if key in kept}
 
 
-def load_policy(
-    place: Path, task: Task, settings: RunSettings, latest: bool = False
-) -> tuple[Actor, Path, int]:
-    """Its actor, its file and its step. `place` may also be a run."""
+def load_policy(place: Path, task: Task, settings: RunSettings, latest: bool = False) -> Loaded:
+    """`place` may also be a run."""
     if is_onnx(place):
         return (policy := OnnxPolicy(place)), place, policy.about.steps
     file, steps = load_weights(agent := build_agent(task, settings), place, latest)

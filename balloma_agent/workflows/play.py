@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.core import Actor, Task
+from agents.core import Task
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.layers import Request
 from balloma_agent.config.resolve import resolve, with_reward_function
@@ -17,7 +17,7 @@ from balloma_agent.loggers.junit import JUnit
 from balloma_agent.loggers.results import DeviceComparison
 from balloma_agent.rollout.build import open_session, task_of
 from balloma_agent.rollout.step import RunBudget
-from balloma_agent.runs.policies import OnnxPolicy, is_onnx, load_policy, trained_with
+from balloma_agent.runs.policies import Loaded, is_onnx, load_policy, trained_with
 from balloma_agent.runs.stats import EpisodeStats
 from balloma_agent.web.live import LiveView
 from balloma_agent.web.serving import serving
@@ -38,15 +38,16 @@ class Checks:
 
 
 def play_run(
-    place: Path, latest: bool, request: Request, checks: Checks, terminal: Terminal
+    place: Path, weights: bool | Loaded, request: Request, checks: Checks, terminal: Terminal
 ) -> EpisodeDriver:
-    """A check that fails is a `BallomaError`."""
+    """`weights` says whether to load the latest, or has some that were loaded before. A check that
+    fails is a `BallomaError`."""
     if checks.min_win_rate is not None and math.isnan(checks.min_win_rate):
         raise InputError("--min-win-rate is not a number. Give one from 0 to 1.")
     with ExitStack() as stack:
         junit = stack.enter_context(JUnit(checks.junit)) if checks.junit else None
         driver, device_stats, errors = _play(
-            place, latest, request, junit, checks.out, terminal, stack
+            place, weights, request, junit, checks.out, terminal, stack
         )
     if driver.stop.interrupted:
         return driver
@@ -65,7 +66,7 @@ def play_run(
 
 def _play(
     place: Path,
-    latest: bool,
+    weights: bool | Loaded,
     request: Request,
     junit: JUnit | None,
     out: Path | None,
@@ -83,7 +84,9 @@ def _play(
 
     session = None if shelf else stack.enter_context(open_session(settings, game, terminal))
     task = session.task if session else task_of(settings, game)
-    actor, file, steps = load_policy(place, task, settings, latest)
+    if isinstance(weights, bool):
+        weights = load_policy(place, task, settings, weights)
+    actor, file, steps = weights
     names = [one.name for one in (shelf.usable if shelf else [session]) if one]
     terminal.say(f"Playing {file}, from step {steps:,}, on {', '.join(names)}.")
     driver = EpisodeDriver(session, game, terminal, stack)
@@ -109,7 +112,7 @@ def _play(
     return driver, comparison.stats, comparison.errors
 
 
-def open_policy(place: Path, latest: bool, env: str | None) -> tuple[Actor, Task]:
+def open_policy(place: Path, latest: bool, env: str | None) -> tuple[Loaded, Task]:
     """Needs neither the game's profile nor a device. A task's module is not imported unasked."""
     trained, kept = trained_with(place)
     settings = play_settings(trained, Request({"seed": 0, "env": env}))
@@ -119,11 +122,11 @@ def open_policy(place: Path, latest: bool, env: str | None) -> tuple[Actor, Task
         game = Game(str(settings.game), profile, ())
     task = task_of(settings, game)
     if is_onnx(place):
-        return OnnxPolicy(place), task
+        return load_policy(place, task, settings), task
     import torch
 
     threads = torch.get_num_threads()
     with torch.random.fork_rng(devices=[]):  # the caller's seed and threads are their own
-        actor = load_policy(place, task, settings, latest)[0]
+        loaded = load_policy(place, task, settings, latest)
     torch.set_num_threads(threads)
-    return actor, task
+    return loaded, task

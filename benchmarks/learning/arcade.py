@@ -123,7 +123,7 @@ def one_run(checkout, keep, key):
     )
     with closing(balloma_agent.make_env(**where)) as env:
         scores = true_scores(env, balloma_agent.load_policy(folder))
-    return {"scores": scores, "curve": runs.curve_of(folder, "Score")}
+    return {"scores": scores, "curve": runs.curve_of(folder, "Return")}
 
 
 def table(results, games, seed):
@@ -165,7 +165,7 @@ def main():
         panels[game] = {
             name: run.get("curve") or fmean(run["scores"]) for name, run in kept.items() if run
         }
-    runs.draw(panels, "Score in training", given.picture)
+    runs.draw(panels, "Return in training, and dashed: mean score", given.picture)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ class MenuNavigator(GameIO):
     def adopt(self, game: Game) -> None:
         super().adopt(game)
         self._buttons = Buttons(game)
+        self.went_on = False  # the last `restart` left the game as it was
 
     def use_way_out(self, name: str, snapshot: Snapshot) -> None:
         """Presses the key of the screen `name`, or else taps its button.
@@ -68,6 +69,7 @@ class MenuNavigator(GameIO):
 
         If `untouched`, play that has only just begun is taken as it is.
         """
+        self.went_on = False
         snapshot = self._restarted(untouched)
         read = {name: value for name, value in snapshot.reading.values.items() if value is not None}
         self._carried = (self._carried - read.keys()) | {name for name in read if read[name]}
@@ -102,6 +104,7 @@ class MenuNavigator(GameIO):
             return snapshot, False
         before, screen = snapshot, screens[snapshot.reading.seen]
         if not screen.has_way_out and snapshot.screen == PLAYING:
+            self.went_on = True
             return snapshot, True  # a game that cannot be restarted goes on from where it is
         if delay_s := screen.wait_s + self._delay_s.get(before.screen, 0):
             snapshot = self.look(snapshot.frame.time_s + delay_s)

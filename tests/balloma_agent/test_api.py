@@ -135,6 +135,29 @@ def test_gymnasiums_vector_environment_steps_through_ends():
     assert infos[0]["values"]["time"].tolist() == pytest.approx([0.2, 0.2], abs=0.11)
 
 
+def test_counts_stay_whole_numbers():
+    with closing(make_env(device="virtual")) as env:
+        info = env.reset(seed=1)[1]
+    assert f"{info['values']['diamonds']:d} {info['known']['diamonds']:d}" == "0 0"
+
+
+def test_a_loaded_policy_keeps_its_weights_while_the_run_goes_on(capsys):
+    train(**CARTPOLE, steps=2, out="r")
+    policy = load_policy("r", latest=True)
+    train(resume=True, steps=7, out="r")
+    evaluate(policy, episodes=1)
+    assert "from step 2," in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("task", "action"),
+    [*(("CartPole-v1", bad) for bad in (0.7, 2, np.array([1, 0]))), ("Pendulum-v1", np.zeros(2))],
+)
+def test_what_is_no_action_of_a_task_is_refused(task, action):
+    with pytest.raises(InputError, match="is no action"):
+        evaluate(lambda _: action, env=task, episodes=1)
+
+
 def test_gymnasiums_wrappers_take_pictures_with_channels_last():
     with closing(make_env(device="virtual", channels_last=True)) as env:
         resized = gymnasium.wrappers.ResizeObservation(env, (84, 84))

@@ -46,6 +46,7 @@ def test_the_original_pays_for_levels_and_is_the_score():
         ([0, 1, 17, 1, 2], [1, 0, 0, 1]),
         ([0, 7, 1, 2, 2, 3], [7, 0, 0, -5, 1]),
         ([None, 4, 5], [0, 1]),
+        ([0, 4, -4, -4, -4, 4, 5], [4, 0, 0, 0, 0, 1]),
     ],
 )
 def test_each_diamond_is_paid_for_once(readings, paid):

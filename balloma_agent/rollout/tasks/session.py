@@ -1,5 +1,6 @@
 """Any Gymnasium task, in the form that the loop and the agents take."""
 
+import math
 import sys
 import warnings
 from collections import deque
@@ -110,7 +111,11 @@ class GymEnv:
     def advance(self, action: Any) -> tuple[np.ndarray, float, bool, bool, StepInfo]:
         space = self._inner.action_space
         if isinstance(space, spaces.Discrete):
-            given: Any = int(space.start + action)
+            if np.size(action) != 1 or action not in range(space.n):
+                raise InputError(f"{action!r} is no action. Give a whole number below {space.n}.")
+            given: Any = int(space.start + np.asarray(action).item())
+        elif np.size(action) != (count := math.prod(space.shape or ())):
+            raise InputError(f"{action!r} is no action of {self._name}. Give {count} numbers.")
         else:
             whole = not np.issubdtype(space.dtype, np.floating)
             given = np.asarray(np.rint(action) if whole else action, space.dtype)

@@ -146,6 +146,26 @@ def test_a_setting_that_is_given_has_its_effect(run):
     assert learner_of(run, *virtual[:2], "--set=learner.preset=large")["channels"] == 96
 
 
+def test_seconds_win_over_steps_from_any_lower_layer(run):
+    text = "default: {learner: {gamma: 0.5}}\nagents: {dqn: {learner: {horizon_s: 8}}}"
+    Path("my.yaml").write_text(text)
+    assert learner_of(run, "--device", "virtual", "--config", "my.yaml")["gamma"] is None
+    (folder := Path("templates/mine")).mkdir(parents=True)
+    (folder / "profile.yaml").write_text("version: 1\nextends: practice\nlearner: {gamma: 0.5}")
+    seconds = "--device", "virtual", "--set=learner.horizon_s=1"
+    assert learner_of(run, *seconds, "--game", "mine")["gamma"] is None
+    assert "gamma" not in run("train", *seconds, "--agent", "ppo", status=2).err
+
+
+def test_unscaled_rewards_get_defaults_of_their_size(run):
+    unscaled = "--device", "virtual", "--set=learner.scale_rewards=false"
+    run("train", *unscaled, "--steps", 1, "--out", "first")
+    for given in (unscaled, (*unscaled[:2], "--init", "first")):
+        learner = learner_of(run, *given)
+        assert (learner["curiosity"], learner["initial_value"]) == (0.6, 1)
+    assert learner_of(run, *unscaled, "--set=learner.curiosity=5")["curiosity"] == 5
+
+
 def test_only_a_game_that_can_be_won_gets_a_target_network(run):
     goal = learner_of(run, "--device", "virtual")
     assert (goal["stored_values"], goal["priority"], goal["encoder"]) == (False, 0.5, "pooled")

@@ -37,6 +37,16 @@ def test_later_weights_win_unless_clearly_worse(later, wins):
     assert best == (400 if wins else 200)
 
 
+@pytest.mark.parametrize(("by_score", "later", "wins"), [(0, 85, 0), (1, 85, 1), (1, 40, 0)])
+def test_scores_get_a_wider_margin_than_returns(by_score, later, wins):
+    evaluator = Evaluator(EvaluationSettings(), dict, lambda best: None, by_score=by_score)
+    for result in (100, later):
+        trial = evaluator.begin_trial()
+        while evaluator.in_trial:
+            evaluator.add(made_up_step(9, result, True, trial=trial.step))
+    assert evaluator.best.mean == (later if wins else 100)
+
+
 @pytest.mark.parametrize(("workers", "length"), [(4, 1600), (32, 200), (16, 20), (2, 500)])
 def test_many_workers_mostly_explore_and_are_judged_again_and_again(workers, length):
     results, trials, judged = [], {}, 0

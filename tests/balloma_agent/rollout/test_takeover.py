@@ -3,9 +3,14 @@
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
+from gymnasium import spaces
 
+from agents.core import Task
 from balloma_agent import evaluate, load_policy, train
+from balloma_agent.rollout.stuck import StuckPolicy
+from balloma_agent.rollout.tasks.atari import make_atari
 from balloma_agent.runs import archive
 from tests.person import Person
 from tests.support import csv_rows, eventually
@@ -61,6 +66,24 @@ def test_a_policy_that_is_stuck_is_reported_and_freed():
     played = evaluate(policy, **door, env_args={"opens": opens}, episodes=2)
     assert played["steps"] == 2 * 51
     assert [e["kind"] for e in csv_rows(played["folder"] / "events.csv")] == ["policy-stuck"] * 2
+
+
+@pytest.mark.parametrize(("period", "frees"), [(1, False), (2, True), (16, True), (200, True)])
+def test_a_short_loop_is_noticed_too(period, frees):
+    task = Task(spaces.Box(0, 255, (1, 4, 4), np.uint8), spaces.Discrete(2))
+    stuck, wanted = StuckPolicy(task, 0, (reports := []).append, frees), np.arange(150) % period
+    made = [stuck.checked(np.full((1, 4, 4), n, np.uint8), n % 2) for n in wanted]
+    assert len(reports) == (period <= 16)
+    assert (made != wanted % 2).any() == (frees and period <= 16)
+
+
+def test_an_atari_step_is_four_frames_after_some_no_ops_and_no_action_sticks():
+    pytest.importorskip("ale_py", reason="the atari extra is absent")
+    with make_atari("ALE/Pong-v5", {}) as game:
+        starts = [game.reset(seed=seed)[1]["episode_frame_number"] for seed in range(5)]
+        assert len(set(starts)) > 1 and max(starts) <= 30
+        assert game.step(0)[4]["episode_frame_number"] == starts[-1] + 4
+        assert game.unwrapped.ale.getFloat("repeat_action_probability") == 0
 
 
 def test_atari_follows_the_protocol(run):

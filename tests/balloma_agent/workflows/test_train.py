@@ -11,6 +11,7 @@ import pytest
 import torch
 import yaml
 
+from balloma_agent import evaluate
 from tests.support import csv_rows
 
 QUICK = ("--seconds", 4, "--set", "learner.warmup_steps=20")
@@ -162,3 +163,15 @@ def test_ctrl_c_does_not_wait_for_a_reset(run, monkeypatch):
 def test_play_cannot_change_what_the_weights_depend_on(run):
     run("train", "--agent", "random", "--steps", 1, "--out", "r")
     assert "fixed by the run" in run("play", "r", "--set", "observation=original", status=2).err
+
+
+def test_a_game_that_goes_on_after_the_time_limit_counts_its_points_once(run):
+    (folder := Path("templates/endless")).mkdir(parents=True)
+    (folder / "profile.yaml").write_text(
+        "version: 1\nextends: practice\nscreens: {success: null, playing: {button: null}}\n"
+        "reward: {time_weight: 0, numbers: {diamonds: null, time: {weight: 1}}}"
+    )
+    played = evaluate(lambda _: 0, device="virtual", game="endless", seconds=2, episodes=3)
+    ends = [row for row in csv_rows(played["folder"] / "steps.csv") if row["outcome"]]
+    assert float(ends[-1]["read_time"]) > 5.5
+    assert [float(row["score"]) for row in ends] == pytest.approx([2, 2, 2], abs=0.5)
