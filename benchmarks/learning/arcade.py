@@ -161,11 +161,14 @@ def main():
     table(results, ARCADE, seed)
     panels = {}
     for game in ARCADE:
+        if not any(key.startswith((f"dqn:{game}:", f"first:{game}:")) for key in results):
+            continue
         kept = {TITLES[row]: results.get(f"{row}:{game}:{seed}") for row in ROWS}
         panels[game] = {
             name: run.get("curve") or fmean(run["scores"]) for name, run in kept.items() if run
         }
-    runs.draw(panels, "Return in training, and dashed: mean score", given.picture)
+    if panels:
+        runs.draw(panels, "Return in training (dashed: mean score)", given.picture)
 
 
 if __name__ == "__main__":
