@@ -10,6 +10,7 @@ from balloma_agent.common.terminal import Terminal
 from device_env.backends.base import Backend
 from device_env.backends.virtual.settings import VirtualSettings
 from device_env.common.errors import InputError
+from device_env.common.threads import delays_exit
 from device_env.simulator.game.app import PracticeGame
 from device_env.simulator.phone.adbd import AdbDaemon
 from device_env.simulator.phone.console import Console
@@ -17,6 +18,12 @@ from device_env.simulator.phone.device import App, VirtualPhone
 from device_env.simulator.phone.shell import Shell
 
 _CATCH_UP_S = 0.02  # so that an app that keeps its own time has its touches when nobody looks
+
+
+class _Shell(Shell):
+    """Its commands draw and encode pictures in the server's threads."""
+
+    execute = delays_exit()(Shell.execute)
 
 
 def serve_phone(
@@ -62,7 +69,7 @@ def serve_phone(
 def _listen(stack: ExitStack, phone: VirtualPhone, port: int, emulator: bool) -> str:
     """Returns the address for `adb connect`."""
     try:
-        daemon = stack.enter_context(AdbDaemon(Shell(phone), port))
+        daemon = stack.enter_context(AdbDaemon(_Shell(phone), port))
         servers = [daemon, *([stack.enter_context(Console(phone, port - 1))] if emulator else [])]
     except OSError as error:
         raise InputError(

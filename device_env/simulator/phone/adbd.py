@@ -9,7 +9,6 @@ import struct
 import threading
 from functools import partial
 
-from device_env.common.threads import delays_exit
 from device_env.simulator.phone import programs
 from device_env.simulator.phone.pipe import Pipe
 from device_env.simulator.phone.shell import Shell
@@ -120,7 +119,6 @@ class _Link(socketserver.StreamRequestHandler):
             request = name, options, argument, pipe
             threading.Thread(target=self._serve, args=request, daemon=True).start()
 
-    @delays_exit()
     def _serve(self, name: str, options: list[str], argument: str, pipe: Pipe) -> None:
         with contextlib.suppress(OSError), contextlib.closing(pipe):
             if name == "sync":
