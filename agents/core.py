@@ -24,9 +24,10 @@ _IN_STEPS = {
 }  # fmt: skip
 
 
-def over_lower_layers(given: Mapping[str, Any]) -> dict[str, Any]:
+def layered(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
     """A setting in seconds also clears its form in steps, which would win if it were inherited."""
-    return {steps: None for seconds, steps in _IN_STEPS.items() if seconds in given} | dict(given)
+    cleared = [key for seconds, key in _IN_STEPS.items() if seconds in upper and key in lower]
+    return {**lower, **dict.fromkeys(cleared), **upper}
 
 
 class Settings(pydantic.BaseModel):
@@ -59,7 +60,7 @@ class Settings(pydantic.BaseModel):
             if not isinstance(name := given["preset"], str) or name not in cls.presets:
                 raise ValueError(f"preset must be one of: {', '.join(cls.presets)}")
             own = {key: value for key, value in given.items() if key != "preset"}
-            given = cls.presets[name] | over_lower_layers(own)
+            given = layered(cls.presets[name], own)
         return given if given.get("scale_rewards", True) else cls.unscaled | given
 
 

@@ -10,7 +10,7 @@ import yaml
 from pydantic import BeforeValidator
 from pydantic_core import to_jsonable_python
 
-from agents.core import over_lower_layers
+from agents.core import layered
 from agents.registry import AGENTS
 from balloma_agent.common.registration import is_atari, register
 from balloma_agent.config.settings import LIMITS, OF_GAMES, SETTINGS_VERSION, RunSettings, migrated
@@ -104,8 +104,7 @@ def gather(
 def _over(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
     merged, learner = schema.merged(lower, upper), upper.get("learner")
     if isinstance(learner, dict) and isinstance(inherited := lower.get("learner"), dict):
-        cleared = over_lower_layers(learner).keys() - learner.keys()
-        merged["learner"] = merged["learner"] | dict.fromkeys(cleared & inherited.keys())
+        merged["learner"] = layered(inherited, learner)
     return merged
 
 

@@ -4,7 +4,7 @@ that cannot work together."""
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from agents.core import over_lower_layers
+from agents.core import layered
 from agents.registry import AGENTS
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.config.layers import check_learner
@@ -104,8 +104,7 @@ def _with_the_profiles(given: RunSettings, game: Game) -> dict[str, Any]:
     elif game.profile.can_be_won and "goal" in model.presets:
         mine["preset"] = "goal"
     schema.validate(model, mine, f"learner in the profile of '{game.name}'")
-    inherited = {k: v for k, v in over_lower_layers(given.learner).items() if k in mine}
-    return mine | inherited | given.learner
+    return layered(mine, given.learner)
 
 
 def _with_own_demonstrations(s: RunSettings, game: Game, terminal: Terminal) -> RunSettings:

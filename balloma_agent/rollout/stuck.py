@@ -40,7 +40,8 @@ class StuckPolicy:
         choice = hash((observation.tobytes(), np.asarray(action).tobytes()))
         if not self._repeats(observation, action):
             self._first = observation.astype(np.int16), action
-            self._steps *= choice in self._recent
+            if choice not in self._recent:
+                self._steps = 0
         self._recent.append(choice)
         self._steps += 1
         if self._steps <= (_STEPS_ONCE_STUCK if self._reported else self._most):
