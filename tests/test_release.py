@@ -16,11 +16,12 @@ import typer
 import balloma_agent
 from agents.registry import AGENTS
 from balloma_agent.commands import cli
+from balloma_agent.config.layers import gather
 from balloma_agent.config.settings import RunSettings
 from balloma_agent.rollout.build import task_of
 from balloma_agent.runs import archive
 from balloma_agent.runs.folder import RunFolder
-from balloma_agent.runs.policies import load_policy
+from balloma_agent.runs.policies import load_policy, trained_with
 from device_env.profiles.fit import load_fit
 from device_env.profiles.games import load_game
 from device_env.profiles.profile import Profile
@@ -103,11 +104,19 @@ def test_a_stored_run_plays_reports_and_resumes(run, stored, agent):
         assert replay["written"] > 33
 
 
+def test_a_version_in_quotes_is_migrated_too(stored):
+    path, plain = Path("runs/dqn/settings.yaml"), RunFolder(Path("runs/dqn")).settings()
+    path.write_text(path.read_text().replace("version: 1", 'version: "1"'))
+    assert '"1"' in path.read_text() and RunFolder(path.parent).settings() == plain
+    assert gather({}, path).learner == plain.learner
+
+
 def test_a_stored_policy_plays(run, stored):
     pytest.importorskip("onnxruntime", reason="the onnx extra is absent")
     assert played(Path("runs/dqn"), Path("policy.onnx")) == pytest.approx(stored["dqn"], abs=1e-3)
     played_out = run("play", "policy.onnx", "--device", "virtual", "--episodes", 1, "--json")
     assert played_out.json[-1]["episodes"] == 1
+    assert not trained_with(Path("policy.onnx"))[0].unstick
 
 
 def test_a_stored_profile_and_fit_read_a_stored_recording(run, stored):

@@ -119,7 +119,7 @@ def phone_app_backend(app: str | None, assignments: Sequence[str]) -> Backend | 
 def _from_file(path: Path, flags: Mapping[str, Any]) -> dict[str, Any]:
     """The `default` section, then the agent's, then the game's. A flat file is all default."""
     data = files.read_mapping(path)
-    files.check_version(version := data.pop("version", SETTINGS_VERSION), SETTINGS_VERSION, path)
+    version = files.check_version(data.pop("version", SETTINGS_VERSION), SETTINGS_VERSION, path)
     data = migrated(data, version)
     for key in data:
         if key in AGENTS or key in game_names():

@@ -39,7 +39,7 @@ def read_settings(run: Path) -> RunSettings:
         )
     files.refuse_links(run)
     data = files.read_mapping(path)
-    files.check_version(version := data.pop("version", None), SETTINGS_VERSION, path)
+    version = files.check_version(data.pop("version", None), SETTINGS_VERSION, path)
     return schema.validate(RunSettings, migrated(data, version), path)
 
 

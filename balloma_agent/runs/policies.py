@@ -15,10 +15,11 @@ from device_env.common import files, schema
 from device_env.common.advice import needs
 from device_env.common.errors import InputError
 
-POLICY_VERSION = 1
+POLICY_VERSION = 2
 METADATA_KEY = "balloma_agent"
 PLAYED_BY = {
     "agent", "env", "env_args", "seconds", "rate", "actions", "continuous", "observation", "reward",
+    "unstick",
 }  # fmt: skip
 
 
@@ -59,7 +60,8 @@ class OnnxPolicy(Actor):
         game = str(self.about.settings.get("game", ""))
         if self.about.settings.keys() - {*PLAYED_BY, "game", "virtual"} or Path(game).name != game:
             raise self._not_ours()
-        self.settings = schema.validate(RunSettings, self.about.settings, path)
+        settings = {"unstick": False} | self.about.settings  # version 1 does not name it
+        self.settings = schema.validate(RunSettings, settings, path)
         self._inputs = {given.name: given.shape for given in self._session.get_inputs()}
         self._outputs = [output.name for output in self._session.get_outputs()]
         self.begin_episode()

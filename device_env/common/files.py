@@ -121,7 +121,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
     return data
 
 
-def check_version(version: object, newest: int, source: object) -> None:
+def check_version(version: object, newest: int, source: object) -> int:
     if isinstance(version, str) and version.isdecimal() and len(version) < 9:
         version = int(version)
     if not isinstance(version, int) or isinstance(version, bool) or version < 1:
@@ -131,6 +131,7 @@ def check_version(version: object, newest: int, source: object) -> None:
             f"{source} has format version {version}, and this balloma-agent reads up to version "
             f"{newest}. Upgrade balloma-agent."
         )
+    return version
 
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:

@@ -125,6 +125,14 @@ def test_the_file_explains_itself_and_plays_without_torch(run, agent):
     assert "is damaged" in run("play", "p.onnx", status=2).err
 
 
+@pytest.mark.parametrize("unstick", [True, False])
+def test_it_treats_a_stuck_policy_as_its_run_does(run, unstick):
+    pytest.importorskip("onnxruntime", reason="the onnx extra is absent")
+    run("train", "--env", "CartPole-v1", "--steps", 1, f"--set=unstick={unstick}", "--out", "r")
+    run("export", "r")
+    assert OnnxPolicy(Path("r/policy.onnx")).settings.unstick is unstick
+
+
 def test_libreoffice_opens_the_workbook_and_text_stays_text(run, program):
     pytest.importorskip("xlsxwriter", reason="the excel extra is absent")
     run(*VIRTUAL, "--agent", "random", "--episodes", 2, "--seconds", 1)

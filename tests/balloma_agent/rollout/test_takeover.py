@@ -21,7 +21,8 @@ def stored_help(run):
     return sum(int((piece["help"] == 2).sum()) for piece in pieces)
 
 
-def test_a_finger_on_the_phone_takes_over_and_is_imitated(run, shelf, scrcpy_file):
+def train_with_a_finger(run, shelf, *flags):
+    """The rows of a run in which a person swipes down four times."""
     serial, phone = shelf.attach()
     person = Person(phone)
 
@@ -32,12 +33,21 @@ def test_a_finger_on_the_phone_takes_over_and_is_imitated(run, shelf, scrcpy_fil
             person.pause(0.3, 0.3)
 
     (thread := threading.Thread(target=help_out)).start()
-    run("train", "--device", serial, "--game", "practice", "--steps", 45, "--out", "r", "--seed", 0)
+    run("train", "--device", serial, "--game", "practice", "--out", "r", "--seed", 0, *flags)
     thread.join()
-    rows = csv_rows("r/steps.csv")
+    return csv_rows("r/steps.csv")
+
+
+def test_a_finger_on_the_phone_takes_over_and_is_imitated(run, shelf, scrcpy_file):
+    rows = train_with_a_finger(run, shelf, "--steps", 45)
     theirs = [row for row in rows if row["person"] == "True"]
     assert {row["angle"] for row in theirs} == {"", "90.0"} and rows[-1]["person"] == "False"
     assert 2 <= stored_help("r") < len(theirs)  # the wait at the end is not imitated
+
+
+def test_taking_over_can_be_turned_off(run, shelf, scrcpy_file):
+    rows = train_with_a_finger(run, shelf, "--steps", 20, "--set", "takeover=false")
+    assert {row["person"] for row in rows} == {"False"} and stored_help("r") == 0
 
 
 def test_the_live_view_takes_over(serve, page):
