@@ -69,14 +69,14 @@ def arcade(client, folder, seed, game, given):
 
 
 def one_game(env, act, truth):
-    """Its true score, and its frames."""
+    """Its true score, and its frames. The game fills a square in the middle of the screen."""
     observation, info = env.reset()
     frames = []
     while not info.get("outcome"):
         observation, *_, info = env.step(act(observation))
-        frames.append(
-            cv2.resize(env.snapshot.area, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        )
+        frame = cv2.resize(env.snapshot.area, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        height, width, _ = frame.shape
+        frames.append(frame[(height - width) // 2 :][:width])
     return truth()[0], frames
 
 
