@@ -25,6 +25,7 @@ class PooledEncoder(nn.Module):
     def __init__(self, spec: ObservationSpec, features: int, channels: int) -> None:
         super().__init__()
         self.outputs, values, wide = features, spec.patch_values, 2 * channels
+        self._grid = spec.grid
         self.register_buffer("mean", torch.full((values,), 127.5))
         self.register_buffer("whitening", torch.eye(values) / 127.5)
         self.register_buffer("fitted", torch.tensor(False))
@@ -69,7 +70,9 @@ class PooledEncoder(nn.Module):
     def forward(self, seen: NetworkInput) -> torch.Tensor:
         weight = self.patches.weight @ self.whitening
         bias = self.patches.bias - weight @ self.mean
-        maps = nn.functional.linear(seen.patches.permute(0, 2, 3, 1), weight, bias).relu_()
+        # As rows: `linear` would otherwise return a view, which `relu_` makes autograd copy.
+        rows = seen.patches.permute(0, 2, 3, 1).flatten(0, 2)
+        maps = nn.functional.linear(rows, weight, bias).relu_().unflatten(0, (-1, *self._grid))
         maps = self.near(maps.permute(0, 3, 1, 2)) + self.place(self.places).permute(2, 0, 1)
         maps = self.far(maps.relu_()).relu_()
         maps = (maps + self.wide(maps)).relu_()
