@@ -31,6 +31,7 @@ class DqnSettings(OffPolicySettings):
     matrix_learning_rate: float = Field(2e-4, gt=0)
     return_s: float = Field(0.3, gt=0)
     hold_s: float = Field(2, gt=0)
+    even_holds: bool = False
     encoder: Literal["flat", "pooled"] = "pooled"
     channels: int = Field(32, ge=1, le=1024)
     features: int = Field(128, ge=1, le=8192)
@@ -70,8 +71,12 @@ class DqnSettings(OffPolicySettings):
         },
         "large": LARGE,
         "default": {},
-        # For a game that can be won. On the practice game it learned sooner than stored values.
-        "goal": {"stored_values": False, "return_s": 0.6, "priority": 0.5},
+        # For a game that can be won, where a way must be found and followed.
+        "goal": {
+            "encoder": "flat", "channels": 16, "features": 256, "learning_rate": 5e-4,
+            "stored_values": False, "return_s": 0.6, "priority": 0.5, "hold_s": 0.8,
+            "even_holds": True, "epsilon_end": 0.03, "epsilon_steps": 2000,
+        },
         "compact": {
             "encoder": "flat", "channels": 16, "features": 256, "scale_rewards": False,
             "stored_values": False, "gamma": 0.95, "n_step": 3, "priority": 0.5, "curiosity": 0.6,
@@ -170,8 +175,9 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
 
 
 class EpsilonGreedy(NetworkActor[DqnAgent, QNetwork]):
-    """A random action is held for a few steps, since one push alone takes a ball nowhere. Unless
-    `longest_hold` is set, most holds are short and a few are long (Dabney et al., 2021).
+    """A random action is held for a few steps, since one push alone takes a ball nowhere. Most
+    holds are short and a few are long (Dabney et al., 2021), unless `even_holds` or `longest_hold`
+    is set.
 
     An episode that has stalled has little to lose, so there it explores more often and for longer.
     That counts most where the camera moves, since there is then a way to be found.
@@ -194,7 +200,8 @@ class EpsilonGreedy(NetworkActor[DqnAgent, QNetwork]):
             epsilon, longest = max(epsilon, share * s.epsilon_stalled), 2 * longest
         if self.explore and not self._steps_left and rng.random() < epsilon:
             self._held = int(rng.integers(agent.actions))
-            steps = rng.integers(1, longest + 1) if s.longest_hold else min(rng.zipf(2), longest)
+            even = s.even_holds or s.longest_hold
+            steps = rng.integers(1, longest + 1) if even else min(rng.zipf(2), longest)
             self._steps_left = int(steps)
         if self._steps_left:
             self._steps_left -= 1

@@ -1,5 +1,6 @@
 """One contract, for every agent that learns."""
 
+from itertools import groupby
 from pathlib import Path
 
 import gymnasium
@@ -219,6 +220,16 @@ def test_a_stalled_dqn_explores_most_where_the_camera_moves():
 
     # Holds of one or two steps, and four random actions in five are not the greedy one.
     assert [share_explored(4), share_explored(24)] == pytest.approx([0.056, 0.136], abs=0.03)
+
+
+@pytest.mark.parametrize(("even", "single"), [(True, 0.25), (False, 0.61)])
+def test_holds_are_mostly_short_unless_they_are_even(even, single):
+    agent = build("dqn", VECTORS, epsilon_start=1, epsilon_end=1, even_holds=even)
+    agent.longest_hold, actor = 4, agent.actor(explore=True)
+    actions = [actor.act(np.ones(2, np.float32)) for _ in range(4000)]
+    lengths = np.array([len(list(run)) for _, run in groupby(actions)])
+    # One hold in five is followed by another of the same action.
+    assert (lengths == 1).mean() == pytest.approx(0.8 * single, abs=0.04)
 
 
 def test_the_textbook_dqn_copies_its_target_at_intervals():

@@ -168,14 +168,15 @@ def test_unscaled_rewards_get_defaults_of_their_size(run):
 
 def test_only_a_game_that_can_be_won_gets_a_target_network(run):
     goal = learner_of(run, "--device", "virtual")
-    assert (goal["stored_values"], goal["priority"], goal["encoder"]) == (False, 0.5, "pooled")
+    assert (goal["stored_values"], goal["priority"], goal["encoder"]) == (False, 0.5, "flat")
+    assert goal["scale_rewards"] and not goal["longest_hold"]  # it suits any rewards and any rate
     (folder := Path("templates/endless")).mkdir(parents=True)
     text = "version: 1\nextends: practice\nscreens: {success: null}"
     (folder / "profile.yaml").write_text(text)
     assert learner_of(run, "--device", "virtual", "--game", "endless")["stored_values"]
 
 
-@pytest.mark.parametrize(("preset", "updates"), [("default", 1), ("goal", 1), ("compact", 2)])
+@pytest.mark.parametrize(("preset", "updates"), [("default", 1), ("goal", 2), ("compact", 2)])
 def test_only_a_flat_encoder_gets_more_updates_with_demonstrations(run, preset, updates):
     given = f"--set=learner.preset={preset}", "--set=learner.pretrain_updates=0"
     learner = learner_of(run, "--device", "virtual", "--demos", FIXTURES / "recording-v1", *given)
