@@ -68,10 +68,14 @@ def sb3(env, seed):
     from gymnasium.wrappers import ClipReward
     from stable_baselines3 import DQN
 
+    from agents.nn.networks import tune_process
+
+    tune_process()
     model = DQN(
         "CnnPolicy", ClipReward(Larger(env), -1, 1), 5e-4, gamma=0.97, n_steps=5,
         learning_starts=300, buffer_size=STEPS, train_freq=1, target_update_interval=250, seed=seed,
         device="cpu", exploration_fraction=2000 / STEPS, exploration_final_eps=0.02,
+        policy_kwargs={"optimizer_kwargs": {"fused": True}},
     ).learn(STEPS)  # fmt: skip
     pad = Larger(env).observation
     return {"scores": true_scores(env, lambda o: int(model.predict(pad(o), deterministic=True)[0]))}

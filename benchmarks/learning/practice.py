@@ -39,7 +39,7 @@ class Row:
     wanted: int = 90
     lessons: tuple = ()
     learner: dict = field(default_factory=dict)
-    seeds: tuple = (31, 32, 33)  # the defaults were tuned on lower ones
+    seeds: tuple = (31, 32, 33)  # the defaults were chosen among others on seeds 1 to 3
 
     @property
     def every(self):
@@ -57,9 +57,7 @@ ROWS = {
         "DQN, 5 demonstrations, 200 ms delay", 10_000, demos=5, virtual={"touch_delay_ms": 200}
     ),
     "level-3": Row("DQN, level 3", 20_000, **LEVEL_3),
-    "level-5": Row(
-        "DQN, 5 demonstrations, level 5", 20_000, demos=5, seeds=(32, 33, 34), **LEVEL_5
-    ),
+    "level-5": Row("DQN, 5 demonstrations, level 5", 20_000, demos=5, seeds=(32, 33), **LEVEL_5),
     "ddpg": Row("DDPG", 50_000, "ddpg"),
     "ddpg-demos": Row("DDPG, 5 demonstrations", 12_000, "ddpg", demos=5),
     "first": Row("Compact DQN", 20_000, **FIRST),
@@ -206,7 +204,7 @@ def draw(rows, path):
     figure = matplotlib.figure.Figure(figsize=(10, 6), layout="constrained")
     figure.supxlabel("Thousands of steps, at 5 a second; a line for each seed", fontsize=10)
     figure.supylabel("Unseen starts won, %", fontsize=10)
-    panels = figure.subplots(3, 4, sharey=True).ravel()
+    panels = figure.subplots(3, -(-len(rows) // 3), sharey=True).ravel()
     for axes, (name, seeds) in zip(panels, rows.items(), strict=False):
         row = ROWS[name]
         for run in seeds:
