@@ -20,21 +20,25 @@ import numpy as np
 
 import balloma_agent
 from benchmarks import runs
+from benchmarks.learning.practice import SB3_TUNINGS
 from benchmarks.web.frames import ARCADE
 from device_env.recording.storage import Header, RecordingWriter
 from tests.support import ROOT
 
 STEPS, EPISODES, UNSEEN = 18_000, 20, 1_000_000
+WITH_SB3 = ("baroll", "survivor", "twolane", "liedown")
 ROWS = {
     "baseline": ARCADE,
     "dqn": ARCADE,
     "first": ARCADE,
-    "sb3": ("baroll", "survivor", "twolane", "liedown"),
+    "sb3-a": WITH_SB3,
+    "sb3-c": WITH_SB3,
     "demos": ("baroll", "twolane", "liedown"),
 }
 TITLES = {
     "baseline": "Baseline", "dqn": "DQN", "first": "The first release's DQN",
-    "sb3": "Stable-Baselines3", "demos": "Demonstrations, 6,000 steps",
+    "sb3-a": "Stable-Baselines3, quick", "sb3-c": "Stable-Baselines3, slow",
+    "demos": "Demonstrations, 6,000 steps",
 }  # fmt: skip
 
 
@@ -63,18 +67,20 @@ def baseline(env, seed):
     return {"player": best, "scores": scores[best]}
 
 
-def sb3(env, seed):
-    """With the tuning that did best on the practice game, and rewards clipped as for Atari."""
+def sb3(env, seed, tuning):
+    """Rewards are clipped as for Atari. Tuning a updates as often as our DQN, and c did best on the
+    practice game."""
     from gymnasium.wrappers import ClipReward
     from stable_baselines3 import DQN
 
     from agents.nn.networks import tune_process
 
     tune_process()
+    rate, every, copy_every, exploring = SB3_TUNINGS[tuning]
     model = DQN(
-        "CnnPolicy", ClipReward(Larger(env), -1, 1), 5e-4, gamma=0.97, n_steps=5,
-        learning_starts=300, buffer_size=STEPS, train_freq=1, target_update_interval=250, seed=seed,
-        device="cpu", exploration_fraction=2000 / STEPS, exploration_final_eps=0.02,
+        "CnnPolicy", ClipReward(Larger(env), -1, 1), rate, gamma=0.97, n_steps=5,
+        learning_starts=300, buffer_size=STEPS, train_freq=every, target_update_interval=copy_every,
+        seed=seed, device="cpu", exploration_fraction=exploring / STEPS, exploration_final_eps=0.02,
         policy_kwargs={"optimizer_kwargs": {"fused": True}},
     ).learn(STEPS)  # fmt: skip
     pad = Larger(env).observation
@@ -115,9 +121,9 @@ def one_run(checkout, keep, key):
         "game": str(keep / "templates" / game),
     }
     folder, settings = keep / "runs" / key.replace(":", "-"), {"steps": STEPS, "seed": int(seed)}
-    if row in ("baseline", "sb3"):
+    if row == "baseline" or row.startswith("sb3-"):
         with closing(balloma_agent.make_env(**where)) as env:
-            return (sb3 if row == "sb3" else baseline)(env, int(seed))
+            return baseline(env, int(seed)) if row == "baseline" else sb3(env, int(seed), row[-1])
     if row == "demos":
         if not (shown := folder.with_name(f"{folder.name}-shown")).exists():
             demonstrate(where, folder.with_name(f"dqn-{game}-{seed}"), shown)
@@ -131,7 +137,7 @@ def one_run(checkout, keep, key):
 
 
 def table(results, games, seed):
-    print("| Game |", " | ".join(TITLES.values()), "| DQN's ratio |\n" + "|---" * 7 + "|")
+    print("| Game |", " | ".join(TITLES.values()), "| DQN's ratio |\n" + "|---" * 8 + "|")
     ratios = []
     for game in games:
         runs_of = {row: results.get(f"{row}:{game}:{seed}") for row in ROWS}
