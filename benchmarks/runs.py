@@ -135,5 +135,5 @@ def draw(panels, label, path):
         axes.set_title(title, fontsize=10)
         axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(drawn.values(), drawn, loc="outside upper center", ncols=5, frameon=False)
+    figure.legend(drawn.values(), drawn, loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(path, dpi=100)
