@@ -137,7 +137,8 @@ def one_run(checkout, keep, key):
 
 
 def table(results, games, seed):
-    print("| Game |", " | ".join(TITLES.values()), "| DQN's ratio |\n" + "|---" * 8 + "|")
+    columns = ["Game", *TITLES.values(), "DQN's ratio"]
+    print(f"| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
     ratios = []
     for game in games:
         runs_of = {row: results.get(f"{row}:{game}:{seed}") for row in ROWS}
