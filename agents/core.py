@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, ClassVar, Protocol
@@ -185,6 +186,11 @@ class Agent(ABC):
 
     def learn(self, most: int | None = None) -> dict[str, float]:
         return {}
+
+    def overlapping(self) -> AbstractContextManager[None]:
+        """Within it, `learn` may return while a second thread ends the update. The results are the
+        same, since whatever needs the weights waits for them."""
+        return nullcontext()
 
     def idle(self) -> None:  # noqa: B027
         """Owes the updates of one step, for a step's time that passed in a reset or a menu."""

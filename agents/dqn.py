@@ -1,7 +1,9 @@
 """DQN (Mnih et al., 2015), dueling, with λ-returns. See docs/agents.md."""
 
 import math
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Literal
 
 import gymnasium
@@ -131,14 +133,17 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
     def actor(self, explore: bool, weights: Weights | None = None) -> Actor:
         return EpsilonGreedy(self, explore, weights)
 
+    def overlapping(self) -> AbstractContextManager[None]:
+        worthwhile = self.spec.pictures and self.device.type == "cpu"
+        return self.deferred.in_thread() if worthwhile else super().overlapping()
+
     def update(self, batch: Tensors) -> Update:
         s, taken = self.settings, batch.actions[:, None]
-        targets = batch.returns
-        if batch.later:
-            targets = targets + batch.discounts * self._target_values(batch.later)
-        elif self.updates % _REVALUE_EVERY == 1:
+        later = batch.later and self.deferred.meanwhile(partial(self._target_values, batch.later))
+        if not later and self.updates % _REVALUE_EVERY == 1:
             self._revalue()
         outputs = self.online.outputs(batch.now)
+        targets = batch.returns + batch.discounts * later() if later else batch.returns
         taken_outputs = outputs.gather(1, taken[..., None].expand(-1, 1, outputs.shape[2]))[:, 0]
         loss = batch.weights @ self.online.values.losses(taken_outputs, targets) / len(taken)
         all_values = self.online.values(outputs if batch.shown else outputs.detach())
@@ -150,9 +155,9 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
             rivals = (all_values + s.margin * sizes).scatter(1, taken, values[:, None])
             shortfall = (rivals.max(dim=1).values - values)[-batch.shown :]
             loss = loss + s.imitation_weight * shortfall.sum() / len(values)
-        self.descend(loss, self.optimizer)
+        self.deferred.add(partial(self.descend, loss, self.optimizer))
         if batch.later and self.updates % s.target_every == 0:
-            follow(self.target, self.online, s.tau)
+            self.deferred.add(partial(follow, self.target, self.online, s.tau))
         best = all_values.detach().amax(dim=1) if s.stored_values else None
         return Update({"loss": loss.item()}, (targets - values).detach(), best)
 

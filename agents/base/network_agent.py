@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from agents.base.deferred import DeferredWork
 from agents.core import Actor, Agent, Settings, Task, Weights
 from agents.nn.observations import ObservationSpec
 from agents.nn.optimizers import Optimizer
@@ -53,7 +54,7 @@ class NetworkAgent(Agent, Generic[Network]):
         self.rng = np.random.default_rng(seed)
         self.acting_rng = self.rng.spawn(1)[0]
         self.averaging = threading.Lock()  # held while `steady` changes
-        self.updates = 0
+        self.updates, self.deferred = 0, DeferredWork()
 
     def decayed(self, start: float, end: float | None) -> float:
         steps = self._rates.decay_steps
@@ -70,9 +71,11 @@ class NetworkAgent(Agent, Generic[Network]):
                     group["lr"] = share * group.setdefault("initial_lr", group["lr"])
 
     def publish(self) -> None:
+        self.deferred.wait()
         self.acting = copy.deepcopy(self.online)
 
     def weights(self) -> Weights:
+        self.deferred.wait()
         with self.averaging:
             return _copied(self.acting if self.steady is self.online else self.steady)
 
@@ -83,6 +86,7 @@ class NetworkAgent(Agent, Generic[Network]):
         self.informed = True
 
     def actor_state(self) -> dict[str, Any]:
+        self.deferred.wait()
         # Arrays, since torch would send each tensor through a file of shared memory.
         weights = {name: tensor.numpy() for name, tensor in _copied(self.acting).items()}
         return super().actor_state() | {"informed": self.informed, "weights": weights}
@@ -94,6 +98,7 @@ class NetworkAgent(Agent, Generic[Network]):
             tensor.copy_(torch.tensor(actor_state["weights"][name]))
 
     def state(self) -> dict[str, Any]:
+        self.deferred.wait()
         return super().state() | {
             "informed": self.informed,
             "updates": self.updates,
@@ -117,13 +122,17 @@ class NetworkActor(Actor, Generic[Owner, Network]):
         self.agent, self.explore, self._own = agent, explore, None
         self.greedy = not explore
         if weights is not None:
+            agent.deferred.wait()
             self._own = copy.deepcopy(agent.acting)
             self._own.load_state_dict(weights)
         self.begin_episode()
 
     def network(self) -> Network:
         """Its own, if it was given weights; else the one that its agent has at this moment."""
-        return self._own or (self.agent.acting if self.explore else self.agent.steady)
+        if self._own:
+            return self._own
+        self.agent.deferred.wait()
+        return self.agent.acting if self.explore else self.agent.steady
 
 
 def _copied(network: torch.nn.Module) -> Weights:

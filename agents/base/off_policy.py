@@ -6,6 +6,7 @@ import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -145,7 +146,7 @@ class OffPolicyAgent(NetworkAgent[Network]):
     def descend(self, loss: torch.Tensor, adam: Adam) -> None:
         for optimizer in (adam, *self._muon):
             optimizer.zero_grad()
-        loss.backward()
+        loss.backward(retain_graph=True)  # it is freed with the loss; see DeferredWork
         for optimizer in (adam, *self._muon):
             optimizer.step()
 
@@ -178,15 +179,15 @@ class OffPolicyAgent(NetworkAgent[Network]):
         for _ in range(min(int(self._updates_owed), most or sys.maxsize)):
             self._updates_owed -= 1
             if self.updates % _FIT_EVERY == 0:
+                self.deferred.finish()
                 self._fit_to_experience()
-            self.begin_update()
             metrics = self._update_once()
             # The greedy policy changes with every batch; an average of its weights plays better.
             share = max(self._common.averaging, 5 / (self.updates + 4))
             every = 1 if share > _SMALL_SHARE else _AVERAGE_EVERY
             if self.updates % every == 0:
-                with self.averaging:
-                    follow(self.steady, self.online, 1 - (1 - share) ** every)
+                self.deferred.add(partial(self._average, 1 - (1 - share) ** every))
+        self.deferred.start()
         return metrics
 
     def start_from(self, weights: Weights) -> None:
@@ -226,6 +227,10 @@ class OffPolicyAgent(NetworkAgent[Network]):
     def buffers(self) -> list[Replay]:
         """Those that hold anything."""
         return [buffer for buffer in (self.replay, self.demos) if buffer]
+
+    def _average(self, share: float) -> None:
+        with self.averaging:
+            follow(self.steady, self.online, share)
 
     def _note_camera(self) -> None:
         if self.replay.novelty:
@@ -281,7 +286,10 @@ class OffPolicyAgent(NetworkAgent[Network]):
         # Before any play, nothing can correct the value of an action that was never tried.
         imitated = shown + helped if self.steps or self.demos else s.batch_size
         rows = tensor("actions"), tensor("returns"), tensor("discounts")
-        update = self.update(Tensors(now, *rows, seen(ahead) if ahead else None, scaled, imitated))
+        batch = Tensors(now, *rows, seen(ahead) if ahead else None, scaled, imitated)
+        self.deferred.finish()
+        self.begin_update()
+        update = self.update(batch)
         if not update.errors.isfinite().all():  # they must not reach what is stored
             return update.metrics | {"loss": float("nan")}
         if self.replay.priorities and own:

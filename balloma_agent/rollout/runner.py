@@ -58,6 +58,8 @@ class LocalRunner:
                 learner = self._background = BackgroundLearner(agent, first.step_s)
                 stack.enter_context(closing(learner))
                 stack.callback(setattr, self, "_background", None)
+            elif learner:
+                stack.enter_context(agent.overlapping())
             workers = []  # closed first, so that what they hold back still reaches the learner
             for source, session in enumerate(self.sessions):
                 actor = supervisor.actor(agent, source)

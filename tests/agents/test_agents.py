@@ -1,5 +1,6 @@
 """One contract, for every agent that learns."""
 
+import threading
 from itertools import groupby
 from pathlib import Path
 
@@ -259,3 +260,22 @@ def test_a_trace_of_a_far_bin_does_not_move_a_trimmed_value():
     assert trimmed(shares.log()).item() == pytest.approx(trimmed.centres[30].item())
     assert plain(shares.log()) > plain.centres[30] + 0.3
     assert Values(1000, -60, 200, 0.9)(torch.zeros(1000)).isfinite()
+
+
+@pytest.mark.parametrize("changes", [{}, {"preset": "goal", "double": True, "updates_per_step": 2}])
+def test_a_second_thread_changes_no_result(changes):
+    alone, helped = (build("dqn", **changes) for _ in range(2))
+    with helped.overlapping():
+        assert teach(helped, 80) == teach(alone, 80)
+        assert any(thread.name.startswith("backward") for thread in threading.enumerate())
+        for parts in (lambda agent: agent.state()["parts"]["online"], lambda a: a.weights()):
+            torch.testing.assert_close(parts(helped), parts(alone), rtol=0, atol=0)
+    assert not any(thread.name.startswith("backward") for thread in threading.enumerate())
+
+
+def test_an_error_in_the_second_thread_reaches_the_run(monkeypatch):
+    agent = build("dqn")
+    monkeypatch.setattr(agent.optimizer, "step", lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError), agent.overlapping():
+        teach(agent, 80)
+    assert agent.updates == 1
