@@ -87,7 +87,7 @@ def recogniser_alone(profile: Path, rows: list[dict]) -> tuple[Counter, list[flo
         image = cv2.imread(str(row["file"]))
         crop = box.rect(size_of(image), (0.8 * height, 0.3 * height)).crop(image)
         started = time.perf_counter()
-        text = "".join(char.text for char in recognise(crop))
+        text = "".join(char.text for char in recognise.__wrapped__(crop))  # uncached
         times.append(1000 * (time.perf_counter() - started))
         digits = "".join(char for char in text if char in "-0123456789").rstrip("-")
         known = digits.removeprefix("-").isdigit()

@@ -1,6 +1,8 @@
 """Small picture operations that the rest of the reader shares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, wraps
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -9,6 +11,25 @@ from numpy.typing import ArrayLike
 from device_env.common.geometry import Rect
 
 _CORE_PX = 30  # about the middle of one glyph's strokes
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def cached_by_pixels(pictures: int) -> Callable[[Function], Function]:
+    """Like `lru_cache`, for a function whose first argument is a picture."""
+
+    def decorate(function: Any) -> Any:
+        @lru_cache(pictures)
+        def of_bytes(pixels: bytes, shape: tuple[int, ...], kind: np.dtype, *more: Any) -> Any:
+            return function(np.frombuffer(pixels, kind).reshape(shape), *more)
+
+        @wraps(function)
+        def cached(image: np.ndarray, *more: Any) -> Any:
+            return of_bytes(image.tobytes(), image.shape, image.dtype, *more)
+
+        return cached
+
+    return decorate
 
 
 def resized(image: np.ndarray, width: float, height: float) -> np.ndarray:

@@ -63,12 +63,12 @@ def conclude(
     blank: Game, timeline: Timeline, hints: Hints, known: Sequence[Track] = ()
 ) -> Findings:
     """`known` are the tracks of an earlier part of the same play."""
-    motion, scanner, doubts = Motion(timeline), lettering.Scanner(), list[str]()
+    motion, doubts = Motion(timeline), list[str]()
 
     def scan(frames: Sequence[int]) -> None:
         for index in frames:
             if index not in timeline.scans:
-                timeline.scans[index] = scanner.scan(timeline.image(index))
+                timeline.scans[index] = lettering.scan(timeline.image(index))
 
     scan(spread(np.arange(len(timeline)), _FIRST_SCANS))
     tracks = list(known) or find_tracks(timeline, motion)

@@ -6,7 +6,7 @@ import numpy as np
 from calibration.learn.text.spotting import Word
 from device_env.common.geometry import Rect, size_of
 from device_env.common.pixels import distance
-from device_env.readings.text.recogniser import Char, detect, recognise
+from device_env.readings.text.recogniser import detect, recognise
 
 SHOWN = 0.6  # a likeness
 
@@ -15,32 +15,22 @@ _MOST_WORDS, _MOST_ZOOM = 40, 2
 _PLAIN = 6  # grey levels
 
 
-class Scanner:
-    """Remembers the lines that it has read, since most come up again and again."""
-
-    def __init__(self) -> None:
-        self._read: dict[bytes, list[Char]] = {}
-
-    def scan(
-        self,
-        image: np.ndarray,
-        within: Rect | None = None,
-        unit_px: int = _UNIT_PX,
-        lines_only: bool = False,
-    ) -> list[Word]:
-        """With `lines_only`, it leaves out what has the shape of one glyph, as sprites do."""
-        within = within or grown(content_of(image), 8, image)
-        part, words = within.crop(image), []
-        zoom = min(_MOST_ZOOM, unit_px / min(size_of(image)), (3 * _MOST_PIXELS / part.size) ** 0.5)
-        rects = sorted(detect(part, zoom), key=lambda rect: -rect.size[1] * rect.size[0])
-        rects = [r for r in rects if r.size[1] > 6 and r.size[0] > 1.2 * lines_only * r.size[1]]
-        for rect in rects[:_MOST_WORDS]:
-            crop = rect.crop(part)
-            if (key := crop.tobytes()) not in self._read:
-                self._read[key] = recognise(crop)
-            if chars := [char._replace(x=char.x + rect.left) for char in self._read[key]]:
-                words.append(Word(rect, chars).moved(within.left, within.top))
-        return words
+def scan(
+    image: np.ndarray,
+    within: Rect | None = None,
+    unit_px: int = _UNIT_PX,
+    lines_only: bool = False,
+) -> list[Word]:
+    """With `lines_only`, it leaves out what has the shape of one glyph, as sprites do."""
+    within = within or grown(content_of(image), 8, image)
+    part, words = within.crop(image), []
+    zoom = min(_MOST_ZOOM, unit_px / min(size_of(image)), (3 * _MOST_PIXELS / part.size) ** 0.5)
+    rects = sorted(detect(part, zoom), key=lambda rect: -rect.size[1] * rect.size[0])
+    rects = [r for r in rects if r.size[1] > 6 and r.size[0] > 1.2 * lines_only * r.size[1]]
+    for rect in rects[:_MOST_WORDS]:
+        if chars := [char._replace(x=char.x + rect.left) for char in recognise(rect.crop(part))]:
+            words.append(Word(rect, chars).moved(within.left, within.top))
+    return words
 
 
 def is_lettering(word: Word) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from calibration.learn.labels import Example
 from calibration.learn.locate import locate
 from calibration.learn.rows import Row
 from device_env.common.geometry import Rect
+from device_env.common.pixels import cached_by_pixels
 from device_env.readings.text.recogniser import Char, detect, recognise
 from device_env.readings.text.strip import Place
 
@@ -40,12 +40,12 @@ class Word:
 
 def words_in(example: Example, closer: float = 1) -> list[Word]:
     """Its lines of text. Their characters' places are in the picture's pixels."""
-    return _words(example.area.tobytes(), example.area.shape, closer)
+    return _words(example.area, closer)
 
 
-@lru_cache(maxsize=16)
-def _words(pixels: bytes, shape: tuple[int, ...], closer: float) -> list[Word]:
-    area, words = np.frombuffer(pixels, np.uint8).reshape(shape), []
+@cached_by_pixels(16)
+def _words(area: np.ndarray, closer: float) -> list[Word]:
+    words = []
     zoom = min(_SHORT_SIDE_PX / min(area.shape[:2]), _LONG_SIDE_PX / max(area.shape[:2]))
     for rect in detect(area, zoom * closer):
         if rect.size[1] > 6:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from calibration.learn.play import lettering, vocabulary
-from calibration.learn.play.lettering import Scanner, middle_of
+from calibration.learn.play.lettering import middle_of, scan
 from calibration.learn.text.spotting import Word
 from calibration.sources.live.camera import Camera
 from device_env.common.geometry import XY, Rect, size_of
@@ -22,7 +22,7 @@ class Guard:
     """`words` are those of the newest scan of the whole screen."""
 
     def __init__(self, camera: Camera) -> None:
-        self._camera, self._scanner = camera, Scanner()
+        self._camera = camera
         self.words: list[Word] = []
         self.scanned_s = -math.inf
         self._standing: list[Rect] | None = None  # offers that were there from the start
@@ -43,7 +43,7 @@ class Guard:
 
     def scan(self) -> list[Word]:
         camera = self._camera
-        self.words, self.scanned_s = self._scanner.scan(camera.image), camera.time_s
+        self.words, self.scanned_s = scan(camera.image), camera.time_s
         if self._standing is None:
             self._standing = [word.rect for word in self.offers]
         if camera.capture.times:
@@ -95,7 +95,7 @@ class Guard:
         rect = Rect(*edges.round().astype(int).tolist())
         if not lettering.edges_of(rect.crop(image)).any():
             return []
-        return self._scanner.scan(image, rect, _QUICK_UNIT_PX, lines_only=True)
+        return scan(image, rect, _QUICK_UNIT_PX, lines_only=True)
 
     def _is_new(self, word: Word) -> bool:
         alarming = vocabulary.OFFER.search(word.text) or vocabulary.AGREE.fullmatch(word.text)

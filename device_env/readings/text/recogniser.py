@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from device_env.common.geometry import Rect, size_of
-from device_env.common.pixels import resized
+from device_env.common.pixels import cached_by_pixels, resized
 
 _DETECTOR, _RECOGNISER = "PP-OCRv6_det_small.onnx", "PP-OCRv6_rec_small.onnx"
 _LINE_PX, _LONGEST_LINE_PX = 48, 1600
@@ -35,8 +35,9 @@ def is_installed() -> bool:
     return all(_path(name) for name in (_DETECTOR, _RECOGNISER)) and bool(find_spec("onnxruntime"))
 
 
+@cached_by_pixels(1024)  # each ink and each frame that is tried has much the same lines
 def recognise(line: np.ndarray) -> list[Char]:
-    """The characters of a picture that holds one line of text."""
+    """The characters of a picture that holds one line of text. Callers share the list."""
     width = min(max(round(_LINE_PX * line.shape[1] / len(line) / 8), 2) * 8, _LONGEST_LINE_PX)
     odds = _run(_RECOGNISER, resized(line, width, _LINE_PX))
     best, alphabet, chars = odds.argmax(axis=1), _alphabet(), []

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import pairwise
 from math import inf
 
@@ -57,7 +56,7 @@ def _read_among_digits(segment: Segment, glyphs: GlyphSet, others: Sequence[Segm
     company = company or [other.shares[_ROWS] for other in others or [segment]]
     parts = [np.pad(p, ((0, 0), (2, 2))) for p in (company[0], segment.shares[_ROWS], company[-1])]
     line = np.pad(np.hstack(parts), ((0, 0), (8, 8)))
-    read = _ask(cv2.cvtColor((255 * (1 - line)).astype(np.uint8), cv2.COLOR_GRAY2BGR))
+    read = recognise(cv2.cvtColor((255 * (1 - line)).astype(np.uint8), cv2.COLOR_GRAY2BGR))
     start = 10 + parts[0].shape[1] - segment.left
     chars = [char._replace(x=char.x - start) for char in read if char.text != " "]
     inside = [char for char in chars if segment.left - 3 < char.x < segment.right + 3]
@@ -110,7 +109,7 @@ def read_colours(
     crop = strip.image[MARGIN - rows : MARGIN + HEIGHT + rows, left : round(right)]
     if crop.shape[1] < 4:
         return None
-    chars = [char for char in _ask(crop) if char.text != " "]
+    chars = [char for char in recognise(crop) if char.text != " "]
     segments = []
     for index, char in enumerate(chars):
         nearby = (c for c in chars[max(index - 1, 0) : index + 2] if abs(c.x - char.x) < HEIGHT)
@@ -140,16 +139,6 @@ def read_twice(
         return None
     close = read(wide.left - 0.7 * HEIGHT, wide.right + 0.7 * HEIGHT, 5)
     return wide if close and close.text == wide.text and close.confidence > SURE else None
-
-
-def _ask(crop: np.ndarray) -> tuple[Char, ...]:
-    """Each ink and reach that is tried on a picture asks about the same few crops."""
-    return _answer(crop.tobytes(), crop.shape)
-
-
-@lru_cache(maxsize=512)
-def _answer(pixels: bytes, shape: tuple[int, ...]) -> tuple[Char, ...]:
-    return tuple(recognise(np.frombuffer(pixels, np.uint8).reshape(shape)))
 
 
 def _label(text: str) -> str:
