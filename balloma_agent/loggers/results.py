@@ -32,7 +32,8 @@ class EpisodeLines(EventWarnings):
         if self._game:
             paid = self._game.profile.reward.numbers
             known = (pair for pair in info.known.items() if pair != ("score", info.score))
-            values = "".join(f", {k} {v:g}" for k, v in known if k in paid)
+            named = {"score": "score on screen"}  # unlike the reward's score before it
+            values = "".join(f", {named.get(k, k)} {v:g}" for k, v in known if k in paid)
             text = (
                 f"{info.outcome} after {info.elapsed_s:.1f} s, "
                 f"return {step.episode_return:.2f}, score {info.score:.2f}{values}"

@@ -1,11 +1,12 @@
 """Two runs side by side: what has changed, and whether chance could account for it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from balloma_agent.config.settings import RunSettings
 from balloma_agent.report import intervals
 from balloma_agent.report.faults import count_of
 from balloma_agent.report.figures import Figures
@@ -119,9 +120,20 @@ def _of_play(a: Figures, b: Figures) -> Iterator[Change]:
     if a.has_wins or b.has_wins:
         yield _change(_WINS, a.judged.won, b.judged.won, intervals.of_shares)
     if a.scored and b.scored:
-        yield _change(_SCORE, a.judged.scores, b.judged.scores, intervals.of_means)
+        yield _of_results(_SCORE, a.judged.scores, b.judged.scores)
     else:
-        yield _change(_RETURN, a.judged.returns, b.judged.returns, intervals.of_means)
+        yield _of_results(_RETURN, a.judged.returns, b.judged.returns)
+
+
+def _of_results(measure: _Measure, before: np.ndarray, after: np.ndarray) -> Change:
+    """A few very high scores widen the interval, even if one run's all lie above the other's."""
+    change = _change(measure, before, after, intervals.of_means)
+    if change.verdict == TOO_FEW and np.isfinite(change.estimate.low):
+        first, second, *_ = change.estimate
+        shift = intervals.rank_shift(before, after)
+        if shift * (second - first) > measure.large * abs(first):
+            return replace(change, verdict=BETTER if shift > 0 else WORSE)
+    return change
 
 
 def _of_health(a: Figures, b: Figures) -> Iterator[Change]:
@@ -173,12 +185,16 @@ def _verdict(measure: _Measure, estimate: Estimate) -> str:
     return TOO_FEW if max(-low, high) > max(measure.large * size, 1e-6) else SAME
 
 
+def _is_fixed(settings: RunSettings) -> bool:
+    return bool(settings.played) or settings.agent == "random"
+
+
 def _notes(a: Figures, b: Figures) -> Iterator[str]:
     known = {group.signature for group in a.faults}
     for group in b.faults if a.settings and a.settings.played else ():
         if group.of_the_game and group.signature and group.signature not in known:
             yield f"New in {b.name}: {len(group.occurrences)} x {group.title}: {group.cause}"
-    if not (a.settings and a.settings.played and b.settings and b.settings.played):
+    if not (a.settings and b.settings and _is_fixed(a.settings) and _is_fixed(b.settings)):
         yield "The intervals assume an agent that stays the same, as one in training does not."
     elif unlike := [key for key in _ALIKE if getattr(a.settings, key) != getattr(b.settings, key)]:
         yield f"These settings differ too, and may account for a change: {', '.join(unlike)}."

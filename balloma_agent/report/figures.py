@@ -19,7 +19,7 @@ from balloma_agent.runs.step_log import STEPS_FILE
 from balloma_agent.runs.step_reader import read_steps
 from balloma_agent.runs.step_table import VALUE_COLUMNS, Episodes, Steps, judged
 from device_env.common.errors import InputError
-from device_env.profiles.profile import PLAYING, SUCCESS
+from device_env.profiles.profile import PLAYING, SUCCESS, Profile
 from device_env.step_info import INTERRUPTED
 
 _MOST_POINTS, _LEAST_EPISODES, _LEAST_ROWS, _MOST_ACTIONS = 60, 8, 100, 9
@@ -49,11 +49,12 @@ class Judged:
 
 @dataclass(frozen=True)
 class Figures:
-    """`folder` and `settings` are a run's; a log by itself has neither."""
+    """`folder`, `settings` and `profile` are a run's; a log by itself has none of them."""
 
     name: str
     folder: Path | None
     settings: RunSettings | None
+    profile: Profile | None
     summary: dict[str, Any]
     curves: dict[str, Curve]
     actions: tuple[str, dict[str, Curve]]
@@ -130,6 +131,7 @@ def figures_of(place: Path) -> Figures:
         name=(log.resolve().parent if log.name == STEPS_FILE else log).name,
         folder=run.path if settings else None,
         settings=settings,
+        profile=profile,
         summary=summary,
         curves=_curves(steps, episodes, minutes, settings, has_wins),
         actions=_actions(steps, minutes),

@@ -11,6 +11,7 @@ import numpy as np
 from balloma_agent.runs.stats import wilson_interval
 
 CONFIDENCE, _Z = 0.99, 2.5758
+_RANK_Z = 3.2905
 
 
 class Estimate(NamedTuple):
@@ -42,6 +43,15 @@ def of_means(before: np.ndarray, after: np.ndarray) -> Estimate:
     reach = _student(variance**2 / spread) * math.sqrt(variance) if spread else 0
     change = float(after.mean() - before.mean())
     return Estimate(float(before.mean()), float(after.mean()), change - reach, change + reach)
+
+
+def rank_shift(before: np.ndarray, after: np.ndarray) -> int:
+    """1 or -1 if the Mann-Whitney test, at 99.9%, finds `after` higher or lower; else 0."""
+    _, places, ties = np.unique(np.append(before, after), return_inverse=True, return_counts=True)
+    ranks = (ties.cumsum() - (ties - 1) / 2)[places]
+    lead = (ranks[len(before) :] - ranks.mean()).sum()
+    spread = math.sqrt(ranks.var(ddof=1) * len(before) * len(after) / len(ranks))
+    return int(np.sign(lead)) if abs(lead) > _RANK_Z * spread else 0
 
 
 def _difference(before: tuple[float, ...], after: tuple[float, ...]) -> Estimate:

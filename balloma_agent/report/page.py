@@ -15,7 +15,6 @@ from balloma_agent.report import evidence
 from balloma_agent.report.comparison import Comparison
 from balloma_agent.report.figures import Curve, Figures, totals
 from balloma_agent.report.media import ClipBudget
-from balloma_agent.runs.folder import RunFolder
 from balloma_agent.web import CHARTS_CSS
 from balloma_agent.web.charts import COLOURS, Line, chart
 from calibration.web.server import PAGE_CSS
@@ -112,7 +111,7 @@ def _details(run: Figures, out: Path, budget: ClipBudget) -> dict[str, Any]:
 
 def _action_names(run: Figures) -> list[str]:
     """As the run's own profile has them, if it has one."""
-    keys, profile = list(run.actions[1]), run.folder and RunFolder(run.folder).profile()
+    keys, profile = list(run.actions[1]), run.profile
     if not (run.settings and profile and run.settings.actions in profile.actions):
         return keys
     names = action_names(run.settings, Game(run.name, profile, ()))

@@ -24,6 +24,7 @@ _ENCODED = np.interp(np.linspace(0, 1, 4096), _LINEAR, np.arange(256)).round().a
 
 def read_picture(path: Path, most_pixels: int = MOST_PIXELS) -> np.ndarray:
     """A picture of any common kind as upright BGR bytes in sRGB, with transparency over black."""
+    Image.preinit()  # or Pillow would import the plugins of every format, to look for PNG's
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", Image.DecompressionBombWarning)

@@ -55,6 +55,29 @@ def test_the_verdict_on_wins(tmp_path, before, after, verdict):
     assert ("too few episodes" in comparison.sentence) == (verdict == TOO_FEW)
 
 
+def test_the_rank_test_has_its_level_and_allows_for_ties():
+    rng = np.random.default_rng(0)
+    assert sum(abs(intervals.rank_shift(*rng.poisson(1, (2, 20)))) for _ in range(3000)) <= 6
+    assert intervals.rank_shift(np.zeros(20), np.zeros(20)) == 0
+    # With no overlap, z is 3.13 for 7 against 7, and 3.36 for 8 against 8.
+    assert [intervals.rank_shift(np.arange(n) + n, np.arange(n)) for n in (7, 8)] == [0, -1]
+
+
+def test_a_few_huge_scores_do_not_hide_a_clear_change(tmp_path):
+    def scored(name, scores):
+        rows = [f"{n},0,1,True,{n}.5,fail,{score}" for n, score in enumerate(scores, 1)]
+        (path := tmp_path / name).write_text(
+            "\n".join(["episode,step,reward,done,timestamp,outcome,score", *rows])
+        )
+        return figures_of(path)
+
+    poor, good = scored("a", range(20)), scored("b", [*range(100, 118), 9000, 25_000])
+    lucky = scored("c", [*range(18), 9000, 25_000])
+    changes = [compare(*runs).changes[-1] for runs in ((poor, good), (good, poor), (poor, lucky))]
+    assert all(change.estimate.low < 0 < change.estimate.high for change in changes)
+    assert [change.verdict for change in changes] == ["better", WORSE, TOO_FEW]
+
+
 def health(minutes, life_s=1e9, **columns):
     times = np.arange(0, 60 * minutes, 2.0)
     noise = np.random.default_rng(0).normal(size=len(times))
