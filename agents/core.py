@@ -189,7 +189,7 @@ class Agent(ABC):
 
     def overlapping(self) -> AbstractContextManager[None]:
         """Within it, `learn` may return while a second thread ends the update. The results are the
-        same, since whatever needs the weights waits for them."""
+        same, since its own methods and its actors wait for the weights."""
         return nullcontext()
 
     def idle(self) -> None:  # noqa: B027

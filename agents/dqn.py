@@ -139,11 +139,15 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
 
     def update(self, batch: Tensors) -> Update:
         s, taken = self.settings, batch.actions[:, None]
-        later = batch.later and self.deferred.meanwhile(partial(self._target_values, batch.later))
-        if not later and self.updates % _REVALUE_EVERY == 1:
+        later_values = None
+        if batch.later:
+            later_values = self.deferred.meanwhile(partial(self._target_values, batch.later))
+        elif self.updates % _REVALUE_EVERY == 1:
             self._revalue()
         outputs = self.online.outputs(batch.now)
-        targets = batch.returns + batch.discounts * later() if later else batch.returns
+        targets = (
+            batch.returns + batch.discounts * later_values() if later_values else batch.returns
+        )
         taken_outputs = outputs.gather(1, taken[..., None].expand(-1, 1, outputs.shape[2]))[:, 0]
         loss = batch.weights @ self.online.values.losses(taken_outputs, targets) / len(taken)
         all_values = self.online.values(outputs if batch.shown else outputs.detach())
@@ -155,7 +159,8 @@ class DqnAgent(OffPolicyAgent[QNetwork]):
             rivals = (all_values + s.margin * sizes).scatter(1, taken, values[:, None])
             shortfall = (rivals.max(dim=1).values - values)[-batch.shown :]
             loss = loss + s.imitation_weight * shortfall.sum() / len(values)
-        self.deferred.add(partial(self.descend, loss, self.optimizer))
+        # Freeing the graph takes Python's lock many times, so that is left to this thread.
+        self.deferred.add(partial(self.descend, loss, self.optimizer, keep_graph=True))
         if batch.later and self.updates % s.target_every == 0:
             self.deferred.add(partial(follow, self.target, self.online, s.tau))
         best = all_values.detach().amax(dim=1) if s.stored_values else None

@@ -1,4 +1,4 @@
-"""The parts of an update that a second thread can make: the target network's pass, beside the
+"""The parts of an update that a second thread can run: the target network's pass, beside the
 online one's, and backpropagation, while the game takes its step.
 
 Those are a few long calls that release Python's lock. Sampling and the loss are many short calls,
@@ -25,9 +25,8 @@ class DeferredWork:
 
     @contextmanager
     def in_thread(self) -> Iterator[None]:
-        # Each thread has its own setting for denormals, which must not differ from the caller's.
-        flushed = bool(torch.tensor(1e-30) * 1e-10 == 0)
-        with ThreadPoolExecutor(1, "backward", torch.set_flush_denormal, (flushed,)) as thread:
+        settings = torch.get_num_threads(), bool(torch.tensor(1e-30) * 1e-10 == 0)
+        with ThreadPoolExecutor(1, "backward", _set_up_thread, settings) as thread:
             self._thread = thread
             try:
                 yield
@@ -43,7 +42,7 @@ class DeferredWork:
         self._jobs.append(job)
 
     def start(self) -> None:
-        """Without a thread, it makes the jobs at once."""
+        """Without a thread, it runs the jobs at once."""
         if self._jobs and self._thread:
             self._started_jobs, self._jobs = self._jobs, []
             self._started = self._thread.submit(_run, self._started_jobs)
@@ -58,9 +57,16 @@ class DeferredWork:
             started.result()
 
     def finish(self) -> None:
+        """Waits, and then runs in this thread the jobs that were not started."""
         self.wait()
         jobs, self._jobs = self._jobs, []
         _run(jobs)
+
+
+def _set_up_thread(threads: int, flush_denormals: bool) -> None:
+    """Each thread has its own of these settings, and both affect results."""
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(flush_denormals)
 
 
 def _run(jobs: list[Callable[[], None]]) -> None:

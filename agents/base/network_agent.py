@@ -80,6 +80,7 @@ class NetworkAgent(Agent, Generic[Network]):
             return _copied(self.acting if self.steady is self.online else self.steady)
 
     def start_from(self, weights: Weights) -> None:
+        self.deferred.wait()
         for part in self.parts.values():
             if type(part) is type(self.online):
                 part.load_state_dict(weights)
@@ -92,6 +93,7 @@ class NetworkAgent(Agent, Generic[Network]):
         return super().actor_state() | {"informed": self.informed, "weights": weights}
 
     def load_actor_state(self, actor_state: dict[str, Any]) -> None:
+        self.deferred.wait()
         super().load_actor_state(actor_state)
         self.informed = actor_state["informed"]
         for name, tensor in self.online.state_dict().items():
@@ -107,6 +109,7 @@ class NetworkAgent(Agent, Generic[Network]):
         }
 
     def load_state(self, state: dict[str, Any]) -> None:
+        self.deferred.wait()
         super().load_state(state)
         self.informed, self.updates = state["informed"], state["updates"]
         self.rng.bit_generator.state, self.acting_rng.bit_generator.state = state["random"]

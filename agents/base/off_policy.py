@@ -143,10 +143,10 @@ class OffPolicyAgent(NetworkAgent[Network]):
         rest = [p for p in parameters if not any(p is matrix for matrix in matrices)]
         return Adam(rest, s.learning_rate)
 
-    def descend(self, loss: torch.Tensor, adam: Adam) -> None:
+    def descend(self, loss: torch.Tensor, adam: Adam, keep_graph: bool = False) -> None:
         for optimizer in (adam, *self._muon):
             optimizer.zero_grad()
-        loss.backward(retain_graph=True)  # it is freed with the loss; see DeferredWork
+        loss.backward(retain_graph=keep_graph)
         for optimizer in (adam, *self._muon):
             optimizer.step()
 

@@ -15,7 +15,7 @@ from balloma_agent.report.intervals import Estimate
 
 WORSE, BETTER, SAME, TOO_FEW = "worse", "better", "much the same", "too few episodes to tell"
 LEAST_EPISODES = 5
-_ALIKE = ("played", "seconds", "rate", "reward")
+_ALIKE = ("seconds", "rate", "reward")
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Change:
     estimate: Estimate
     verdict: str
     device: str | None = None
+    by_ranks: bool = False  # the verdict is the rank test's, and not the interval's
 
     @property
     def title(self) -> str:
@@ -72,7 +73,8 @@ class Change:
         interval = f"{signed(low)} to {signed(high)}{unit}" if np.isfinite(low) else "-"
         return {
             "Figure": self.title, "Before": first, "After": second, "Change": change,
-            f"{intervals.CONFIDENCE:.0%} interval": interval, "Verdict": self.verdict,
+            f"{intervals.CONFIDENCE:.0%} interval": interval,
+            "Verdict": self.verdict + " (by ranks)" * self.by_ranks,
         }  # fmt: skip
 
     def summary(self) -> dict[str, Any]:
@@ -83,7 +85,7 @@ class Change:
         return {
             "figure": self.measure.key, "device": self.device, "before": before, "after": after,
             "change": change, "interval": None if low is None else [low, high],
-            "verdict": self.verdict,
+            "verdict": self.verdict, "by_ranks": self.by_ranks,
         }  # fmt: skip
 
 
@@ -130,9 +132,9 @@ def _of_results(measure: _Measure, before: np.ndarray, after: np.ndarray) -> Cha
     change = _change(measure, before, after, intervals.of_means)
     if change.verdict == TOO_FEW and np.isfinite(change.estimate.low):
         first, second, *_ = change.estimate
-        shift = intervals.rank_shift(before, after)
-        if shift * (second - first) > measure.large * abs(first):
-            return replace(change, verdict=BETTER if shift > 0 else WORSE)
+        large = abs(second - first) > measure.large * abs(first)
+        if large and intervals.rank_shift(before, after) == np.sign(second - first):
+            return replace(change, verdict=BETTER if second > first else WORSE, by_ranks=True)
     return change
 
 
@@ -191,13 +193,16 @@ def _is_fixed(settings: RunSettings) -> bool:
 
 def _notes(a: Figures, b: Figures) -> Iterator[str]:
     known = {group.signature for group in a.faults}
-    for group in b.faults if a.settings and a.settings.played else ():
+    for group in b.faults if a.settings and _is_fixed(a.settings) else ():
         if group.of_the_game and group.signature and group.signature not in known:
             yield f"New in {b.name}: {len(group.occurrences)} x {group.title}: {group.cause}"
     if not (a.settings and b.settings and _is_fixed(a.settings) and _is_fixed(b.settings)):
         yield "The intervals assume an agent that stays the same, as one in training does not."
-    elif unlike := [key for key in _ALIKE if getattr(a.settings, key) != getattr(b.settings, key)]:
-        yield f"These settings differ too, and may account for a change: {', '.join(unlike)}."
+    else:
+        if a.settings.played != b.settings.played:
+            yield "They were played by different policies."
+        if unlike := [k for k in _ALIKE if getattr(a.settings, k) != getattr(b.settings, k)]:
+            yield f"These settings differ too, and may account for a change: {', '.join(unlike)}."
     if a.health and b.health and not any(_of_health(a, b)):
         yield "Frame rate and memory are not compared, since no device has samples in both runs."
     models = [{about.get("model") for about in run.about.values()} for run in (a, b)]

@@ -11,7 +11,7 @@ import numpy as np
 from balloma_agent.runs.stats import wilson_interval
 
 CONFIDENCE, _Z = 0.99, 2.5758
-_RANK_Z = 3.2905
+_RANK_CHANCE, _PERMUTATIONS = 0.001, 10_000
 
 
 class Estimate(NamedTuple):
@@ -46,12 +46,18 @@ def of_means(before: np.ndarray, after: np.ndarray) -> Estimate:
 
 
 def rank_shift(before: np.ndarray, after: np.ndarray) -> int:
-    """1 or -1 if the Mann-Whitney test, at 99.9%, finds `after` higher or lower; else 0."""
+    """1 or -1 if the Mann-Whitney test, at 99.9%, finds `after` higher or lower; else 0.
+
+    It draws permutations, since the normal approximation fails where most scores are the same.
+    """
     _, places, ties = np.unique(np.append(before, after), return_inverse=True, return_counts=True)
-    ranks = (ties.cumsum() - (ties - 1) / 2)[places]
-    lead = (ranks[len(before) :] - ranks.mean()).sum()
-    spread = math.sqrt(ranks.var(ddof=1) * len(before) * len(after) / len(ranks))
-    return int(np.sign(lead)) if abs(lead) > _RANK_Z * spread else 0
+    ranks = (ties.cumsum() - (ties - 1) / 2)[places] - (len(places) + 1) / 2
+    lead, rng, as_far = ranks[len(before) :].sum(), np.random.default_rng(0), 0
+    for _ in range(_PERMUTATIONS):
+        as_far += abs(rng.choice(ranks, len(after), replace=False).sum()) >= abs(lead)
+        if as_far >= _RANK_CHANCE * _PERMUTATIONS:
+            return 0
+    return int(np.sign(lead))
 
 
 def _difference(before: tuple[float, ...], after: tuple[float, ...]) -> Estimate:

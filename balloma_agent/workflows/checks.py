@@ -113,7 +113,8 @@ def against(baseline: Figures, run: Path, terminal: Terminal) -> tuple[Results, 
     results: Results = {}
     for change in comparison.changes:
         _, before, after, _, interval, _ = change.cells().values()
-        said = f"{change.title} went from {before} to {after} (a change of {interval})."
+        ground = "as a test of ranks confirms" if change.by_ranks else f"a change of {interval}"
+        said = f"{change.title} went from {before} to {after} ({ground})."
         worse, unsure = change.verdict == WORSE, change.verdict == TOO_FEW
         check = Check(said * worse, f"There are {TOO_FEW}." * unsure)
         results[f"{change.title} against the baseline"] = check

@@ -1,6 +1,6 @@
 """Training on a CUDA GPU beside the same computer's CPU.
 
-    python -m benchmarks.learning.gpu [--rows NAME...] [--seeds 31] [--jobs 12]
+    python -m benchmarks.learning.gpu [--rows NAME...] [--seeds 31] [--jobs 2]
 
 It first counts DQN's updates a second, with nothing else running. Then each learner trains on the
 practice game on each device, and its best weights play 50 unseen starts on the CPU. Finished runs
@@ -44,6 +44,8 @@ def main():
     parser = runs.arguments(__doc__, ROWS, "gpu")
     parser.set_defaults(seeds=[31])
     given = parser.parse_args()
+    if not torch.cuda.is_available():
+        parser.error("torch finds no CUDA device. Install a build for your GPU.")
     print(torch.cuda.get_device_name(), "with torch", torch.__version__)
     print_updates()
     keys = [f"{row}:{d}:{seed}" for row in given.rows for d in DEVICES for seed in given.seeds]

@@ -16,7 +16,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def cached_by_pixels(pictures: int) -> Callable[[Function], Function]:
-    """Like `lru_cache`, for a function whose first argument is a picture."""
+    """Like `lru_cache`, for positional arguments of which the first is a picture. The function
+    gets a read-only copy of it."""
 
     def decorate(function: Any) -> Any:
         @lru_cache(pictures)

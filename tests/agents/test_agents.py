@@ -1,5 +1,8 @@
 """One contract, for every agent that learns."""
 
+import os
+import subprocess
+import sys
 import threading
 from itertools import groupby
 from pathlib import Path
@@ -14,6 +17,7 @@ from agents.nn.values import Values
 from agents.registry import AGENTS
 from balloma_agent.common.terminal import Terminal
 from balloma_agent.runs.checkpoints import Checkpoints
+from tests.support import ROOT
 
 FROM_REPLAY = ["dqn", "ddpg", "td3", "sac", "sac-v"]
 SMALL = {"features": 32, "learning_rate": 2e-3}
@@ -271,6 +275,25 @@ def test_a_second_thread_changes_no_result(changes):
         for parts in (lambda agent: agent.state()["parts"]["online"], lambda a: a.weights()):
             torch.testing.assert_close(parts(helped), parts(alone), rtol=0, atol=0)
     assert not any(thread.name.startswith("backward") for thread in threading.enumerate())
+
+
+def test_the_second_thread_has_the_callers_settings():
+    """In a process of its own, since the tests set the number of threads for every thread."""
+    code = """
+import psutil, torch
+from agents.base.deferred import DeferredWork
+from agents.nn.networks import tune_process
+tune_process()
+rows, work, threads = torch.ones(4000, 150), DeferredWork(), psutil.Process().num_threads
+with work.in_thread():
+    before = threads()
+    for job in (lambda: torch.mm(rows.T, rows), lambda: rows * 1e-30 * 1e-10):
+        assert work.meanwhile(job)().equal(job())
+    assert threads() == before + 1
+"""
+    environment = {key: value for key, value in os.environ.items() if key != "OMP_NUM_THREADS"}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, cwd=ROOT, check=False)
+    assert done.returncode == 0
 
 
 def test_an_error_in_the_second_thread_reaches_the_run(monkeypatch):

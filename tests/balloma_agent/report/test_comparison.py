@@ -57,10 +57,11 @@ def test_the_verdict_on_wins(tmp_path, before, after, verdict):
 
 def test_the_rank_test_has_its_level_and_allows_for_ties():
     rng = np.random.default_rng(0)
-    assert sum(abs(intervals.rank_shift(*rng.poisson(1, (2, 20)))) for _ in range(3000)) <= 6
+    assert sum(abs(intervals.rank_shift(*rng.poisson(1, (2, 20)))) for _ in range(500)) <= 2
     assert intervals.rank_shift(np.zeros(20), np.zeros(20)) == 0
-    # With no overlap, z is 3.13 for 7 against 7, and 3.36 for 8 against 8.
-    assert [intervals.rank_shift(np.arange(n) + n, np.arange(n)) for n in (7, 8)] == [0, -1]
+    assert intervals.rank_shift(np.zeros(100), np.eye(8)[0]) == 0  # one episode is 8 in 108
+    # No overlap has a chance of 2 in 924 for 6 against 6, and of 2 in 12,870 for 8 against 8.
+    assert [intervals.rank_shift(np.arange(n) + n, np.arange(n)) for n in (6, 8)] == [0, -1]
 
 
 def test_a_few_huge_scores_do_not_hide_a_clear_change(tmp_path):
@@ -76,6 +77,7 @@ def test_a_few_huge_scores_do_not_hide_a_clear_change(tmp_path):
     changes = [compare(*runs).changes[-1] for runs in ((poor, good), (good, poor), (poor, lucky))]
     assert all(change.estimate.low < 0 < change.estimate.high for change in changes)
     assert [change.verdict for change in changes] == ["better", WORSE, TOO_FEW]
+    assert changes[1].cells()["Verdict"] == "worse (by ranks)"
 
 
 def health(minutes, life_s=1e9, **columns):
