@@ -1,6 +1,7 @@
 """Trains DQN on the real Neverball in real time, beside random play and every constant action.
 
     python -m benchmarks.learning.neverball FOLDER [--level fence] [--minutes 60] [--seconds 20]
+        [--preset NAME]
 
 It needs Xvfb and Neverball. Each constant action is tried for 3 episodes, and the best of them for
 30. Finished parts are kept in FOLDER, and not repeated.
@@ -76,7 +77,10 @@ def main():
     parser.add_argument("--level", default="fence")
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--seconds", type=float, default=20)
+    parser.add_argument("--preset", help="DQN's, in place of its defaults")
     given = parser.parse_args()
+    words = ["--minutes", given.minutes]
+    words += ["--set", f"learner.preset={given.preset}"] * bool(given.preset)
     given.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(given.folder)
     with private_x_server() as os.environ["DISPLAY"], running_neverball(given.level):
@@ -86,7 +90,7 @@ def main():
         }
         action = max(trials, key=trials.get)
         best = kept(f"best-constant-{action}", lambda: constant(action, EPISODES, given.seconds))
-        agent = kept("dqn", lambda: trained("dqn", given.seconds, "--minutes", given.minutes))
+        agent = kept("dqn", lambda: trained("dqn", given.seconds, *words))
     print(f"DQN has {agent / max(random, best, 0.01):.1f} times the coins of the better baseline.")
 
 
