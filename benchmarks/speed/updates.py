@@ -63,10 +63,10 @@ def per_second(updates, rounds=8, seconds=0.5):
     return {name: np.median(each) for name, each in speeds.items()}
 
 
-def ours(name, steps=3000, device="cpu", **settings):
+def ours(name, steps=3000, **settings):
     env, kind = Noise(name, OURS), AGENTS[name]
     task = Task(env.observation_space, env.action_space, frames=3, stripes=3)
-    agent = kind.build(task, kind.settings_class()(**settings), 0, torch.device(device))
+    agent = kind.build(task, kind.settings_class()(**settings), 0, torch.device("cpu"))
     picture, action = env.reset()[0], env.action_space.sample()
     for step in range(steps):
         agent.observe(Transition(picture, action, 0.0, picture, False, step % 60 == 0))
