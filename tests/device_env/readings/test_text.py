@@ -195,7 +195,7 @@ def test_digits_that_play_confirms_are_kept_and_need_no_teacher(learn, font, mon
     perception.reader.keep_learned()
     assert Path("templates/mine/local/score-glyphs.png").is_file()
     monkeypatch.setattr(recogniser, "is_installed", lambda: False)
-    monkeypatch.setattr(teacher, "_ask", None)
+    monkeypatch.setattr(teacher, "recognise", None)
     assert score(Perception(load_game("mine")), hud.draw("3456789")) == 3456789
 
 
