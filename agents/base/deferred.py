@@ -25,7 +25,8 @@ class DeferredWork:
 
     @contextmanager
     def in_thread(self) -> Iterator[None]:
-        settings = torch.get_num_threads(), bool(torch.tensor(1e-30) * 1e-10 == 0)
+        flushes_denormals = bool(torch.tensor(1e-30) * 1e-10 == 0)  # torch has no getter for it
+        settings = torch.get_num_threads(), flushes_denormals
         with ThreadPoolExecutor(1, "backward", _set_up_thread, settings) as thread:
             self._thread = thread
             try:

@@ -30,8 +30,9 @@ def test_chance_seldom_leaves_an_interval(count):
         assert sum(estimate().high < 0 for _ in range(trials)) < 0.012 * trials, name
 
 
-def logged(tmp_path, name, outcomes):
-    rows = [f"{n},0,1,True,{n}.5,{word},1" for n, word in enumerate(outcomes, 1)]
+def logged(tmp_path, name, outcomes, scores=None):
+    ends = zip(outcomes, scores or [1] * len(outcomes), strict=True)
+    rows = [f"{n},0,1,True,{n}.5,{word},{score}" for n, (word, score) in enumerate(ends, 1)]
     (path := tmp_path / name).write_text(
         "\n".join(["episode,step,reward,done,timestamp,outcome,score", *rows])
     )
@@ -66,11 +67,7 @@ def test_the_rank_test_has_its_level_and_allows_for_ties():
 
 def test_a_few_huge_scores_do_not_hide_a_clear_change(tmp_path):
     def scored(name, scores):
-        rows = [f"{n},0,1,True,{n}.5,fail,{score}" for n, score in enumerate(scores, 1)]
-        (path := tmp_path / name).write_text(
-            "\n".join(["episode,step,reward,done,timestamp,outcome,score", *rows])
-        )
-        return figures_of(path)
+        return logged(tmp_path, name, ["fail"] * len(scores), scores)
 
     poor, good = scored("a", range(20)), scored("b", [*range(100, 118), 9000, 25_000])
     lucky = scored("c", [*range(18), 9000, 25_000])
