@@ -24,7 +24,11 @@ class _Entry:
 
 class History:
     """A value that lies between its neighbours confirms its glyphs. Any other loses them, unless
-    just one digit that has never been seen would put it there: it is then that digit."""
+    just one digit that has never been seen would put it there: it is then that digit.
+
+    That needs readings that are `in_order`. Among pictures in no order, it would rename a digit
+    that was read right: 9, 8, 17 and 3 fall steadily if the 1 is a 0.
+    """
 
     def __init__(self, glyphs: GlyphSet, form: str) -> None:
         self._glyphs, self._form = glyphs, form
@@ -40,7 +44,7 @@ class History:
             return True
         return 3 * min(0, *self._changes) <= value - last <= 3 * max(0, *self._changes)
 
-    def add_number(self, number: Number, sure: bool) -> None:
+    def add_number(self, number: Number, sure: bool, in_order: bool) -> None:
         """One digit that the teacher was unsure of may yet be worked out."""
         text, glyphs = "", list[Glyph | None]()
         for part in takewhile(lambda part: part.label != "/", number.segments):
@@ -48,9 +52,9 @@ class History:
             text += UNREAD * len(part.label) if new else part.label
             glyphs += [Glyph(UNREAD, cut(part.shares)) if new else part.glyph] * len(part.label)
         if sure or text.count(UNREAD) == 1:
-            self.add(text, glyphs)
+            self.add(text, glyphs, in_order)
 
-    def add(self, text: str, glyphs: list[Glyph | None]) -> None:
+    def add(self, text: str, glyphs: list[Glyph | None], in_order: bool) -> None:
         entries = self._entries
         if entries and entries[-1].text == text:
             return
@@ -59,9 +63,9 @@ class History:
         if before is not None and now and not 0 < now < before / 2:  # which is a new round
             self._changes.append(now - before)
         if len(entries) >= 3:
-            self._check(*list(entries)[-3:])
+            self._check(entries[-3], entries[-2], entries[-1], in_order)
 
-    def _check(self, before: _Entry, entry: _Entry, after: _Entry) -> None:
+    def _check(self, before: _Entry, entry: _Entry, after: _Entry, in_order: bool) -> None:
         new = list(dict.fromkeys(g for g in entry.glyphs if g and not g.confirmed))
         if not new or before.value is None or after.value is None or entry.value == 0:
             return
@@ -75,7 +79,7 @@ class History:
                 glyph.confirmed = self.learned = True
             return
         self._glyphs.remove(new)
-        if not goes_on:
+        if not (in_order and goes_on):
             return
         fitting = []
         for glyph in new:

@@ -102,15 +102,12 @@ class TextReader:
             return Measurement(unknown)
         if _runs_off(found):
             return Measurement(unknown, present=True, clipped=True)
-        surprises = (
-            self._frames > _A_STREAM
-            and not self._history.is_usual(found.number)
-            and is_obscured(found)
-        )
+        is_stream = self._frames > _A_STREAM
+        surprises = is_stream and not self._history.is_usual(found.number) and is_obscured(found)
         self._covered = self._covered + 1 if surprises or has_a_covered_end(context, found) else 0
         if 0 < self._covered <= _MOST_COVERED:
             return Measurement(unknown, present=True)
-        self._history.add_number(found.number, found.sure)
+        self._history.add_number(found.number, found.sure, in_order=is_stream)
         if self._history.learned and spec.glyphs:
             self._learned[spec.glyphs] = context.glyphs.sheet
         if not (values := found.sure and context.values(found.number)):

@@ -226,8 +226,15 @@ def test_a_new_glyph_is_checked_against_its_neighbours(readings, confirmed):
         text, new = reading.rstrip("*"), Glyph(reading.rstrip("*")[-1], np.ones((34, 9), "f"))
         if reading.endswith("*") and new.label != UNREAD:
             glyphs.add(new)
-        history.add(text, [None] * (len(text) - 1) + [new if reading.endswith("*") else None])
+        last = new if reading.endswith("*") else None
+        history.add(text, [None] * (len(text) - 1) + [last], in_order=True)
     assert glyphs.digits == confirmed
+
+
+def test_screenshots_in_no_order_do_not_rename_a_digit(learn, font):
+    perception = learn(hud := Hud(font(BOLD)), "98", "37")
+    numbers = [9, 8, 17, 3, 13, 18]
+    assert [score(perception, hud.draw(str(number))) for number in numbers] == numbers
 
 
 @pytest.mark.parametrize(
