@@ -189,9 +189,7 @@ def test_fingers_on_the_glass_become_actions(run, shelf, rotation):
     thread = threading.Thread(target=person)
     thread.start()
     try:
-        run(
-            "record", "--episodes", 1, "--seconds", 3, "--capture", "screencap-raw", "--out", "demo"
-        )
+        run("record", "--episodes", 1, "--steps", 15, "--capture", "screencap-raw", "--out", "demo")
     finally:
         done.set()
         thread.join()
