@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import Literal
 
 import cv2
@@ -12,7 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from device_env.common.geometry import Rect, size_of
 from device_env.common.lighting import relit
-from device_env.common.pixels import Ink, zoomed
+from device_env.common.pixels import Ink, cached_by_pixels, zoomed
 from device_env.readings.base import Assets, FormattedReading, Measurement
 from device_env.readings.notation import CLOCK
 from device_env.readings.ocr.glyphs import DIGITS, GLYPH_HEIGHT_PX, DigitMasks, is_slash
@@ -54,7 +54,7 @@ class LineReader:
         self._segmenter = Segmenter(masks, separator, spec.grows)
         self._plain = forms == [""]
         # Most glyphs are, pixel for pixel, ones that an earlier frame had.
-        self._identify_pixels = lru_cache(maxsize=4096)(self._identify_uncached)
+        self._identify_pixels = cached_by_pixels(4096)(self._identify_uncached)
         self._last: tuple[object, Measurement] = None, Measurement({})
 
     def read(self, area: np.ndarray) -> Measurement:
@@ -166,10 +166,9 @@ class LineReader:
         return min(max(85 - 30 * (self._masks.stroke or _THIN_SHARE) * height_px, _PURE), 70)
 
     def _identify(self, mark: Mark) -> str:
-        return self._identify_pixels(mark.mask.tobytes(), mark.mask.shape)
+        return self._identify_pixels(mark.mask)
 
-    def _identify_uncached(self, pixels: bytes, shape: tuple[int, ...]) -> str:
-        mask = np.frombuffer(pixels, np.uint8).reshape(shape)
+    def _identify_uncached(self, mask: np.ndarray) -> str:
         if digit := self._masks.identify(mask):
             return digit
         return "/" if len(self._names) > 1 and is_slash(mask) else UNREAD
