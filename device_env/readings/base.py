@@ -27,12 +27,14 @@ class Assets:
     """What a game gives its readers: a picture by its path, and each font with its masks.
 
     A reader that has improved on a picture leaves a way to get the new one in `learned`.
+    `in_order` says whether the picture being read is the next frame of the same play.
     """
 
     picture: Callable[[str], np.ndarray | None]
     fonts: Mapping[str, Font]
     masks: Mapping[str, DigitMasks]
     learned: dict[str, Callable[[np.ndarray | None], np.ndarray]] = field(default_factory=dict)
+    in_order: Callable[[], bool] = lambda: False
 
 
 class BaseReading(Model):

@@ -80,6 +80,7 @@ class Perception:
                 break
         else:
             area = candidates[0]
+        self.reader.in_order = True
         snapshot = Snapshot(frame, Viewport(area, size, frame.touch_size), reading)
         if reading.screen != UNKNOWN and not self.reader.is_bare(reading.seen):
             self._play = snapshot if reading.screen == PLAYING and self._may_blink else None
@@ -88,8 +89,9 @@ class Perception:
         return snapshot
 
     def forget(self) -> None:
-        """Call this between pictures that may come from different phones."""
+        """Call this between pictures that are in no order, or may come from different phones."""
         self._areas.clear()
+        self.reader.in_order = False
         self._play = None
 
 

@@ -1,6 +1,6 @@
 """The reader: a picture of the game area in, the screen's name and its numbers out."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -40,7 +40,10 @@ class Reading:
 
 
 class Reader:
-    """Only lines of kind `text` keep anything between frames: the glyphs that they learn."""
+    """Only lines of kind `text` keep anything between frames: the glyphs that they learn.
+
+    Set `in_order` while each picture is the next frame of the same play.
+    """
 
     def __init__(self, game: Game) -> None:
         self._game, self._profile = game, (profile := game.profile)
@@ -55,9 +58,12 @@ class Reader:
                     )
                 self._matchers[name] = (matcher, screen.template.threshold)
         self.fonts = {name: DigitMasks(load_masks(game, name)) for name in profile.fonts}
-        self._assets = assets = Assets(game.picture, profile.fonts, self.fonts)
+        self.in_order = False
+        self._assets = assets = Assets(
+            game.picture, profile.fonts, self.fonts, in_order=lambda: self.in_order
+        )
         self._readers = {name: spec.reader(assets) for name, spec in profile.numbers.items()}
-        apart = replace(assets, learned={})
+        apart = Assets(game.picture, profile.fonts, self.fonts)  # each end is another round's
         self._finals = {
             name: [spec.reader(apart) for spec in screen.numbers.values()]
             for name, screen in profile.screens.items()

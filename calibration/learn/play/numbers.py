@@ -92,7 +92,7 @@ def find_tracks(timeline: Timeline, motion: Motion) -> list[Track]:
 
 def read_tracks(tracks: Sequence[Track], timeline: Timeline) -> None:
     """Goes on from where each has been read to. They learn their other digits on the way."""
-    readers = [TextReader(track.line, track.glyphs, {}) for track in tracks]
+    readers = [TextReader(track.line, track.glyphs, {}, in_order=lambda: True) for track in tracks]
     rows: list[list[tuple[float | None, bool]]] = [[] for _ in tracks]
     for index in range(min((len(t.values) for t in tracks), default=len(timeline)), len(timeline)):
         image = timeline.image(index)

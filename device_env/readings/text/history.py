@@ -26,7 +26,7 @@ class History:
     """A value that lies between its neighbours confirms its glyphs. Any other loses them, unless
     just one digit that has never been seen would put it there: it is then that digit.
 
-    That needs readings that are `in_order`. Among pictures in no order, it would rename a digit
+    Renaming needs readings that are `in_order`. Among pictures in no order, it would rename a digit
     that was read right: 9, 8, 17 and 3 fall steadily if the 1 is a 0.
     """
 

@@ -30,7 +30,8 @@ Learned = dict[str, Callable[[np.ndarray | None], np.ndarray]]
 
 class TextLine(TextSettings):
     def reader(self, assets: Assets) -> Callable[[np.ndarray], Measurement]:
-        return TextReader(self, self.glyph_set(assets.picture), assets.learned).read
+        glyphs = self.glyph_set(assets.picture)
+        return TextReader(self, glyphs, assets.learned, assets.in_order).read
 
     def glyph_set(self, picture: Callable[[str], np.ndarray | None]) -> GlyphSet:
         sheet = picture(self.glyphs) if self.glyphs else None
@@ -48,7 +49,14 @@ class TextLine(TextSettings):
 class TextReader:
     """It learns glyphs as it reads, and leaves a way to get their sheet in `learned`."""
 
-    def __init__(self, spec: TextSettings, glyphs: GlyphSet, learned: Learned) -> None:
+    def __init__(
+        self,
+        spec: TextSettings,
+        glyphs: GlyphSet,
+        learned: Learned,
+        in_order: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._in_order = in_order
         self._spec, self._learned, self._context = spec, learned, Context(spec, glyphs)
         self._decoder = Decoder(self._context)
         self._history = History(glyphs, next(iter(spec.fields.values())))
@@ -102,12 +110,15 @@ class TextReader:
             return Measurement(unknown)
         if _runs_off(found):
             return Measurement(unknown, present=True, clipped=True)
-        is_stream = self._frames > _A_STREAM
-        surprises = is_stream and not self._history.is_usual(found.number) and is_obscured(found)
+        surprises = (
+            self._frames > _A_STREAM
+            and not self._history.is_usual(found.number)
+            and is_obscured(found)
+        )
         self._covered = self._covered + 1 if surprises or has_a_covered_end(context, found) else 0
         if 0 < self._covered <= _MOST_COVERED:
             return Measurement(unknown, present=True)
-        self._history.add_number(found.number, found.sure, in_order=is_stream)
+        self._history.add_number(found.number, found.sure, self._in_order())
         if self._history.learned and spec.glyphs:
             self._learned[spec.glyphs] = context.glyphs.sheet
         if not (values := found.sure and context.values(found.number)):

@@ -233,8 +233,21 @@ def test_a_new_glyph_is_checked_against_its_neighbours(readings, confirmed):
 
 def test_screenshots_in_no_order_do_not_rename_a_digit(learn, font):
     perception = learn(hud := Hud(font(BOLD)), "98", "37")
-    numbers = [9, 8, 17, 3, 13, 18]
+    numbers = [9] * 60 + [8, 17, 3, 13, 18]
     assert [score(perception, hud.draw(str(number))) for number in numbers] == numbers
+
+
+def test_frames_of_one_play_correct_a_digit_that_the_teacher_misread(learn, font, monkeypatch):
+    perception = learn(hud := Hud(font(BOLD)), "16", "79")
+    recognise = teacher.recognise
+
+    def misread(image):
+        return [c._replace(text=c.text.replace("8", "3")) for c in recognise(image)]
+
+    monkeypatch.setattr(teacher, "recognise", misread)
+    pictures = (bgr(hud.draw(text)) for text in ("16", "17", "18", "19", "81"))
+    frames = (Frame(picture, n / 10, SIZE) for n, picture in enumerate(pictures))
+    assert [perception.see(frame).reading.values["score"] for frame in frames][2:] == [13, 19, 81]
 
 
 @pytest.mark.parametrize(
